@@ -1,0 +1,44 @@
+"""What an audit found, as plain data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from labelsift.data.dataset import Labels, Source
+
+Signal = Literal["strong", "weak", "none"]
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """Every array has an entry for each input row, in input order. Rows count from 0."""
+
+    labels: Labels
+    p_wrong: np.ndarray
+    """The probability that the label is wrong; NaN where there is no label."""
+    suggested: np.ndarray
+    """The code of the likeliest class; for `wrong` and `check` rows never the given one."""
+    alternative: np.ndarray
+    """The code of the likeliest class other than the given one."""
+    doubt: np.ndarray
+    """Log-odds of the alternative against the label, from models that did not see the row's
+    label. Above 0 the models disagree with it. Unlike `p_wrong` it assumes no noise rate."""
+    verdict: np.ndarray
+    """An object array of "wrong", "check", "ok" and "unlabelled"."""
+    reason: np.ndarray
+    """An object array of sentences."""
+    neighbours: np.ndarray
+    """(rows, up to 5) the most similar labelled rows, nearest first; -1 where there is none."""
+    sketch: np.ndarray
+    """(rows, up to 12) float16 coordinates in which similar rows lie close, for drawing maps."""
+    noise_rate: float
+    noise_rate_interval: tuple[float, float]
+    """Holds the true rate with a probability of 90%."""
+    signal: Signal
+    """How well the inputs predict the labels."""
+    notes: Sequence[str] = ()
+    """Sentences for the summary: how far to trust it, and what was done to the data."""
+    ignored_columns: dict[str, str] = field(default_factory=dict)
+    source: Source | None = None

@@ -1,0 +1,29 @@
+"""The rows of a data set as numbers: what `features` makes and `signals` reads."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Views:
+    """Several views of the same rows. Any may be absent, but not all."""
+
+    dense: np.ndarray | None = None
+    """(rows, d) float32 with no gaps, scaled so that distances mean something."""
+    table: np.ndarray | None = None
+    """(rows, columns) float32 for trees: raw numbers and category codes, NaN where missing."""
+    sparse: Any = None
+    """SciPy CSR rows of unit length: n-grams, or the user's own sparse matrix."""
+    probs: np.ndarray | None = None
+    """(rows, classes) out-of-sample probabilities from the user's model."""
+    categorical: tuple[int, ...] = ()
+    """The columns of `table` that hold category codes."""
+    origin: np.ndarray | None = None
+    """For each column of `dense`, the column of `table` that it came from, or -1."""
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The same views of some of the rows."""
+        by_row = {name: getattr(self, name) for name in ("dense", "table", "sparse", "probs")}
+        return replace(self, **{name: v[rows] for name, v in by_row.items() if v is not None})

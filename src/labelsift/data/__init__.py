@@ -1,0 +1,1 @@
+"""Read users' files into a `Dataset`, and write them back with new labels."""

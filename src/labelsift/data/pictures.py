@@ -1,0 +1,46 @@
+"""Decode the cells of an image column."""
+
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from labelsift.common.errors import missing_extra
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Cell = Path | bytes | None
+
+
+def picture_bytes(cell: Cell) -> bytes:
+    """The encoded image; empty where it is missing."""
+    try:
+        return cell.read_bytes() if isinstance(cell, Path) else cell or b""
+    except OSError:
+        return b""
+
+
+def open_picture(cell: Cell, side: int) -> "Image | None":
+    """The upright RGB image, or None if it cannot be read.
+
+    A JPEG may come back scaled down, though not below `side`.
+    """
+    try:
+        from PIL import Image, ImageOps
+    except ImportError as error:
+        raise missing_extra("images", "Reading images") from error
+    try:
+        opened = Image.open(io.BytesIO(picture_bytes(cell)))
+        opened.draft("RGB", (side, side))
+        picture = ImageOps.exif_transpose(opened)
+        if picture.mode.startswith(("I", "F")):  # Pillow would clip deep greys, not scale them
+            grey = np.asarray(picture, np.float32)
+            picture = Image.fromarray((grey * (255 / max(grey.max(), 1e-9))).astype(np.uint8))
+        if picture.has_transparency_data:
+            backdrop = Image.new("RGBA", picture.size, "gray")
+            picture = Image.alpha_composite(backdrop, picture.convert("RGBA"))
+        return picture.convert("RGB")
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return None

@@ -1,0 +1,130 @@
+"""From a data set's columns to `Views`, in a way that can be stored and repeated on new rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from labelsift.common.errors import InputError
+from labelsift.common.progress import Progress, silent
+from labelsift.common.views import Views
+from labelsift.data.dataset import Column
+from labelsift.features import ngrams, tables
+from labelsift.features.images import DEFAULT_IMAGE_MODEL, choose_side, embed_images
+from labelsift.features.models import unit_rows
+from labelsift.features.texts import DEFAULT_TEXT_MODEL, embed_texts
+
+_MIN_EMBEDDING_WIDTH = 100
+_MAX_DENSIFIED_WIDTH = 256
+
+
+@dataclass
+class Featurizer:
+    """`plans` holds only JSON values and `arrays` only NumPy arrays; they are all its state.
+
+    `transform` wants the columns that `fit_transform` had, of the same kinds and in that order.
+    """
+
+    text_model: str = DEFAULT_TEXT_MODEL
+    image_model: str = DEFAULT_IMAGE_MODEL
+    plans: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def fit_transform(self, columns: Sequence[Column], progress: Progress = silent) -> Views:
+        if not columns:
+            raise InputError("There is no column to judge the labels by, apart from the label.")
+        self.plans, self.arrays = {}, {}
+        return self.transform(columns, progress)
+
+    def transform(self, columns: Sequence[Column], progress: Progress = silent) -> Views:
+        """Whatever is not in the state yet is learnt from these rows."""
+        cells, embeddings, sparse = self._sort_numeric(columns)
+        if texts := [column.values for column in columns if column.kind == "text"]:
+            joined = ["\n".join(filter(None, row)) for row in zip(*texts, strict=True)]
+            embeddings.append(embed_texts(joined, self.text_model, progress))
+            sparse.append(self._ngrams(joined))
+        for column in (column for column in columns if column.kind == "image"):
+            if (key := f"side of {column.name}") not in self.plans:
+                self.plans[key] = choose_side(column.values)
+            side = self.plans[key]
+            embeddings.append(embed_images(column.values, side, self.image_model, progress))
+
+        if "table" not in self.plans:
+            self.plans["table"] = [tables.fit_column(column) for column in cells]
+        views = tables.encode_table(cells, self.plans["table"]) if cells else Views()
+        if embeddings:
+            parts = [self._centred(f"centre {i}", e) for i, e in enumerate(embeddings)]
+            origin = np.full(sum(part.shape[1] for part in parts), -1)
+            if views.dense is not None and views.origin is not None:
+                parts, origin = [views.dense, *parts], np.concatenate([views.origin, origin])
+            views = replace(views, dense=np.hstack(parts), origin=origin)
+        return replace(views, sparse=_side_by_side(sparse))
+
+    def _sort_numeric(
+        self, columns: Sequence[Column]
+    ) -> tuple[list[Column], list[np.ndarray], list[Any]]:
+        """Table columns, embeddings and sparse matrices, told apart by their values."""
+        cells = [column for column in columns if column.kind in ("date", "category")]
+        embeddings, sparse = [], []
+        numbers = [column.values for column in columns if column.kind == "number"]
+        matrices = [column.values for column in columns if column.kind == "vector"]
+        for number, matrix in enumerate(([np.stack(numbers, axis=1)] if numbers else []) + matrices):
+            if not isinstance(matrix, np.ndarray):
+                if matrix.shape[1] > _MAX_DENSIFIED_WIDTH:
+                    sparse.append(ngrams.unit_sparse_rows(matrix))
+                    embeddings.append(self._latent(f"basis {number}", sparse[-1]))
+                    continue
+                matrix = matrix.toarray()
+            if (key := f"matrix {number} is an embedding") not in self.plans:
+                self.plans[key] = _looks_like_embedding(matrix)
+            if self.plans[key]:
+                embeddings.append(np.nan_to_num(matrix.astype(np.float32), posinf=0, neginf=0))
+            else:
+                cells.append(Column(f"matrix {number}", "vector", matrix))
+        return cells, embeddings, sparse
+
+    def _centred(self, key: str, embedding: np.ndarray) -> np.ndarray:
+        if key not in self.arrays:
+            self.arrays[key] = embedding.mean(axis=0)
+        return unit_rows(embedding - self.arrays[key])
+
+    def _ngrams(self, texts: Sequence[str]) -> Any:
+        counts = ngrams.count_ngrams(texts)
+        if "ngrams" not in self.arrays:
+            self.arrays["ngrams"], self.arrays["ngram weights"] = ngrams.fit_weights(counts)
+        return ngrams.weigh(counts, self.arrays["ngrams"], self.arrays["ngram weights"])
+
+    def _latent(self, key: str, matrix: Any) -> np.ndarray:
+        """The main directions of a sparse matrix, by one step of subspace iteration."""
+        if key not in self.arrays:
+            probe = np.random.default_rng(0).standard_normal((matrix.shape[0], 128), np.float32)
+            sketch = np.linalg.qr(matrix @ (matrix.T @ probe))[0]
+            self.arrays[key] = np.ascontiguousarray(unit_rows((matrix.T @ sketch).T).T)
+        return matrix @ self.arrays[key]
+
+
+def _looks_like_embedding(matrix: np.ndarray) -> bool:
+    """Wide, complete, on one scale, and with correlated columns or rows of unit length."""
+    sample = matrix[:: 1 + len(matrix) // 1000].astype(np.float32)
+    if sample.shape[1] < _MIN_EMBEDDING_WIDTH or not np.isfinite(sample).all():
+        return False
+    if np.allclose(np.linalg.norm(sample, axis=1), 1, atol=0.01):
+        return True
+    spread = sample.std(axis=0)
+    if not 0 < spread.max() <= 10 * np.median(spread):
+        return False
+    sample -= sample.mean(axis=0)
+    products = (sample @ sample.T).astype(np.float64)
+    overlap = (np.square(products).sum() - np.square(products.diagonal()).sum()) + 1e-30
+    effective_width = products.trace() ** 2 / overlap
+    return bool(effective_width < sample.shape[1] / 2)
+
+
+def _side_by_side(matrices: list[Any]) -> Any:
+    matrices = [matrix for matrix in matrices if matrix.shape[1]]
+    if len(matrices) < 2:
+        return matrices[0] if matrices else None
+    from scipy import sparse
+
+    return ngrams.unit_sparse_rows(sparse.hstack(matrices, format="csr"))

@@ -1,0 +1,62 @@
+"""Find a pretrained model's files, and run its graph."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from labelsift.common.errors import InputError
+
+
+def model_file(model: str, *names: str) -> Path:
+    """The first of `names` that a local folder or a Hugging Face repository has."""
+    if Path(model).is_dir():
+        for name in names:
+            if (Path(model) / name).is_file():
+                return Path(model) / name
+        raise InputError(f"The model folder {model} has no {' or '.join(names)}.")
+
+    from huggingface_hub import hf_hub_download
+
+    failure: Exception | None = None
+    # Asking the disk first keeps later runs quick, and working offline.
+    for offline in (True, False):
+        for name in names:
+            try:
+                return Path(hf_hub_download(model, name, local_files_only=offline))
+            except Exception as error:  # the hub's errors share no base class
+                failure = error
+    raise InputError(
+        f"Cannot download {names[0]} of the model {model!r} from huggingface.co. "
+        "Check the name and the connection, or name a local folder that holds the model."
+    ) from failure
+
+
+def identity(weights: Path) -> str:
+    """Text that changes when the weights do."""
+    status = weights.stat()
+    return f"{weights.resolve()}:{status.st_size}:{status.st_mtime_ns}"
+
+
+def has_gpu() -> bool:
+    import onnxruntime
+
+    return "CUDAExecutionProvider" in onnxruntime.get_available_providers()
+
+
+def open_session(graph: Path | bytes, model: str) -> Any:
+    """A session that uses one core a call: a batch for each core beats all cores on one batch."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    providers = ["CUDAExecutionProvider"] * has_gpu() + ["CPUExecutionProvider"]
+    try:
+        return onnxruntime.InferenceSession(graph, options, providers=providers)
+    except Exception as error:  # onnxruntime's errors share no base class
+        raise InputError(f"Cannot load the model {model!r}: its files look damaged.") from error
+
+
+def unit_rows(matrix: np.ndarray) -> np.ndarray:
+    return matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-12)

@@ -1,0 +1,82 @@
+"""Encode numbers, dates and categories: raw for trees, and scaled for distances."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from labelsift.common.views import Views
+from labelsift.data.dataset import Column
+
+Plan = dict[str, Any]
+"""What was learnt about one column, as JSON values."""
+
+_MAX_LEVELS = 250
+_MAX_ONE_HOT = 40
+_SAMPLE = 20_000
+_DAY = 86_400
+
+
+def fit_column(column: Column) -> Plan:
+    if column.kind == "category":
+        counts = Counter(column.values).most_common(_MAX_LEVELS)
+        return {"levels": [level for level, count in counts if count > 1]}
+    sample = Column(column.name, column.kind, column.values[:: 1 + len(column.values) // _SAMPLE])
+    return {"scales": [_fit_scale(numbers) for numbers in _numbers(sample)]}
+
+
+def encode_table(columns: Sequence[Column], plans: Sequence[Plan]) -> Views:
+    raw: list[np.ndarray] = []
+    scaled: list[np.ndarray] = []
+    categorical: list[int] = []
+    for column, plan in zip(columns, plans, strict=True):
+        if "levels" in plan:
+            code_of = {level: code for code, level in enumerate(plan["levels"])}
+            codes = np.array([code_of.get(value, np.nan) for value in column.values], np.float32)
+            categorical.append(len(raw))
+            raw.append(codes)
+            scaled.append(codes == np.arange(min(len(code_of), _MAX_ONE_HOT))[:, None])
+            continue
+        for numbers, scale in zip(_numbers(column), plan["scales"], strict=True):
+            # Centring first keeps the detail of large values, such as dates, in 32 bits.
+            raw.append(np.clip(numbers - scale["median"], -1e30, 1e30).astype(np.float32))
+            scaled.append(_scale(numbers, scale))
+    return Views(
+        dense=np.ascontiguousarray(np.vstack(scaled, dtype=np.float32).T),
+        table=np.stack(raw, axis=1),
+        categorical=tuple(categorical),
+        origin=np.repeat(np.arange(len(raw)), [len(block) for block in scaled]),
+    )
+
+
+def _numbers(column: Column) -> list[np.ndarray]:
+    values = np.asarray(column.values, np.float64)
+    values = np.where(np.isfinite(values), values, np.nan)
+    if column.kind == "date":
+        days = values / _DAY
+        return [days, days % 365.2425, (np.floor(days) + 3) % 7, days % 1]
+    return list(values.reshape(len(values), -1).T)
+
+
+def _fit_scale(numbers: np.ndarray) -> dict[str, float]:
+    known = numbers[~np.isnan(numbers)]
+    median = float(np.median(known)) if len(known) else 0.0
+    deviations = np.abs(known[known != median] - median)
+    scale = {"median": median, "spread": 1.0, "mean": 0.0, "deviation": 1.0}
+    if len(deviations):
+        scale["spread"] = 2 * float(np.median(deviations))
+        squashed = _squash(known, scale)
+        scale.update(mean=float(squashed.mean()), deviation=float(squashed.std()) + 1e-9)
+    return scale | {"gaps": len(known) < len(numbers)}
+
+
+def _squash(numbers: np.ndarray, scale: dict[str, float]) -> np.ndarray:
+    """Linear near the median and logarithmic far from it, so that long tails do not rule."""
+    return np.arcsinh((numbers - scale["median"]) / scale["spread"])
+
+
+def _scale(numbers: np.ndarray, scale: dict[str, float]) -> np.ndarray:
+    scores = np.clip((_squash(numbers, scale) - scale["mean"]) / scale["deviation"], -5, 5)
+    parts = [np.nan_to_num(scores), np.isnan(numbers)] if scale["gaps"] else [np.nan_to_num(scores)]
+    return np.array(parts, np.float32)
