@@ -33,6 +33,8 @@ class Assessment:
     """(rows, up to 5) the most similar labelled rows, nearest first; -1 where there is none."""
     sketch: np.ndarray
     """(rows, up to 12) float16 coordinates in which similar rows lie close, for drawing maps."""
+    keys: np.ndarray
+    """uint64 hashes of each row's inputs, without its label; copies of a row share one."""
     noise_rate: float
     noise_rate_interval: tuple[float, float]
     """Holds the true rate with a probability of 90%."""

@@ -1,0 +1,29 @@
+"""The `labelsift` command: parse, call, print. Heavy imports stay inside the commands."""
+
+import sys
+
+import typer
+
+from labelsift.cli import audit, denoiser, fix, review, train
+from labelsift.cli.console import printable
+from labelsift.common.errors import InputError
+
+app = typer.Typer(
+    help="Find, review and fix wrong labels, and train on what is left.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (audit, review, fix, train):
+    app.add_typer(module.app)
+app.add_typer(denoiser.app, name="denoiser")
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {printable(str(error))}")
+    except MemoryError:
+        sys.exit("Error: Ran out of memory. Try a part of the data, or a larger machine.")

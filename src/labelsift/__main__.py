@@ -1,0 +1,3 @@
+from labelsift.cli import main
+
+main()
