@@ -1,0 +1,191 @@
+"""What a reviewer decided, kept in SQLite in the audit folder."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from itertools import groupby
+from numbers import Integral
+from pathlib import Path
+from typing import Literal, get_args
+
+from labelsift.auditing.assessment import Assessment
+from labelsift.common.errors import InputError
+from labelsift.review.matching import Edition, Mark, RowFinder
+
+FILE_NAME = "decisions.sqlite"
+FORMAT_VERSION = 1
+Action = Literal["keep", "relabel", "drop"]
+
+# A log: a row's latest entry counts, so removing a batch brings back what it had replaced.
+# `truth` is the class that the reviewer settled on, which stays true if the label is edited.
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS batches (id INTEGER PRIMARY KEY AUTOINCREMENT);
+CREATE TABLE IF NOT EXISTS editions (
+    id INTEGER PRIMARY KEY, label_column TEXT, file TEXT, keys TEXT, labels TEXT, shuffled INTEGER,
+    UNIQUE (label_column, file, keys, labels));
+CREATE TABLE IF NOT EXISTS decisions (
+    id INTEGER PRIMARY KEY, batch INTEGER NOT NULL REFERENCES batches,
+    dropped INTEGER NOT NULL, truth TEXT, teaches INTEGER NOT NULL,
+    edition INTEGER NOT NULL REFERENCES editions,
+    row INTEGER, key INTEGER, given TEXT, copies INTEGER, twins INTEGER, twin INTEGER);
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+_MARK = ", ".join(Mark._fields)
+_EDITION = ", ".join(Edition._fields)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Keep a row's label, relabel the row as the class `label`, or drop it."""
+
+    action: Action
+    label: str | None = None
+    teaches: bool = field(default=True, compare=False, repr=False)
+    """False where it settles its own row but says nothing about the others."""
+
+    def __post_init__(self) -> None:
+        if self.action not in get_args(Action):
+            raise InputError(f"A decision is 'keep', 'relabel' or 'drop', not {self.action!r}.")
+        if (self.action == "relabel") != (self.label is not None):
+            raise InputError("A decision names a label if, and only if, its action is 'relabel'.")
+
+
+def checked(assessment: Assessment, decisions: Mapping[int, Decision]) -> dict[int, Decision]:
+    """The decisions with each label as its class's name. Relabelling to no effect is keeping."""
+    labels = assessment.labels
+    code_of = {value: code for code, value in enumerate(labels.values)}
+    code_of |= {name: code for code, name in enumerate(labels.classes)}
+    result = {}
+    for row, decision in decisions.items():
+        if not isinstance(row, Integral) or not 0 <= int(row) < len(labels.codes):
+            raise InputError(f"There is no row {row!r}: rows go from 0 to {len(labels.codes) - 1}.")
+        if decision.action == "relabel":
+            if (code := code_of.get(decision.label)) is None:
+                raise InputError(f"Row {row}: there is no class {decision.label!r} in this audit.")
+            name = None if code == labels.codes[row] else labels.classes[code]
+            decision = Decision("keep" if name is None else "relabel", name, decision.teaches)
+        result[int(row)] = decision
+    return result
+
+
+def read_decisions(folder: str | Path, assessment: Assessment) -> dict[int, Decision]:
+    """The stored decisions by row of `assessment`, oldest first, whichever audit they came from."""
+    return DecisionStore(folder, assessment).read()
+
+
+class DecisionStore:
+    """Each call is one transaction, so threads and processes can share the file."""
+
+    def __init__(self, folder: str | Path, assessment: Assessment) -> None:
+        self._path = Path(folder) / FILE_NAME
+        self._assessment = assessment
+        self._rows = RowFinder(assessment)
+
+    def read(self) -> dict[int, Decision]:
+        if not self._path.exists():
+            return {}
+        with self._transaction() as db:
+            return {row: decision for _, row, decision in self._placed(db)}
+
+    def set_aside(self) -> int:
+        """How many stored decisions fit no row of this audit. They stay in the file."""
+        if not self._path.exists():
+            return 0
+        with self._transaction() as db:
+            placed = {entry for entry, _, _ in self._placed(db)}
+            latest = db.execute("SELECT max(id) FROM decisions GROUP BY edition, row")
+            return sum(entry not in placed for (entry,) in latest)
+
+    def revision(self) -> tuple[int, int]:
+        """Changes whenever the decisions do."""
+        if not self._path.exists():
+            return 0, 0
+        with self._transaction() as db:
+            return db.execute("SELECT count(*), total(id) FROM batches").fetchone()
+
+    def record(self, decisions: Mapping[int, Decision]) -> int:
+        """Store the decisions for good, and return the number by which `undo` knows them."""
+        decisions = checked(self._assessment, decisions)
+        with self._transaction() as db:
+            batch = db.execute("INSERT INTO batches DEFAULT VALUES").lastrowid or 0
+            edition = self._edition(db)
+            for row, decision in decisions.items():
+                mark = self._rows.mark(row)
+                truth = mark.given if decision.action == "keep" else decision.label
+                db.execute(
+                    f"INSERT INTO decisions (batch, dropped, truth, teaches, edition, {_MARK}) "
+                    "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    (batch, decision.action == "drop", truth, decision.teaches, edition, *mark),
+                )
+        return batch
+
+    def undo(self, batch: int) -> None:
+        with self._transaction() as db:
+            db.execute("DELETE FROM decisions WHERE batch = ?", (batch,))
+            db.execute("DELETE FROM batches WHERE id = ?", (batch,))
+
+    def carry_over(self) -> None:
+        """Describe the decided rows as they are now, so that small changes never add up."""
+        if not self._path.exists():
+            return
+        with self._transaction() as db:
+            edition = self._edition(db)
+            for entry, row, decision in self._placed(db):
+                db.execute(
+                    f"UPDATE decisions SET (teaches, edition, {_MARK}) = (?, ?, ?, ?, ?, ?, ?, ?) "
+                    "WHERE id = ?",
+                    (decision.teaches, edition, *self._rows.mark(row), entry),
+                )
+
+    def _edition(self, db: sqlite3.Connection) -> int:
+        values = self._rows.edition
+        db.execute(f"INSERT OR IGNORE INTO editions ({_EDITION}) VALUES (?, ?, ?, ?, ?)", values)
+        query = f"SELECT id FROM editions WHERE ({_EDITION}) = (?, ?, ?, ?, ?)"
+        return db.execute(query, values).fetchone()[0]
+
+    def _placed(self, db: sqlite3.Connection) -> list[tuple[int, int, Decision]]:
+        """The log's entries that fit a row of this audit, in order, each with that row."""
+        editions = {
+            number: Edition(*values)
+            for number, *values in db.execute(f"SELECT id, {_EDITION} FROM editions")
+        }
+        log = db.execute(
+            f"SELECT edition, id, dropped, truth, teaches, {_MARK} FROM decisions ORDER BY edition"
+        )
+        placed = []
+        for number, group in groupby(log, key=lambda entry: entry[0]):
+            entries = [(*entry[1:5], Mark(*entry[5:])) for entry in group]
+            rows = self._rows.find(editions[number], {entry[-1] for entry in entries})
+            # Once the wrong ones are fixed, the rest would teach that every flag is a false alarm.
+            unfixed = all(
+                self._rows.label(row) == self._rows.class_name(mark.given)
+                for mark, row in rows.items()
+            )
+            for entry, dropped, truth, teaches, mark in entries:
+                if (row := rows.get(mark)) is None:
+                    continue
+                teaches = bool(teaches) and unfixed
+                if dropped:
+                    placed.append((entry, row, Decision("drop", None, teaches)))
+                elif (name := self._rows.class_name(truth)) == self._rows.label(row):
+                    placed.append((entry, row, Decision("keep", None, teaches)))
+                elif name is not None:
+                    placed.append((entry, row, Decision("relabel", name, teaches)))
+        return sorted(placed)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self._path, timeout=30)) as db:
+                (version,) = db.execute("PRAGMA user_version").fetchone()
+                if version > FORMAT_VERSION:
+                    raise InputError(f"{self._path} is from a later labelsift. Upgrade to read it.")
+                if version == 0:
+                    db.executescript(_SCHEMA)
+                with db:
+                    yield db
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"Cannot use the decisions in {self._path}: {error}.") from error

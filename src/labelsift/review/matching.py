@@ -1,0 +1,129 @@
+"""Find a decided row again in a later audit. In doubt it finds none, never another."""
+
+import hashlib
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from labelsift.auditing.assessment import Assessment
+
+
+class Edition(NamedTuple):
+    """The data as one audit saw them."""
+
+    label_column: str
+    file: str
+    """The fingerprint of the file and its sheet; empty for data in memory."""
+    keys: str
+    labels: str
+    shuffled: bool
+    """Whether the sequence of labels is irregular enough to identify the rows by itself."""
+
+
+class Mark(NamedTuple):
+    """One row in an edition."""
+
+    row: int
+    key: int
+    given: str | None
+    copies: int
+    """How many rows have its inputs."""
+    twins: int
+    """How many rows have its inputs and its label."""
+    twin: int
+    """Which of those it is."""
+
+
+class RowFinder:
+    def __init__(self, assessment: Assessment) -> None:
+        self._source = assessment.source
+        self._codes = assessment.labels.codes
+        self._classes = assessment.labels.classes
+        self._keys = assessment.keys.view(np.int64)  # SQLite's integers have a sign
+        self._spelling = {_folded(name): name for name in self._classes}
+        self._spelling |= {name: name for name in self._classes}
+
+    def label(self, row: int) -> str | None:
+        return self._classes[code] if (code := self._codes[row]) >= 0 else None
+
+    def class_name(self, name: str | None) -> str | None:
+        """How this audit spells a class of an earlier one; None if it has no such class."""
+        return None if name is None else self._spelling.get(name, self._spelling.get(_folded(name)))
+
+    @cached_property
+    def edition(self) -> Edition:
+        source = self._source
+        names = np.array([*self._classes, ""], object)[self._codes]
+        changes = np.count_nonzero(np.diff(self._codes))
+        period = self._codes[len(self._classes) :] != self._codes[: -len(self._classes)]
+        return Edition(
+            label_column=_folded(source.label or "") if source else "",
+            file=f"{source.fingerprint} {source.sheet}" if source else "",
+            keys=hashlib.sha256(self._keys.tobytes()).hexdigest(),
+            labels=hashlib.sha256("\0".join(names).encode(errors="replace")).hexdigest(),
+            shuffled=bool(changes > 2 * len(self._classes) + 10 and period.sum() > 10),
+        )
+
+    def mark(self, row: int) -> Mark:
+        key = int(self._keys[row])
+        copies = self._copies(key)
+        twins = copies[self._codes[copies] == self._codes[row]]
+        twin = int(np.searchsorted(twins, row))
+        return Mark(row, key, self.label(row), len(copies), len(twins), twin)
+
+    def find(self, then: Edition, marks: Collection[Mark]) -> dict[Mark, int]:
+        """Where the rows of an earlier edition are now. No two end up on one row."""
+        now = self.edition
+        if then.label_column and now.label_column and then.label_column != now.label_column:
+            return {}
+        if self._same_rows(then, marks):
+            return {mark: mark.row for mark in marks if mark.row < len(self._codes)}
+        owners: dict[int, Mark] = {}
+        found: dict[Mark, int] = {}
+        for _, mark, row in sorted(
+            ((rank, mark, row) for mark in marks for rank, row in self._candidates(mark)),
+            key=lambda candidate: (candidate[0], candidate[1].row),
+        ):
+            if mark not in found and owners.setdefault(row, mark) == mark:
+                found[mark] = row
+        return found
+
+    def _same_rows(self, then: Edition, marks: Collection[Mark]) -> bool:
+        now = self.edition
+        if (then.file and then.file == now.file) or then[2:4] == now[2:4]:
+            return True
+        # Other columns or new probabilities change every key, and leave only the labels to go by.
+        all_keys_new = not any(len(self._copies(mark.key)) for mark in marks)
+        return all_keys_new and now.shuffled and then.labels == now.labels
+
+    def _candidates(self, mark: Mark) -> Iterator[tuple[int, int]]:
+        """Rows that the mark may be, each with a rank: the lower, the surer."""
+        copies = self._copies(mark.key)
+        given = self.class_name(mark.given)
+        code = -1 if mark.given is None else -2 if given is None else self._classes.index(given)
+        twins = copies[self._codes[copies] == code]
+        in_place = len(copies) == mark.copies and mark.row in copies
+        if in_place and mark.row in twins:
+            yield 0, mark.row
+        # With fewer twins than before, this one may be the one that was fixed or dropped.
+        if len(twins) >= mark.twins:
+            yield 1, int(twins[mark.twin])
+        if in_place:
+            yield 2, mark.row
+        elif len(copies) == mark.copies == 1:
+            yield 2, int(copies[0])
+
+    def _copies(self, key: int) -> np.ndarray:
+        order, keys = self._sorted_keys
+        return order[np.searchsorted(keys, key) : np.searchsorted(keys, key, "right")]
+
+    @cached_property
+    def _sorted_keys(self) -> tuple[np.ndarray, np.ndarray]:
+        order = np.argsort(self._keys, kind="stable")
+        return order, self._keys[order]
+
+
+def _folded(name: str) -> str:
+    return name.strip().casefold()
