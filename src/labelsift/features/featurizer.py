@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from labelsift.common.arrays import unit_rows
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
 from labelsift.data.dataset import Column
 from labelsift.features import ngrams, tables
 from labelsift.features.images import DEFAULT_IMAGE_MODEL, choose_side, embed_images
-from labelsift.features.models import unit_rows
 from labelsift.features.texts import DEFAULT_TEXT_MODEL, embed_texts
 
 _MIN_EMBEDDING_WIDTH = 100

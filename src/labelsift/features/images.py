@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from labelsift.common.arrays import unit_rows
 from labelsift.common.errors import InputError, missing_extra
 from labelsift.common.parallel import blocks, thread_map
 from labelsift.common.progress import Progress, silent
 from labelsift.data.pictures import Cell, open_picture, picture_bytes
 from labelsift.features.cache import Batches, cached_embeddings, content_key
-from labelsift.features.models import has_gpu, identity, model_file, open_session, unit_rows
+from labelsift.features.models import has_gpu, identity, model_file, open_session
 
 DEFAULT_IMAGE_MODEL = "facebook/dinov2-small"
 _SMALL_SIDE, _LARGE_SIDE = 140, 196

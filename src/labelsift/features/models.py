@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from labelsift.common.errors import InputError
 
 
@@ -56,7 +54,3 @@ def open_session(graph: Path | bytes, model: str) -> Any:
         return onnxruntime.InferenceSession(graph, options, providers=providers)
     except Exception as error:  # onnxruntime's errors share no base class
         raise InputError(f"Cannot load the model {model!r}: its files look damaged.") from error
-
-
-def unit_rows(matrix: np.ndarray) -> np.ndarray:
-    return matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-12)

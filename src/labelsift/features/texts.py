@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from labelsift.common.arrays import unit_rows
 from labelsift.common.parallel import blocks, thread_map
 from labelsift.common.progress import Progress, silent
 from labelsift.features.cache import Batches, cached_embeddings, content_key
-from labelsift.features.models import has_gpu, identity, model_file, open_session, unit_rows
+from labelsift.features.models import has_gpu, identity, model_file, open_session
 
 DEFAULT_TEXT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _INT8_GRAPHS = ("onnx/model_quantized.onnx", "onnx/model_quint8_avx2.onnx", "model_quantized.onnx")

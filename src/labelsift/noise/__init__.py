@@ -1,0 +1,32 @@
+"""Simulate label noise, and reason about it."""
+
+from labelsift.noise.matrices import (
+    check_matrix,
+    cifar10_map,
+    cifar100_blocks,
+    cifar100_superclass,
+    class_map,
+    cycles,
+    pair_flip,
+    stl10_map,
+    symmetric,
+    uniform,
+)
+from labelsift.noise.sampling import Noisy, ambiguous, corrupt, instance_dependent
+
+__all__ = [
+    "Noisy",
+    "ambiguous",
+    "check_matrix",
+    "cifar10_map",
+    "cifar100_blocks",
+    "cifar100_superclass",
+    "class_map",
+    "corrupt",
+    "cycles",
+    "instance_dependent",
+    "pair_flip",
+    "stl10_map",
+    "symmetric",
+    "uniform",
+]

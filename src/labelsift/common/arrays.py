@@ -1,0 +1,39 @@
+"""Small array functions. SciPy has some of them, but takes longer to import than a small audit."""
+
+import numpy as np
+
+
+def softmax(scores: np.ndarray, axis: int = -1) -> np.ndarray:
+    powers = np.exp(scores - scores.max(axis=axis, keepdims=True))
+    powers /= powers.sum(axis=axis, keepdims=True)
+    return powers
+
+
+def sigmoid(x: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(x / 2)
+
+
+def logit(p: np.ndarray, floor: float = 1e-5) -> np.ndarray:
+    """Log-odds, kept finite by `floor`."""
+    return np.log((np.maximum(p, 0) + floor) / (np.maximum(1 - p, 0) + floor))
+
+
+def one_hot(codes: np.ndarray, n_classes: int) -> np.ndarray:
+    return (codes[:, None] == np.arange(n_classes)).astype(np.float32)
+
+
+def unit_rows(matrix: np.ndarray) -> np.ndarray:
+    return matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-12)
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """For each value, the share of values below it; ties share the middle."""
+    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return ((counts.cumsum() - counts / 2) / len(values))[inverse]
+
+
+def hash_rows(matrix: np.ndarray) -> np.ndarray:
+    """A uint64 for each row of numbers, equal for rows that are equal in 32 bits."""
+    bits = (matrix.astype(np.float32, copy=False) + np.float32(0)).view(np.uint32)
+    factors = np.random.default_rng(0).integers(1 << 63, size=bits.shape[1], dtype=np.uint64)
+    return np.einsum("ij,j->i", bits, factors * np.uint64(2) + np.uint64(1), dtype=np.uint64)

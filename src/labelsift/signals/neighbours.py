@@ -1,0 +1,92 @@
+"""Each row's nearest labelled rows, and their votes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from labelsift.common.parallel import blocks, thread_map
+
+_COUNT = 24
+_EXACT_UP_TO = 8_000
+_CANDIDATES = 3_000
+_CELL = 200
+
+
+class Neighbours(NamedTuple):
+    rows: np.ndarray
+    """(rows, k), nearest first. A row is never its own neighbour."""
+    distances: np.ndarray
+
+    def average(self, values: np.ndarray, reach: float) -> np.ndarray:
+        """The neighbours' mean of `values`, with weights that fall by e every `reach` places."""
+        weights = np.exp(-np.arange(self.rows.shape[1]) / reach).astype(np.float32)
+        weights = weights[weights > 0.02] / weights[weights > 0.02].sum()
+        total = np.zeros((len(self.rows), *values.shape[1:]), np.float32)
+        for place, weight in enumerate(weights):
+            total += weight * values.take(self.rows[:, place], axis=0)
+        return total
+
+
+def squared_distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    squares = (-2 * rows) @ others.T
+    squares += np.einsum("ij,ij->i", others, others)
+    squares += np.einsum("ij,ij->i", rows, rows)[:, None]
+    return np.maximum(squares, 0, out=squares)
+
+
+def find_neighbours(dense: np.ndarray, labelled: int) -> Neighbours:
+    """Exact for a few thousand rows. Past that, a row is compared with the cells around its own."""
+    count = min(_COUNT, labelled - 1)
+    found = Neighbours(np.empty((len(dense), count), np.intp), np.empty((len(dense), count), "f4"))
+    # With these two extra columns one product gives the squared distances.
+    lengths = np.einsum("ij,ij->i", dense, dense)[:, None]
+    targets = np.hstack([-2 * dense, lengths, np.ones_like(lengths)])[:labelled]
+
+    def search(job: tuple[np.ndarray, np.ndarray]) -> None:
+        members, candidates = job
+        pool = targets if len(candidates) == labelled else targets[candidates]
+        for rows in (members[block] for block in blocks(len(members), 256)):
+            ones = np.ones((len(rows), 1), np.float32)
+            squares = np.hstack([dense[rows], ones, lengths[rows]]) @ pool.T
+            place = np.minimum(np.searchsorted(candidates, rows), len(candidates) - 1)
+            itself = candidates[place] == rows
+            squares[itself, place[itself]] = np.inf
+            nearest = _smallest(squares, count)
+            found.rows[rows] = candidates[nearest]
+            found.distances[rows] = np.sqrt(np.take_along_axis(squares, nearest, 1).clip(0))
+
+    everyone = np.arange(len(dense))
+    if labelled <= _EXACT_UP_TO:
+        jobs = [(everyone[block], everyone[:labelled]) for block in blocks(len(dense), 1_024)]
+    else:
+        jobs = _cells(dense, labelled)
+    list(thread_map(search, jobs))
+    return found
+
+
+def _smallest(values: np.ndarray, count: int) -> np.ndarray:
+    """The columns of each row's `count` smallest values, in order."""
+    columns = np.argpartition(values, count - 1, axis=1)[:, :count]
+    order = np.take_along_axis(values, columns, 1).argsort(axis=1, kind="stable")
+    return np.take_along_axis(columns, order, 1)
+
+
+def _cells(dense: np.ndarray, labelled: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Cluster the rows. For each cell: its members, and the labelled rows of the nearest cells."""
+    centres = dense[: min(labelled // _CELL, 2_000)].copy()
+    for rows in [dense[: 40 * len(centres)]] * 3 + [dense]:
+        parts = (rows[block] for block in blocks(len(rows), 2_048))
+        cell = np.concatenate(
+            list(thread_map(lambda part: squared_distances(part, centres).argmin(axis=1), parts))
+        )
+        members = np.split(np.argsort(cell, kind="stable"), np.bincount(cell).cumsum()[:-1])
+        members = [inside for inside in members if len(inside)]
+        centres = np.array([rows[inside].mean(axis=0) for inside in members])
+    usable = [inside[inside < labelled][:_CANDIDATES] for inside in members]
+    sizes = np.array([len(inside) for inside in usable])
+    jobs = []
+    for inside, distances in zip(members, squared_distances(centres, centres), strict=True):
+        order = distances.argsort()
+        near = order[: 1 + np.searchsorted(sizes[order].cumsum(), _CANDIDATES)]
+        jobs.append((inside, np.sort(np.concatenate([usable[c] for c in near]))))
+    return jobs

@@ -1,0 +1,114 @@
+"""Ridge regression with leave-one-out predictions in closed form.
+
+One eigendecomposition, which does not depend on the labels, serves every ridge strength and
+every round of cleaning.
+"""
+
+from typing import Self
+
+import numpy as np
+
+from labelsift.common.parallel import blocks, thread_map
+from labelsift.signals.neighbours import squared_distances
+
+_BLOCK = 2_048
+_MAX_LINEAR_WIDTH = 512
+_RATING_ROWS = 4_000
+
+
+class RidgePath:
+    """The first `labelled` rows are fitted; any others are only predicted."""
+
+    def __init__(
+        self, basis: np.ndarray, spectrum: np.ndarray, labelled: int, strengths: np.ndarray
+    ) -> None:
+        """`basis` has columns that are orthogonal on the labelled rows, of energy `spectrum`."""
+        self._basis, self._labelled = basis, labelled
+        self._shrink = (1 / (np.maximum(spectrum, 0)[:, None] + strengths)).astype(np.float32)
+        parts = [np.square(basis[b]) @ self._shrink for b in blocks(len(basis), _BLOCK)]
+        self.leverage = np.minimum(np.vstack(parts), 0.995)
+        """(rows, strengths): how much a row's own label would weigh in its fitted value."""
+
+    @classmethod
+    def of_features(cls, features: np.ndarray, labelled: int, strengths: np.ndarray) -> Self:
+        """Rotates `features` in place."""
+        fitted = features[:labelled]
+        gram = np.zeros((features.shape[1],) * 2)
+        for part in thread_map(lambda b: fitted[b].T @ fitted[b], blocks(labelled, 4 * _BLOCK)):
+            gram += part
+        spectrum, rotation = np.linalg.eigh(gram)
+        rotation = rotation.astype(np.float32)
+
+        def rotate(block: slice) -> None:
+            features[block] = features[block] @ rotation
+
+        list(thread_map(rotate, blocks(len(features), _BLOCK)))
+        return cls(features, spectrum, labelled, strengths)
+
+    def predict(self, targets: np.ndarray, stiffer: tuple[int, ...] = (0,)) -> list[np.ndarray]:
+        """Leave-one-out predictions at the best strength, or some steps stiffer than it."""
+        mean = targets.mean(axis=0)
+        centred = targets - mean
+        moments = self._basis[: self._labelled].T @ centred
+
+        def leave_one_out(step: int, rows: int) -> np.ndarray:
+            fitted = self._basis[:rows] @ (self._shrink[:, step, None] * moments)
+            own = self.leverage[: min(rows, self._labelled), step, None]
+            fitted[: len(own)] = (fitted[: len(own)] - own * centred[:rows]) / (1 - own)
+            return fitted
+
+        rated = min(self._labelled, _RATING_ROWS)
+        steps = range(self._shrink.shape[1])
+        errors = [np.square(leave_one_out(step, rated) - centred[:rated]).sum() for step in steps]
+        chosen = [min(int(np.argmin(errors)) + extra, steps[-1]) for extra in stiffer]
+        return [leave_one_out(step, len(self._basis)) + mean for step in chosen]
+
+
+def linear_path(dense: np.ndarray, labelled: int) -> RidgePath:
+    features = dense - dense[:labelled].mean(axis=0)
+    if features.shape[1] > _MAX_LINEAR_WIDTH:
+        features = features @ main_directions(features, _MAX_LINEAR_WIDTH)
+    features /= np.sqrt(np.square(features[:_RATING_ROWS]).sum(axis=1).mean()) + 1e-9
+    return RidgePath.of_features(features, labelled, 0.01 * 4.0 ** np.arange(8))
+
+
+def kernel_path(dense: np.ndarray, labelled: int) -> RidgePath:
+    """A Laplace kernel: exact for few rows, and on Nyström features for many."""
+    count = _landmark_count(labelled)
+    landmarks = dense[:count]
+    reach = float(np.sqrt(squared_distances(landmarks[:300], landmarks).mean())) + 1e-9
+
+    def similarity(rows: np.ndarray) -> np.ndarray:
+        distances = np.sqrt(squared_distances(rows, landmarks))
+        return np.exp(distances * (-1 / reach), out=distances)
+
+    among = similarity(landmarks).astype(np.float64)
+    np.fill_diagonal(among, 1.001)
+    strengths = 0.02 * 2.5 ** np.arange(9)
+    if count == len(dense):
+        spectrum, vectors = np.linalg.eigh(among)
+        basis = (vectors * np.sqrt(np.maximum(spectrum, 0))).astype(np.float32)
+        return RidgePath(basis, spectrum, labelled, strengths)
+
+    whitening = np.linalg.inv(np.linalg.cholesky(among)).T.astype(np.float32)
+    features = np.empty((len(dense), count), np.float32)
+
+    def fill(block: slice) -> None:
+        features[block] = similarity(dense[block]) @ whitening
+
+    list(thread_map(fill, blocks(len(dense), _BLOCK)))
+    return RidgePath.of_features(features, labelled, strengths)
+
+
+def main_directions(centred: np.ndarray, count: int) -> np.ndarray:
+    """Orthonormal columns that span about the `count` directions of most variance."""
+    sample = centred[:_RATING_ROWS]
+    directions = sample.T @ np.random.default_rng(0).standard_normal((len(sample), count), "f4")
+    return np.linalg.qr(sample.T @ (sample @ np.linalg.qr(directions)[0]))[0]
+
+
+def _landmark_count(labelled: int) -> int:
+    """The cost is rows × landmarks², so very large sets get fewer."""
+    if labelled <= 1_100:
+        return labelled
+    return int(np.clip((2e10 / labelled) ** 0.5, 256, 800))

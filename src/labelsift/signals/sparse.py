@@ -1,0 +1,37 @@
+"""A linear model on sparse rows such as n-grams, out of fold."""
+
+from typing import Any
+
+import numpy as np
+
+from labelsift.common.arrays import one_hot
+from labelsift.common.parallel import thread_map
+from labelsift.signals.folds import Fold, make_folds
+
+_STRENGTH = 1.0
+_STEPS = 7
+
+
+def sparse_ridge(matrix: Any, labels: np.ndarray, n_classes: int) -> np.ndarray:
+    """Ridge by a few steps of conjugate gradients; stopping early also holds back the noise."""
+    targets = one_hot(labels, n_classes)
+    mean = targets.mean(axis=0)
+    predictions = np.empty((matrix.shape[0], n_classes), np.float32)
+
+    def solve(fold: Fold) -> None:
+        rows = matrix[fold.train]
+        residual = targets[fold.train] - mean
+        duals, direction = np.zeros_like(residual), residual.copy()
+        energy = np.square(residual).sum(axis=0) + 1e-12
+        for _ in range(_STEPS):
+            image = rows @ (rows.T @ direction) + _STRENGTH * direction
+            length = energy / ((direction * image).sum(axis=0) + 1e-12)
+            duals += length * direction
+            residual -= length * image
+            previous, energy = energy, np.square(residual).sum(axis=0) + 1e-12
+            direction = residual + energy / previous * direction
+        predictions[fold.test] = matrix[fold.test] @ (rows.T @ duals) + mean
+
+    folds = int(np.clip(1e8 / (matrix.nnz * (n_classes + 8) + 1), 2, 5)) * 2
+    list(thread_map(solve, make_folds(labels, matrix.shape[0], folds)))
+    return predictions
