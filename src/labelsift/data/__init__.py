@@ -1,1 +1,24 @@
 """Read users' files into a `Dataset`, and write them back with new labels."""
+
+from labelsift.data.csv_output import csv_cell, write_csv
+from labelsift.data.dataset import UNLABELLED, Column, Dataset, Kind, Labels, Source
+from labelsift.data.keys import row_keys
+from labelsift.data.probs import match_probs
+from labelsift.data.reading import input_files, read_dataset, read_inputs, reread
+
+__all__ = [
+    "UNLABELLED",
+    "Column",
+    "Dataset",
+    "Kind",
+    "Labels",
+    "Source",
+    "csv_cell",
+    "input_files",
+    "match_probs",
+    "read_dataset",
+    "read_inputs",
+    "reread",
+    "row_keys",
+    "write_csv",
+]

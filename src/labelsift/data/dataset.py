@@ -68,6 +68,8 @@ class Dataset:
     """The pandas index of the input, if it had one."""
     notes: Sequence[str] = ()
     """Sentences about the reading that the user should see."""
+    files: Sequence[str] | None = None
+    """For a folder, each row's file, relative to it."""
 
     def __len__(self) -> int:
         return len(self.labels.codes)

@@ -7,11 +7,38 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from labelsift.common.errors import missing_extra
+from labelsift.data.limits import MAX_PIXELS
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 Cell = Path | bytes | None
+
+_SUFFIXES: tuple[str, ...] = (
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".png",
+    ".gif",
+    ".bmp",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".avif",
+)
+_SUFFIXES += (".ppm", ".pgm", ".heic")
+
+
+def is_picture_name(name: str) -> bool:
+    short = len(name) < 1000 and all(
+        len(part.encode(errors="replace")) < 256 for part in name.split("/")
+    )
+    return short and name.lower().endswith(_SUFFIXES)
+
+
+def picture_path(text: str, folder: Path) -> Path:
+    """A path from a table's cell, which may have been written on Windows."""
+    return folder / text.replace("\\", "/").replace("\0", "")
 
 
 def picture_bytes(cell: Cell) -> bytes:
@@ -33,6 +60,8 @@ def open_picture(cell: Cell, side: int) -> "Image | None":
         raise missing_extra("images", "Reading images") from error
     try:
         opened = Image.open(io.BytesIO(picture_bytes(cell)))
+        if opened.width * opened.height > MAX_PIXELS:
+            return None
         opened.draft("RGB", (side, side))
         picture = ImageOps.exif_transpose(opened)
         if picture.mode.startswith(("I", "F")):  # Pillow would clip deep greys, not scale them

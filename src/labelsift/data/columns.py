@@ -1,0 +1,157 @@
+"""Turn a table's cells into a `Column` of a given kind."""
+
+import unicodedata
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from labelsift.common.errors import InputError
+from labelsift.data import arrow, spelling
+from labelsift.data.dataset import Column, Kind
+from labelsift.data.kinds import judge_kind
+from labelsift.data.limits import MAX_CELL_BYTES, check_limit
+from labelsift.data.names import listing
+from labelsift.data.pictures import picture_path
+from labelsift.data.table import Table
+
+_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+def make_column(table: Table, name: str, kind: Kind | None = None) -> Column | None:
+    """Without a `kind` it is judged from the cells, and None stands for an unusable type."""
+    cells = table.cells[name]
+    if isinstance(cells, Column):
+        if kind not in (None, cells.kind):
+            raise _wrong_kind(table, name, kind)
+        return cells
+    if arrow.is_text(cells.type) or arrow.is_binary(cells.type):
+        cells = cells.cast(arrow.TEXT if arrow.is_text(cells.type) else pa.large_binary())
+    cells = arrow.whole(cells)
+    if name in table.class_names:
+        cells, kind = _class_names(cells, table.class_names[name]), kind or "category"
+    if (kind := kind or judge_kind(cells, table)) is None:
+        return None
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary.cast(_large(cells.type.value_type)).take(cells.indices)
+    if cells.type == arrow.TEXT:
+        longest = pc.max(pc.binary_length(cells)).as_py() or 0
+        check_limit(longest, MAX_CELL_BYTES, "bytes in one cell", f"Column {name!r}")
+    try:
+        return Column(name, kind, _CONVERTERS[kind](cells, table, name))
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
+        raise _wrong_kind(table, name, kind) from error
+
+
+def _large(kind: pa.DataType) -> pa.DataType:
+    return arrow.TEXT if arrow.is_text(kind) else kind
+
+
+def _wrong_kind(table: Table, name: str, kind: Kind | None) -> InputError:
+    return InputError(f"{table.name}: column {name!r} cannot be read as {kind}. Check its values.")
+
+
+def _class_names(cells: pa.Array, names: list[str]) -> pa.Array:
+    numbers = arrow.to_numpy(cells, np.int64, -1)
+    known = (numbers >= 0) & (numbers < len(names))
+    return arrow.from_texts(names).take(arrow.from_numpy(numbers, known))
+
+
+def _numbers(cells: pa.Array, table: Table, name: str) -> np.ndarray:
+    if pa.types.is_duration(cells.type):
+        return _seconds(cells)
+    if cells.type != arrow.TEXT:
+        return arrow.to_numpy(cells, np.float64, np.nan)
+    values = spelling.parse_numbers(cells, table.decimal_comma)
+    _note_unread(cells, values, table, name, "number")
+    return values
+
+
+def _dates(cells: pa.Array, table: Table, name: str) -> np.ndarray:
+    if pa.types.is_timestamp(cells.type):
+        return _seconds(cells)
+    if cells.type != arrow.TEXT:
+        return _seconds(cells.cast(pa.timestamp("ms")))
+    values, ambiguous = spelling.parse_dates(pc.utf8_trim_whitespace(cells))
+    if ambiguous:
+        table.notes.append(
+            f"The dates in {name!r} were read as day/month/year. "
+            "If the month comes first, write them as 2024-01-31."
+        )
+    _note_unread(cells, values, table, name, "date")
+    return values
+
+
+def _seconds(cells: pa.Array) -> np.ndarray:
+    return arrow.to_numpy(cells.cast(pa.int64()), np.float64, np.nan) / _PER_SECOND[cells.type.unit]
+
+
+def _note_unread(cells: pa.Array, values: np.ndarray, table: Table, name: str, kind: Kind) -> None:
+    gaps = pc.utf8_trim_whitespace(cells.filter(arrow.from_numpy(np.isnan(values))))
+    if not len(unread := spelling.without_missing(gaps).drop_null()):
+        return
+    examples = listing(pc.unique(unread)[:3].to_pylist())
+    if np.isnan(values).all():
+        raise InputError(f"{table.name}: column {name!r} should hold {kind}s, not {examples}.")
+    table.notes.append(
+        f"In {name!r}, cells that are not {kind}s count as missing: {len(unread):,}, as {examples}."
+    )
+
+
+def _strings(cells: pa.Array) -> tuple[np.ndarray, list[str]]:
+    if arrow.is_list(cells.type):
+        space = arrow.from_texts([" "])[0]
+        cells = pc.binary_join(cells.cast(pa.large_list(arrow.TEXT)), space)
+    if pa.types.is_floating(cells.type):
+        cells = arrow.blank_out(cells, pc.is_nan(cells))
+    codes, distinct = arrow.factorize(cells.cast(arrow.TEXT))
+    return codes, [unicodedata.normalize("NFC", text.strip()) for text in distinct.to_pylist()]
+
+
+def _categories(cells: pa.Array, table: Table, name: str) -> np.ndarray:
+    codes, levels = _strings(cells)
+    levels = [text.lower() if text.lower() in ("true", "false") else text for text in levels]
+    return arrow.objects([*(level or None for level in levels), None])[codes]
+
+
+def _texts(cells: pa.Array, table: Table, name: str) -> np.ndarray:
+    codes, texts = _strings(cells)
+    return arrow.objects([*(text.replace("\r\n", "\n") or None for text in texts), None])[codes]
+
+
+def _images(cells: pa.Array, table: Table, name: str) -> np.ndarray:
+    def picture(cell: Any) -> Any:
+        if isinstance(cell, dict):
+            cell = cell.get("bytes") or cell.get("path")
+        if isinstance(cell, str):
+            return picture_path(cell.strip(), table.folder) if cell.strip() else None
+        if cell is None or isinstance(cell, bytes):
+            return cell
+        raise _wrong_kind(table, name, "image")
+
+    return arrow.objects([picture(cell) for cell in cells.to_pylist()])
+
+
+def _vectors(cells: pa.Array, table: Table, name: str) -> np.ndarray:
+    widths = pc.unique(pc.list_value_length(cells).drop_null()).to_pylist()
+    if len(widths) != 1:
+        raise _wrong_kind(table, name, "vector")
+    dtype = np.float64 if cells.type.value_type.bit_width > 32 else np.float32
+    known = arrow.mask(cells.is_valid())
+    rows = arrow.to_numpy(cells.flatten(), dtype, np.nan).reshape(known.sum(), widths[0])
+    if known.all():
+        return rows
+    matrix = np.full((len(cells), widths[0]), np.nan, dtype)
+    matrix[known] = rows
+    return matrix
+
+
+_CONVERTERS = {
+    "number": _numbers,
+    "date": _dates,
+    "category": _categories,
+    "text": _texts,
+    "image": _images,
+    "vector": _vectors,
+}

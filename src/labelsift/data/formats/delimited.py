@@ -1,0 +1,81 @@
+"""CSV and TSV."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from labelsift.common.errors import InputError
+from labelsift.data import arrow
+from labelsift.data.encoding import TextFile, read_text_file
+from labelsift.data.formats.csv_layout import Dialect, Layout, find_layout
+from labelsift.data.formats.grid import fill_table
+from labelsift.data.limits import MAX_CELL_BYTES, check_limit
+from labelsift.data.table import Request, Table
+
+
+def read(path: Path, request: Request) -> Table:
+    file = read_text_file(path, request.encoding)
+    return _read(file, find_layout(file, request.wanted))[0]
+
+
+def _read(file: TextFile, layout: Layout) -> tuple[Table, np.ndarray]:
+    """The table, and for each of its rows the position among the file's lines with content."""
+    columns = None
+    if layout.regular:
+        columns = _parse(memoryview(file.content)[layout.body :], layout.dialect, layout)
+    if columns is None:
+        columns = _parse(_evened_out(file, layout), Dialect(b",", True), layout)
+    if columns is None:
+        raise InputError(f"{file.name} cannot be read as CSV. Save it again as CSV in UTF-8.")
+    table = Table(file.name, 0, decimal_comma=layout.decimal_comma, notes=file.notes)
+    return table, fill_table(table, layout.header, layout.names, columns)
+
+
+def _parse(body: bytes | memoryview, dialect: Dialect, layout: Layout) -> list[pa.Array] | None:
+    """Every cell as text, or None if the rows are not all as wide as the header."""
+    if not len(body):
+        return [arrow.from_texts([]) for _ in layout.names]
+    try:
+        return pyarrow.csv.read_csv(
+            pa.py_buffer(body),
+            pyarrow.csv.ReadOptions(column_names=layout.names, block_size=2 * MAX_CELL_BYTES),
+            pyarrow.csv.ParseOptions(
+                delimiter=dialect.separator.decode(),
+                quote_char='"' if dialect.quoted else False,
+                newlines_in_values=dialect.quoted,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(layout.names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        ).columns
+    except pa.ArrowInvalid:
+        return None
+
+
+def _body_records(file: TextFile, layout: Layout) -> Iterator[re.Match[bytes]]:
+    return (record for record in layout.dialect.records(file.content, layout.body) if record[1])
+
+
+def _evened_out(file: TextFile, layout: Layout) -> bytes:
+    """The rows as plain CSV, each as wide as the header. Only empty cells are added or removed."""
+    width, text = len(layout.names), io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+    for record in _body_records(file, layout):
+        cells = layout.dialect.split(record[1])
+        check_limit(max(map(len, cells)), MAX_CELL_BYTES, "bytes in one cell", file.name)
+        if "".join(cells[width:]).strip():
+            raise InputError(
+                f"{file.name}, line {file.line_at(record.start())}: {len(cells)} cells, but the "
+                f"header has {width}. Put quotes around a cell that holds "
+                f"{layout.dialect.separator.decode()!r}."
+            )
+        writer.writerow(cells[:width] + [""] * (width - len(cells)))
+    return text.getvalue().encode()

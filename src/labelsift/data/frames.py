@@ -1,0 +1,149 @@
+"""Data that are handed over in memory: data frames, matrices and lists."""
+
+import json
+import sys
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from labelsift.common.errors import InputError
+from labelsift.data import arrow
+from labelsift.data.dataset import Column
+from labelsift.data.names import column_names
+from labelsift.data.table import Table
+
+NAME = "The data"
+LIST_COLUMN = "input"
+
+
+def backend_of(data: Any) -> str:
+    """The library that the user's table or series belongs to."""
+    homes = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
+    return next((name for name in ("polars", "pyarrow") if name in homes), "pandas")
+
+
+def is_frame(data: Any) -> bool:
+    return hasattr(data, "columns") or isinstance(data, pa.RecordBatch)
+
+
+def is_sparse(data: Any) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data)
+
+
+def pandas_index(data: Any) -> Any:
+    return data.index if hasattr(data, "iloc") else None
+
+
+def from_memory(data: Any) -> Table:
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        return from_arrow(data, NAME)
+    if hasattr(data, "collect") and backend_of(data) == "polars":
+        data = data.collect()
+    if is_frame(data) and backend_of(data) == "polars":
+        return from_arrow(data.to_arrow(), NAME)
+    if is_frame(data) and hasattr(data, "iloc"):
+        return _from_columns(list(data.items()))
+    if isinstance(data, Mapping):
+        return _from_columns(list(data.items()))
+    if is_sparse(data):
+        return _from_matrix(data.tocsr())
+    return _from_array(data)
+
+
+def from_arrow(data: pa.Table, name: str) -> Table:
+    table = Table(name, data.num_rows)
+    names = column_names(data.schema.names, name)
+    table.cells.update(zip(names, data.columns, strict=True))
+    described = _hugging_face_features(data.schema)
+    for tidied, given in zip(names, data.schema.names, strict=True):
+        feature = described.get(given)
+        if isinstance(feature, dict) and feature.get("_type") == "ClassLabel":
+            table.class_names[tidied] = [str(name) for name in feature.get("names", [])]
+    return table
+
+
+def _hugging_face_features(schema: pa.Schema) -> dict[str, Any]:
+    try:
+        return dict(json.loads((schema.metadata or {})[b"huggingface"])["info"]["features"])
+    except (KeyError, ValueError, TypeError):
+        return {}
+
+
+def add_sequence(table: Table, name: str, values: Any) -> None:
+    """Add a series, a one-dimensional array or a list."""
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        table.cells[name] = values
+    elif backend_of(values) == "polars":
+        table.cells[name] = values.to_arrow()
+    elif isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf":
+        table.cells[name] = arrow.from_numpy(values)
+    elif hasattr(values, "iloc") and values.dtype != object:
+        try:
+            table.cells[name] = pa.array(values)
+        except (pa.ArrowException, TypeError):  # sparse columns, and categories of mixed types
+            table.add_values(name, list(values))
+    else:
+        table.add_values(name, list(values))
+
+
+def _from_columns(columns: list[tuple[Any, Any]]) -> Table:
+    lengths = {len(values) if np.iterable(values) else -1 for _, values in columns}
+    if len(lengths) != 1 or -1 in lengths:
+        raise InputError("The data need one or more columns, all of the same length.")
+    table = Table(NAME, lengths.pop())
+    names = column_names([str(name) for name, _ in columns], NAME)
+    for name, (_, values) in zip(names, columns, strict=True):
+        add_sequence(table, name, values)
+    return table
+
+
+def as_array(data: Any, name: str) -> np.ndarray:
+    """Lists become object arrays, since NumPy would turn mixed values into text."""
+    if not np.iterable(data) or isinstance(data, str | bytes | set | Mapping):
+        raise InputError(
+            f"{name} cannot be of type {type(data).__name__}. Give a table or an array."
+        )
+    if hasattr(data, "detach"):
+        data = data.detach().cpu()
+    if hasattr(data, "__array__"):
+        return np.asarray(data)
+    rows = list(data)
+    nested = all(isinstance(row, list | tuple | np.ndarray) for row in rows)
+    if not rows or not nested or len(set(map(len, rows))) > 1:
+        return arrow.objects(rows)
+    return matrix if (matrix := np.array(rows)).dtype.kind in "biuf" else np.array(rows, object)
+
+
+def _from_array(data: Any) -> Table:
+    array = as_array(data, NAME)
+    if array.dtype.names:
+        return _from_columns([(name, array[name]) for name in array.dtype.names])
+    if array.dtype.kind in "biuf" and len(array):
+        return _from_matrix(array.reshape(len(array), -1))
+    if array.ndim == 2:
+        return _from_columns([(number, cells) for number, cells in enumerate(array.T)])
+    if array.ndim != 1:
+        raise InputError(f"The data have the shape {array.shape}. Give one row for each label.")
+    if len(array) and all(isinstance(row, Mapping) and "bytes" not in row for row in array):
+        names = dict.fromkeys(name for row in array for name in row)
+        return _from_columns([(name, [row.get(name) for row in array]) for name in names])
+    if any(isinstance(row, list | tuple | np.ndarray) for row in array):
+        table = _from_columns([(LIST_COLUMN, array)])
+        if not isinstance(table.cells[LIST_COLUMN], Column):
+            raise InputError("The rows of the data differ in length. Give rows of one length.")
+        return table
+    if odd := [row for row in array if hasattr(row, "getpixel")]:
+        raise InputError(f"The data hold {type(odd[0]).__name__} objects. Give the images' paths.")
+    return _from_columns([(LIST_COLUMN, [str(v) if isinstance(v, PurePath) else v for v in array])])
+
+
+def _from_matrix(matrix: Any) -> Table:
+    if matrix.dtype not in (np.float32, np.float64):
+        matrix = matrix.astype(np.float32 if matrix.dtype.itemsize <= 2 else np.float64)
+    table = Table(NAME, matrix.shape[0])
+    if matrix.shape[1]:
+        table.cells[LIST_COLUMN] = Column(LIST_COLUMN, "vector", matrix)
+    return table

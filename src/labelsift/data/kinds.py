@@ -1,0 +1,109 @@
+"""Judge what a column holds."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from labelsift.data import arrow, spelling
+from labelsift.data.dataset import Kind
+from labelsift.data.pictures import is_picture_name, picture_path
+from labelsift.data.table import Table
+
+_READABLE = 0.9  # the share of cells that must be numbers or dates; the rest count as missing
+# Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese put no spaces between words.
+_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+_FILE_NAME = re.compile(
+    r"(?i)[^\n]*\w\.(jpe?g|png|gif|bmp|tiff?|webp|heic|dcm|wav|mp[34]|flac|ogg|avi|mov|txt|pdf"
+    r"|docx?|xlsx?|csv|json|xml|html?|eml|npy|dat|log|bin)"
+)
+
+
+def judge_kind(cells: pa.Array, table: Table) -> Kind | None:
+    """None for a type that no model here can use."""
+    kind = cells.type
+    if pa.types.is_dictionary(kind):
+        inner = judge_kind(cells.dictionary_decode(), table)
+        return "category" if inner == "number" else inner
+    if arrow.is_text(kind):
+        return _judge_strings(cells.cast(arrow.TEXT), table)
+    if arrow.is_number(kind) or pa.types.is_duration(kind):
+        return "number"
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return "date"
+    if pa.types.is_boolean(kind) or pa.types.is_null(kind) or pa.types.is_time(kind):
+        return "category"
+    if arrow.is_list(kind):
+        if arrow.is_text(kind.value_type):
+            return "text"
+        even = len(pc.unique(pc.list_value_length(cells).drop_null())) == 1
+        return "vector" if even and arrow.is_number(kind.value_type) else None
+    return "image" if holds_pictures(cells) else None
+
+
+def holds_pictures(cells: pa.Array) -> bool:
+    """Encoded images, bare or in the struct of a Hugging Face data set."""
+    if pa.types.is_struct(cells.type):
+        if {field.name for field in cells.type} != {"bytes", "path"}:
+            return False
+        paths = arrow.spread_sample(pc.struct_field(cells, "path"), 20).to_pylist()
+        return any(map(is_picture_name, paths)) or holds_pictures(pc.struct_field(cells, "bytes"))
+    if not arrow.is_binary(cells.type):
+        return False
+    signature = re.compile(rb"\xff\xd8\xff|\x89PNG|GIF8|BM|II\*\0|MM\0\*|RIFF....WEBP", re.DOTALL)
+    sample = arrow.spread_sample(cells.cast(pa.large_binary()), 20).to_pylist()
+    return _share([bool(signature.match(cell)) for cell in sample]) > 0.5
+
+
+def are_file_names(texts: Sequence[str]) -> bool:
+    return _share([len(text) < 300 and bool(_FILE_NAME.fullmatch(text)) for text in texts]) > 0.9
+
+
+def are_codes(texts: Sequence[str]) -> bool:
+    """Like A-1042, 3f9c0b or order 17, and unlike words."""
+
+    def is_code(text: str) -> bool:
+        if len(text) > 130 or len(text.split()) > 2 or len(_UNSPACED.findall(text)) > 3:
+            return False
+        return bool(re.search(r"\d|\w@\w", text))
+
+    stems = {re.sub(r"\d+", "", text) for text in texts if " " in text}
+    return _share(list(map(is_code, texts))) > 0.7 and len(stems) <= max(3, len(texts) / 10)
+
+
+def _judge_strings(cells: pa.Array, table: Table) -> Kind:
+    sample = spelling.without_missing(pc.utf8_trim_whitespace(arrow.spread_sample(cells)))
+    if not len(sample := sample.drop_null()):
+        sample = arrow.spread_sample(spelling.without_missing(pc.utf8_trim_whitespace(cells)))
+    if not len(sample):
+        return "category"
+    if np.mean(~np.isnan(spelling.parse_numbers(sample, table.decimal_comma))) >= _READABLE:
+        zero_padded = pc.match_substring_regex(sample, r"^0\d+$").true_count
+        if not zero_padded and not pc.match_substring_regex(sample, r"^\d+ \d\d?( |$)").true_count:
+            return "number"
+    if np.mean(~np.isnan(spelling.parse_dates(sample)[0])) >= _READABLE:
+        return "date"
+    texts = sample.to_pylist()
+    if _are_pictures(texts, table.folder):
+        return "image"
+    if are_file_names(texts) or are_codes(texts):
+        return "category"
+    distinct = pc.count_distinct(cells).as_py()
+    words = np.mean([len(t[:500].split()) + len(_UNSPACED.findall(t[:500])) / 2 for t in texts])
+    varied = distinct > max(len(cells) - cells.null_count, 16) / 2
+    prose = (words >= 3 and distinct > 50) or (words >= 4 and distinct > 12) or words >= 7
+    return "text" if varied or prose else "category"
+
+
+def _are_pictures(texts: Sequence[str], folder: Path) -> bool:
+    if _share(list(map(is_picture_name, texts))) < 0.8:
+        return False
+    some = [text for text in texts[:: 1 + len(texts) // 50] if is_picture_name(text)]
+    return _share([picture_path(text, folder).is_file() for text in some]) > 0.5
+
+
+def _share(flags: Sequence[bool]) -> float:
+    return sum(flags) / max(len(flags), 1)

@@ -1,0 +1,203 @@
+"""From a column of labels to classes, refusing what is no classification task."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from labelsift.common.errors import InputError
+from labelsift.data import arrow, frames
+from labelsift.data.dataset import UNLABELLED, Column, Labels
+from labelsift.data.limits import MAX_CLASSES, MIN_ROWS, check_limit
+from labelsift.data.names import listing, tidy
+from labelsift.data.table import Table
+
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_SEVERAL = "Each row must have one label: multi-label data are not supported."
+
+
+def class_key(value: Any) -> str:
+    """What all spellings of one class share: `Cat` and `cat `, or 1 and 1.0."""
+    return re.sub(r"^([+-]?\d+)[.,]0{1,2}$", r"\1", tidy(str(value)).casefold())
+
+
+def sorted_positions(classes: Sequence[str]) -> list[int]:
+    """The order of scikit-learn's `classes_`, with numbers in numeric order even as text."""
+    numbers = _as_numbers(classes)
+    keys: Sequence[Any] = classes if numbers is None else list(zip(numbers, classes, strict=True))
+    return sorted(range(len(classes)), key=keys.__getitem__)
+
+
+def labels_from_y(y: Any) -> Labels:
+    table = Table("y", 0)
+    if frames.is_frame(y) and len(y.columns) == 1:
+        table = frames.from_memory(y)
+        return labels_from_column(table, next(iter(table.cells)))
+    if frames.is_frame(y):
+        names = list(frames.from_memory(y).cells)
+        return _make_labels(_hot_positions(np.asarray(y)), names, "y")
+    if frames.is_sparse(y):
+        y = y.toarray()
+    if not (hasattr(y, "iloc") or frames.backend_of(y) != "pandas"):
+        y = frames.as_array(y, "y")
+        if y.ndim == 2 and y.shape[1] > 1:
+            return _make_labels(_hot_positions(y), range(y.shape[1]), "y")
+        if y.size != len(y):
+            raise InputError(f"y has the shape {y.shape}. Give one label for each row.")
+        y = y.reshape(len(y))
+    frames.add_sequence(table, "y", y)
+    return labels_from_column(table, "y", "y")
+
+
+def labels_from_column(table: Table, name: str, where: str | None = None) -> Labels:
+    where, cells = where or f"Column {name!r}", table.cells[name]
+    if isinstance(cells, Column) and cells.kind == "vector" and cells.values.shape[1] > 1:
+        return _make_labels(_hot_positions(cells.values), range(cells.values.shape[1]), where)
+    if name in table.originals or isinstance(cells, Column) or pa.types.is_nested(cells.type):
+        values = table.originals.get(name) or _python_values(cells)
+        if _is_one_hot(values):
+            return _make_labels(_hot_positions(np.array(values)), range(len(values[0])), where)
+        return _make_labels(*_factorize_values(values, where), where)
+    if arrow.is_text(cells.type):
+        cells = cells.cast(arrow.TEXT)
+    positions, distinct = arrow.factorize(cells)
+    spellings = distinct.to_pylist()
+    if names := table.class_names.get(name):
+        known = [isinstance(number, int) and 0 <= number < len(names) for number in spellings]
+        if odd := [n for n, ok in zip(spellings, known, strict=True) if not ok and n != -1]:
+            raise InputError(f"{where} holds {odd[0]!r}, which is not the number of a class.")
+        spellings = [names[n] if ok else None for n, ok in zip(spellings, known, strict=True)]
+    return _make_labels(positions, spellings, where)
+
+
+def _python_values(cells: Any) -> list[Any]:
+    return cells.values.tolist() if isinstance(cells, Column) else cells.to_pylist()
+
+
+def _is_one_hot(values: Sequence[Any]) -> bool:
+    width = len(values[0]) if len(values) and isinstance(values[0], list) else 0
+    return width > 1 and all(
+        isinstance(row, list) and len(row) == width and all(cell in (0, 1) for cell in row)
+        for row in values
+    )
+
+
+def _factorize_values(values: Sequence[Any], where: str) -> tuple[np.ndarray, list[Any]]:
+    seen: dict[tuple[type, Any], int] = {}  # with the type, since 1, 1.0 and True are equal
+    positions = np.empty(len(values), np.int64)
+    for row, value in enumerate(values):
+        if isinstance(value, list) and len(value) < 2:
+            value = value[0] if value else None
+        if isinstance(value, list | dict):
+            raise InputError(f"{where} has several labels in row {row}. {_SEVERAL}")
+        positions[row] = seen.setdefault((type(value), value), len(seen))
+    return positions, [value for _, value in seen]
+
+
+def _hot_positions(matrix: np.ndarray) -> np.ndarray:
+    hot = (matrix == 1).astype(bool)
+    if not (hot | (matrix == 0) | (matrix != matrix)).all():
+        raise InputError(
+            f"The labels have {matrix.shape[1]} columns and are not one-hot. {_SEVERAL}"
+        )
+    if len(several := np.flatnonzero(hot.sum(axis=1) > 1)):
+        raise InputError(f"Row {several[0]} has several labels. {_SEVERAL}")
+    return np.where(hot.any(axis=1), hot.argmax(axis=1), UNLABELLED)
+
+
+def _make_labels(positions: np.ndarray, spellings: Sequence[Any], where: str) -> Labels:
+    """`positions` says which of the `spellings` each row has, with -1 for none."""
+    spellings = [_own_value(value) for value in spellings]
+    counts = np.bincount(positions + 1, minlength=len(spellings) + 1)[1:]
+    used = [i for i in np.argsort(-counts, kind="stable") if counts[i] and spellings[i] is not None]
+    key = tidy if _case_matters([spellings[i] for i in used]) else class_key
+    groups: dict[str, list[int]] = {}
+    for position in used:
+        groups.setdefault(key(spellings[position]), []).append(position)
+    members = list(groups.values())
+    classes = [tidy(str(spellings[group[0]])) for group in members]
+    _refuse_other_tasks(classes, int(counts[used].sum()), len(positions), where)
+
+    order = sorted_positions(classes)
+    code_of = np.full(len(spellings) + 1, UNLABELLED)
+    merged = {}
+    for code, group in enumerate(members[i] for i in order):
+        code_of[group] = code
+        if others := list(dict.fromkeys(str(spellings[i]) for i in group))[1:]:
+            merged[classes[order[code]]] = others
+    return Labels(
+        codes=code_of[positions],
+        classes=[classes[i] for i in order],
+        values=[spellings[members[i][0]] for i in order],
+        given=arrow.objects([*spellings, None])[positions],
+        merged=merged,
+    )
+
+
+def _own_value(value: Any) -> Any:
+    """A str, int, float or bool; None for no label."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    if value is None or value != value or not tidy(str(value)):
+        return None
+    return value if isinstance(value, str | int | float) else str(value)
+
+
+def _case_matters(spellings: Sequence[Any]) -> bool:
+    """In an alphabet, a and A are different classes."""
+    if not all(isinstance(value, str) and len(value) == 1 for value in spellings):
+        return False
+    return len(spellings) - len({letter.casefold() for letter in spellings}) >= 10
+
+
+def _as_numbers(classes: Sequence[str]) -> np.ndarray | None:
+    if not all(map(_NUMBER.fullmatch, classes)):
+        return None
+    return np.array([float(text.replace(",", ".")) for text in classes])
+
+
+def _refuse_other_tasks(classes: Sequence[str], labelled: int, rows: int, where: str) -> None:
+    count = len(classes)
+    if rows < MIN_ROWS:
+        raise InputError(f"Too few rows: there are {rows}, and at least {MIN_ROWS} are needed.")
+    if labelled < MIN_ROWS:
+        raise InputError(
+            f"{where} has too few labelled rows: {labelled}, and at least {MIN_ROWS} are needed."
+        )
+    if count == 1:
+        raise InputError(f"{where} has only one class, {classes[0]!r}. At least two are needed.")
+    mostly_single = count > max(labelled / 2, 8)
+    if (numbers := _as_numbers(classes)) is not None:
+        fractions = count > 20 and np.mean(numbers != np.round(numbers)) > 0.5
+        scattered = count > max(50, labelled / 5) and np.ptp(numbers) > 1.2 * count
+        if mostly_single or fractions or scattered:
+            raise InputError(
+                f"{where} looks like a continuous target: {count:,} different numbers in "
+                f"{labelled:,} rows. Only classes can be checked; choose another column or bin it."
+            )
+    elif combined := _combinations(classes):
+        raise InputError(
+            f"{where} has several labels in a row, as {listing(combined, 2)}. {_SEVERAL}"
+        )
+    if mostly_single:
+        raise InputError(
+            f"{where} has {count:,} different values in {labelled:,} rows, so it is an id or "
+            "free text, not a class. Choose another column with --label."
+        )
+    check_limit(count, MAX_CLASSES, "classes", where)
+
+
+def _combinations(classes: Sequence[str]) -> list[str]:
+    """Classes such as `cat;dog`, whose parts are classes too."""
+    parts = {
+        name: [part.strip(" '\"").casefold() for part in re.split("[,;|]", name.strip("[]()"))]
+        for name in classes
+    }
+    single = {each[0] for each in parts.values() if len(each) == 1}
+    return [
+        name
+        for name, each in parts.items()
+        if len(each) > 1 and (single.issuperset(each) or name.startswith(("['", '["')))
+    ]

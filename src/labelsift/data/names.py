@@ -1,0 +1,73 @@
+"""Find columns by name, and the header among the first rows of a sheet."""
+
+import difflib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from labelsift.common.errors import InputError
+
+HEADER_SAMPLE = 200
+"""The header is among this many rows at the top."""
+
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
+
+
+def tidy(text: str) -> str:
+    """Without the differences that cannot be seen."""
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
+
+
+def loose(name: str) -> str:
+    """What two spellings of one column name have in common."""
+    return re.sub(r"[ _-]+", " ", tidy(name).casefold())
+
+
+def name_words(name: str) -> list[str]:
+    """`customerID` and `customer_id` both give customer, id."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    shown = [repr(str(name)[:60]) for name in names]
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def find_name(wanted: object, names: Iterable[str], where: str, thing: str = "column") -> str:
+    """The one of `names` that is meant, whatever its case and spacing."""
+    wanted, names = str(wanted), list(names)
+    if wanted in names:
+        return wanted
+    for key in (tidy, loose):
+        if len(matches := [name for name in names if key(name) == key(wanted)]) == 1:
+            return matches[0]
+
+    def distance(name: str) -> float:
+        return -difflib.SequenceMatcher(None, loose(wanted), loose(name)).ratio()
+
+    nearest = listing(sorted(names, key=distance), 5)
+    raise InputError(f"{where} has no {thing} {wanted!r}. The nearest names are {nearest}.")
+
+
+def count_wanted(row: Sequence[str], wanted: Sequence[str]) -> int:
+    return len(set(map(loose, wanted)).intersection(map(loose, row)))
+
+
+def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> int | None:
+    """The position of the row that names the columns: titles above it fill few of their cells."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    if not any(filled):
+        return None
+    usual = max(Counter(filter(None, filled)).items(), key=lambda pair: pair[::-1])[0]
+    wide = [position for position, count in enumerate(filled) if count > usual / 2]
+    return next((position for position in wide if count_wanted(rows[position], wanted)), wide[0])
+
+
+def column_names(header: Sequence[str], where: str) -> list[str]:
+    """Tidy names that all differ. A column without one is called by its position."""
+    names = [tidy(cell) or f"column {number}" for number, cell in enumerate(header, 1)]
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{where}: two columns are named {twice[0]!r}. Rename one of them.")
+    return names

@@ -1,0 +1,149 @@
+"""Line a model's predicted probabilities up with the classes of the labels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from labelsift.common.errors import InputError
+from labelsift.data import frames
+from labelsift.data.columns import make_column
+from labelsift.data.dataset import UNLABELLED, Labels
+from labelsift.data.formats import format_of
+from labelsift.data.labels import class_key
+from labelsift.data.names import listing
+from labelsift.data.table import Request, Table
+
+_NAME_THEM = "Give probs as a data frame with the classes as column names."
+
+
+def match_probs(probs: Any, labels: Labels) -> tuple[np.ndarray, Labels]:
+    """(rows, classes) float32 in the order of the returned labels' classes.
+
+    `probs` is an array, a table, a dict of columns, or the path of a table or a .npy file.
+    A class that only `probs` has is appended to the labels' classes.
+    """
+    matrix, names = _load(probs, labels)
+    if len(matrix) != len(labels.codes):
+        raise InputError(
+            f"probs has {len(matrix):,} rows, but there are {len(labels.codes):,} labels. "
+            "Give one row for each label, in the same order."
+        )
+    _check_probabilities(matrix)
+    if names is None and matrix.shape[1] == 1 and len(labels.classes) == 2:
+        matrix = np.hstack([1 - matrix, matrix])
+    unnamed = names is None
+    names = names or _implied_names(matrix.shape[1], labels)
+    order, labels = _match_names(names, labels)
+    matrix = matrix[:, order]
+    matrix /= matrix.sum(axis=1, keepdims=True)
+    if unnamed:
+        _check_order(matrix, labels)
+    return matrix, labels
+
+
+def _load(probs: Any, labels: Labels) -> tuple[np.ndarray, list[str] | None]:
+    try:
+        if isinstance(probs, str | PathLike):
+            if (path := Path(probs)).suffix != ".npy":
+                return _from_table(format_of(path).read(path, Request()), labels)
+            probs = np.load(path, allow_pickle=False)
+        if frames.is_frame(probs) or isinstance(probs, dict):
+            return _from_table(frames.from_memory(probs), labels)
+        array = probs.toarray() if frames.is_sparse(probs) else frames.as_array(probs, "probs")
+        matrix = array.astype(np.float32)
+    except InputError:
+        raise
+    except (ValueError, TypeError, EOFError) as error:
+        raise InputError("probs must be numbers, with a row for each label.") from error
+    if matrix.ndim > 2:
+        raise InputError(f"probs has the shape {matrix.shape}. It must be rows by classes.")
+    return (matrix[:, None] if matrix.ndim == 1 else matrix), None
+
+
+def _from_table(table: Table, labels: Labels) -> tuple[np.ndarray, list[str] | None]:
+    names = list(table.cells)
+    columns = [make_column(table, name, "number") for name in names]
+    matrix = np.stack([column.values for column in columns if column], axis=1).astype(np.float32)
+    numbered = names == [str(number) for number in range(len(names))]
+    if numbered or len(names) == 1:  # what pandas calls columns that were given no names
+        return matrix, None
+    wanted = set(map(class_key, labels.classes))
+    for prefix in ("", "p_", "prob_", "proba_", "probability_"):
+        bare = [name.removeprefix(prefix) for name in names]
+        if wanted <= set(map(class_key, bare)):
+            return matrix, bare
+    return matrix, names
+
+
+def _check_probabilities(matrix: np.ndarray) -> None:
+    if len(gaps := np.flatnonzero(~np.isfinite(matrix).all(axis=1))):
+        raise InputError(f"probs has a missing or infinite value in row {gaps[0]}.")
+    if not matrix.size or matrix.min() < -1e-6 or matrix.max() > 1.001:
+        raise InputError(
+            "probs has values outside 0 to 1, as logits, log-probabilities or percentages do. "
+            "Give probabilities: apply a softmax to logits."
+        )
+    sums = matrix.sum(axis=1)
+    if matrix.shape[1] > 1 and len(off := np.flatnonzero(abs(sums - 1) > 0.05)):
+        raise InputError(
+            f"Row {off[0]} of probs sums to {sums[off[0]]:.3g}, not 1. "
+            "Give the probabilities of all classes."
+        )
+    np.clip(matrix, 0, 1, out=matrix)
+
+
+def _implied_names(width: int, labels: Labels) -> Sequence[str]:
+    if width == len(labels.classes):
+        return labels.classes
+    numbers = [str(number) for number in range(width)]
+    if set(map(class_key, labels.classes)) <= set(numbers):
+        return numbers
+    raise InputError(
+        f"probs has {width:,} columns, but the labels have {len(labels.classes):,} classes "
+        f"({listing(labels.classes, 5)}). {_NAME_THEM}"
+    )
+
+
+def _match_names(names: Sequence[str], labels: Labels) -> tuple[list[int], Labels]:
+    position = {class_key(name): number for number, name in enumerate(names)}
+    position |= {f"exactly {name}": number for number, name in enumerate(names)}
+    found = [position.get(f"exactly {c}", position.get(class_key(c))) for c in labels.classes]
+    if missing := [name for name, at in zip(labels.classes, found, strict=True) if at is None]:
+        raise InputError(
+            f"probs has no column for the class {listing(missing, 5)}. "
+            f"Its columns are {listing(names)}."
+        )
+    order = [at for at in found if at is not None]
+    unused = sorted(set(range(len(names))) - set(order))
+    extra = [names[at] for at in unused]
+    whole_numbers = all(type(value) is int for value in labels.values)
+    values = [int(name) if whole_numbers and name.isdecimal() else name for name in extra]
+    classes = [*labels.classes, *extra]
+    return order + unused, replace(labels, classes=classes, values=[*labels.values, *values])
+
+
+def _check_order(matrix: np.ndarray, labels: Labels) -> None:
+    """Refuse when another order of the columns would agree with the labels far more often."""
+    labelled = labels.codes != UNLABELLED
+    given, predicted = labels.codes[labelled], matrix.argmax(axis=1)[labelled]
+    pairs, counts = np.unique(given * matrix.shape[1] + predicted, return_counts=True)
+    partner: dict[int, int] = {}
+    taken, best = set(), 0
+    for at in np.argsort(-counts, kind="stable"):
+        code, column = divmod(int(pairs[at]), matrix.shape[1])
+        if code not in partner and column not in taken:
+            partner[code], best = column, best + counts[at]
+            taken.add(column)
+    moved = [code for code, column in partner.items() if column != code]
+    affected, agreeing = np.isin(given, moved), given == predicted
+    gain, now = best - agreeing.sum(), agreeing[affected].sum()
+    if gain > max(0.1 * len(given), 0.4 * affected.sum(), 2 * now, 8):
+        raise InputError(
+            f"The columns of probs do not match the labels: they agree in {agreeing.mean():.0%} of "
+            f"rows, but would in {best / len(given):.0%} in another order. Without names the "
+            f"order must be {listing(labels.classes, 5)}. {_NAME_THEM}"
+        )

@@ -1,0 +1,244 @@
+"""Read whatever the user brings into a `Dataset`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from labelsift.common.errors import InputError
+from labelsift.common.parallel import thread_map
+from labelsift.data import arrow, frames
+from labelsift.data.columns import make_column
+from labelsift.data.dataset import Column, Dataset, Kind, Labels, Source
+from labelsift.data.formats import format_of
+from labelsift.data.labels import labels_from_column, labels_from_y
+from labelsift.data.limits import check_shape
+from labelsift.data.names import find_name, listing, name_words
+from labelsift.data.screening import LABEL_WORDS, reason_to_ignore
+from labelsift.data.source import fingerprint, unchanged_path
+from labelsift.data.table import Request, Table
+
+Names = Sequence[str] | str
+
+
+def read_dataset(
+    data: Any,
+    y: Any = None,
+    *,
+    label: str | None = None,
+    sheet: str | None = None,
+    ignore: Names = (),
+    text: Names = (),
+    images: Names = (),
+    keep: Names = (),
+    encoding: str | None = None,
+) -> Dataset:
+    """Read a path, a table, a matrix or a list, with labels from the column `label` or from `y`.
+
+    `ignore`, `text` and `images` name columns to leave out or to read as that kind, and `keep`
+    those to use although they look like ids. With `data=None` there are only the labels.
+    """
+    if isinstance(y, str) and label is None:
+        y, label = None, y
+    if y is not None and label is not None:
+        raise InputError("Give either label= or y, not both.")
+    if data is None:
+        if y is None:
+            raise InputError("There are no data and no labels. Give a file, a table or y.")
+        labels = labels_from_y(y)
+        backend, index = frames.backend_of(y), frames.pandas_index(y)
+        return Dataset([], labels, backend=backend, index=index, notes=_merge_notes(labels))
+
+    chosen = {"ignore": ignore, "text": text, "images": images, "keep": keep}
+    options = {key: _as_list(names) for key, names in chosen.items()}
+    table = _read_table(data, Request([] if label is None else [str(label)], sheet, encoding))
+    if y is None:
+        label = _label_column(table, label)
+        labels = labels_from_column(table, label)
+    else:
+        labels = labels_from_y(y)
+        _check_alignment(data, y, table.rows, len(labels.codes))
+    columns, ignored = _choose_columns(table, label, labels, options)
+
+    source = None
+    if (path := _as_path(data)) and y is None:
+        stored = {key: value for key, value in (options | {"encoding": encoding}).items() if value}
+        source = Source(str(path), fingerprint(path), label, table.sheet, stored)
+    index = frames.pandas_index(data)
+    return Dataset(
+        columns,
+        labels,
+        ignored,
+        source,
+        backend=frames.backend_of(data if frames.is_frame(data) or y is None else y),
+        index=frames.pandas_index(y) if index is None else index,
+        notes=[*sorted(table.notes), *_merge_notes(labels)],
+        files=table.files,
+    )
+
+
+def reread(source: Source) -> Dataset:
+    """The data set that `source` came from. Raises InputError if it is gone or has changed."""
+    path = unchanged_path(source)
+    return read_dataset(path, label=source.label, sheet=source.sheet, **source.options)
+
+
+def read_inputs(
+    data: Any,
+    schema: Sequence[tuple[str, Kind]],
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> list[Column]:
+    """Just the columns of `schema`, of its kinds and in its order: new rows for a trained model."""
+    table = _read_table(data, Request([name for name, _ in schema], sheet, encoding))
+    if not table.rows:
+        raise InputError(f"{table.name} has no rows.")
+    if table.files is not None or list(table.cells) == [frames.LIST_COLUMN]:
+        table = _name_bare_input(table, schema)
+    elif [kind for _, kind in schema] == ["vector"] and schema[0][0] not in table.cells:
+        table = _as_matrix(table, schema[0][0])
+    names = [find_name(name, table.cells, table.name) for name, _ in schema]
+    columns = [make_column(table, n, kind) for n, (_, kind) in zip(names, schema, strict=True)]
+    return [replace(c, name=name) for c, (name, _) in zip(columns, schema, strict=True) if c]
+
+
+def input_files(data: Any) -> list[str] | None:
+    """For a folder, the file of each row, relative to it. None for any other input."""
+    from labelsift.data.formats.folder import row_files
+
+    return row_files(path) if (path := _as_path(data)) and path.is_dir() else None
+
+
+def _as_list(names: Names | None) -> list[str]:
+    return [names] if isinstance(names, str) else [str(name) for name in names or ()]
+
+
+def _as_path(data: Any) -> Path | None:
+    return Path(data).expanduser().resolve() if isinstance(data, str | PathLike) else None
+
+
+def _read_table(data: Any, request: Request) -> Table:
+    if (path := _as_path(data)) is None:
+        table = frames.from_memory(data)
+    else:
+        try:
+            table = format_of(path).read(path, request)
+        except OSError as error:
+            raise InputError(
+                f"{error.filename or path} cannot be read: {error.strerror}."
+            ) from error
+        table.folder = path.parent
+    if request.sheet is not None and table.sheet is None:
+        raise InputError(f"{table.name} has no sheets: --sheet is only for workbooks.")
+    check_shape(table.rows, len(table.cells), table.name)
+    return table
+
+
+def _label_column(table: Table, label: str | None) -> str:
+    if table.files is not None:
+        if label not in (None, "label"):
+            raise InputError("In a folder, the names of its folders are the labels. Omit --label.")
+        if table.cells["label"].null_count == table.rows:  # type: ignore[union-attr]
+            raise InputError(
+                f"{table.name} has no class folders. Put each class in its own folder."
+            )
+        return "label"
+    if label is not None:
+        return find_name(label, table.cells, table.name)
+    if list(table.cells) == [frames.LIST_COLUMN]:
+        raise InputError("The labels are missing. Give them as y, one for each row.")
+    raise InputError(
+        f"Name the column of labels with --label (label= in Python). "
+        f"Likely ones: {listing(_likely_labels(table), 5)}."
+    )
+
+
+def _likely_labels(table: Table) -> list[str]:
+    """Those named like a label come first, then those with few values, from the right."""
+
+    def few_values(cells: Any) -> bool:
+        if isinstance(cells, Column) or pa.types.is_nested(cells.type):
+            return False
+        return 1 < len(pc.unique(cells[:5000])) <= min(table.rows / 3, 200)
+
+    names = list(table.cells)[::-1][:1000]
+    named = [name for name in names if not LABEL_WORDS.isdisjoint(name_words(name))]
+    return list(dict.fromkeys(named + [n for n in names if few_values(table.cells[n])])) or names
+
+
+def _check_alignment(data: Any, y: Any, rows: int, labels: int) -> None:
+    if rows != labels:
+        raise InputError(f"The data have {rows:,} rows, but y has {labels:,} labels.")
+    ours, theirs = frames.pandas_index(data), frames.pandas_index(y)
+    if ours is None or theirs is None or ours.equals(theirs):
+        return
+    if ours.is_unique and ours.isin(theirs).all():
+        raise InputError(
+            "The data and y have the same index in different orders. Give y.loc[data.index], "
+            "or y.to_numpy() to pair them by position."
+        )
+
+
+def _choose_columns(
+    table: Table, label: str | None, labels: Labels, options: dict[str, list[str]]
+) -> tuple[list[Column], dict[str, str]]:
+    asked = {find_name(n, table.cells, table.name): key for key, ns in options.items() for n in ns}
+    if label in asked:
+        raise InputError(f"{label!r} is the label, so it cannot be given to --{asked[label]}.")
+    forced: dict[str | None, Kind] = {"text": "text", "images": "image"}
+    names = [name for name in table.cells if name != label]
+
+    def prepare(name: str) -> Column | str:
+        if asked.get(name) == "ignore":
+            return "you asked to leave it out"
+        if (column := make_column(table, name, forced.get(asked.get(name)))) is None:
+            return "its type cannot be used"
+        if name in asked or table.files is not None:
+            return column
+        if names == [frames.LIST_COLUMN] and column.kind == "category":  # a bare list of strings
+            column = replace(column, kind="text")
+            if not str(reason_to_ignore(column, labels, "")).startswith("it holds file names"):
+                return column
+        return reason_to_ignore(column, labels, label or "") or column
+
+    prepared = dict(zip(names, thread_map(prepare, names), strict=True))
+    columns = [each for each in prepared.values() if isinstance(each, Column)]
+    return columns, {name: each for name, each in prepared.items() if isinstance(each, str)}
+
+
+def _name_bare_input(table: Table, schema: Sequence[tuple[str, Kind]]) -> Table:
+    """A folder, list or matrix has no column names, so that its place must stand for them."""
+    cells = next(iter(table.cells.values()))
+    is_matrix = isinstance(cells, Column) and cells.kind == "vector"
+    if is_matrix and all(kind == "number" for _, kind in schema):
+        if cells.values.shape[1] != len(schema):
+            raise InputError(
+                f"The data have {cells.values.shape[1]} columns, but the model has {len(schema)}."
+            )
+        dense = cells.values.toarray() if frames.is_sparse(cells.values) else cells.values
+        named = {name: arrow.from_numpy(dense[:, at]) for at, (name, _) in enumerate(schema)}
+        return replace(table, cells=named)
+    if len(schema) > 1:
+        raise InputError(f"The model needs a table with {listing(name for name, _ in schema)}.")
+    return replace(table, cells={schema[0][0]: cells})
+
+
+def _as_matrix(table: Table, name: str) -> Table:
+    """A table of numbers, for a model that was given a matrix."""
+    if name != frames.LIST_COLUMN:
+        return table
+    columns = [make_column(table, each, "number") for each in table.cells]
+    matrix = np.stack([column.values for column in columns if column], axis=1)
+    return replace(table, cells={name: Column(name, "vector", matrix)})
+
+
+def _merge_notes(labels: Labels) -> list[str]:
+    merges = [f"{listing(others, 3)} as {name!r}" for name, others in labels.merged.items()]
+    rest = f", and so on for {len(merges) - 3:,} more classes" if len(merges) > 3 else ""
+    return [f"Merged spellings of one class: read {'; '.join(merges[:3])}{rest}."] if merges else []

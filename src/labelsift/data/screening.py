@@ -1,0 +1,130 @@
+"""Spot the columns that would mislead the models: ids, time stamps and copies of the label.
+
+In a file sorted by label a row number predicts every label, the wrong ones too.
+"""
+
+import numpy as np
+
+from labelsift.data.dataset import UNLABELLED, Column, Labels
+from labelsift.data.kinds import are_codes, are_file_names
+from labelsift.data.names import name_words
+from labelsift.data.pictures import is_picture_name
+
+LABEL_WORDS = {"label", "labels", "class", "target", "category", "y"}
+
+_ID_WORDS = {"id", "uid", "uuid", "guid", "idx", "key", "identifier", "rowid", "rownum", "sku"}
+_ID_NAMES = {"index", "row", "row number", "no", "nr", "unnamed 0", "index level 0", "serial"}
+_TIME_WORDS = {"timestamp", "ts", "epoch", "created", "updated", "unixtime"}
+_DAY = 86_400
+
+
+def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | None:
+    if column.kind in ("image", "vector"):
+        return None
+    codes, distinct = _factorize(column)
+    known = int((codes >= 0).sum())
+    if not known:
+        return "it is empty"
+    if len(distinct) == 1 and known == len(codes):
+        return "it has the same value in every row"
+    words = name_words(column.name)
+    related = not (LABEL_WORDS - {"y", "category"} | {*name_words(label_name)}).isdisjoint(words)
+    if _copies_label(codes, labels, related):
+        return "it is a copy of the label"
+    if known < 10 or len(distinct) <= known / 2:
+        return None
+    named_id = " ".join(words) in _ID_NAMES or not _ID_WORDS.isdisjoint(words[-1:] + words[:1])
+    if column.kind == "number":
+        return _number_reason(column.values[codes >= 0], distinct, named_id, words)
+    if column.kind == "date":
+        return _date_reason(column.values[codes >= 0], distinct)
+    return _string_reason(list(distinct[:: 1 + len(distinct) // 500]), column, named_id)
+
+
+def _factorize(column: Column) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's position among the distinct values (-1 where missing), and those values."""
+    values = column.values
+    if column.kind in ("number", "date"):
+        distinct = np.unique(values[np.isfinite(values)], return_counts=True)[0]
+        if len(distinct) > len(values) / 2:  # too many for a copy of the label: skip the search
+            return np.where(np.isfinite(values), np.arange(len(values)), -1), distinct
+        return np.where(np.isfinite(values), np.searchsorted(distinct, values), -1), distinct
+    code_of = {value: code for code, value in enumerate(dict.fromkeys([None, *values]), -1)}
+    codes = np.fromiter(map(code_of.__getitem__, values), np.int64, len(values))
+    return codes, np.array(list(code_of)[1:], object)
+
+
+def _copies_label(codes: np.ndarray, labels: Labels, related: bool) -> bool:
+    """Whether column and label each give the other away.
+
+    One direction alone is what a very good honest column does too, so that counts only when it is
+    exact and the column is named like a label, as `coarse_label` beside `fine_label`.
+    """
+    both = (labels.codes != UNLABELLED) & (codes >= 0)
+    if both.sum() < (labels.codes != UNLABELLED).sum() / 2 or codes.max() >= both.sum() / 2:
+        return False
+    if not related and codes.max() > 2 * len(labels.classes) + 10:
+        return False
+    values, classes = codes[both], labels.codes[both]
+    misses = _unexplained(values, classes), _unexplained(classes, values)
+    return max(misses) <= 0.02 or (related and min(misses) == 0)
+
+
+def _unexplained(cause: np.ndarray, effect: np.ndarray) -> float:
+    """The errors in guessing `effect` from `cause`, as a share of those in guessing blindly."""
+    width = int(effect.max()) + 1
+    pairs, counts = np.unique(cause * width + effect, return_counts=True)
+    best = np.zeros(int(cause.max()) + 1, np.int64)
+    np.maximum.at(best, pairs // width, counts)
+    blind = len(effect) - np.bincount(effect).max()
+    return float((len(effect) - best.sum()) / blind) if blind else 1.0
+
+
+def _number_reason(
+    values: np.ndarray, distinct: np.ndarray, named_id: bool, words: list[str]
+) -> str | None:
+    unique = len(distinct) >= 0.9 * len(values)
+    since_1970 = any(9e8 * u < distinct[0] and distinct[-1] < 2.5e9 * u for u in (1, 1e3, 1e6, 1e9))
+    if unique and since_1970 and (_is_ordered(values) or not _TIME_WORDS.isdisjoint(words)):
+        return "it is a time stamp"
+    if (distinct != np.round(distinct)).any():
+        return None
+    if unique and np.ptp(distinct) + 1 == len(distinct):
+        return "it is a row number"
+    long_codes = distinct[0] >= 1e7 and distinct[-1] < 10 * distinct[0] and distinct[-1] >= 1e9
+    if named_id or (unique and (long_codes or _never_repeats(values, distinct))):
+        return "it is an id"
+    return None
+
+
+def _date_reason(values: np.ndarray, distinct: np.ndarray) -> str | None:
+    if len(distinct) < 0.9 * len(values) and not _is_ordered(values):
+        return None
+    timed = len(np.unique(distinct % _DAY, return_counts=True)[0]) > 2
+    daily = _is_ordered(values) or _never_repeats(values / _DAY, distinct / _DAY)
+    return "it is a time stamp" if timed or daily else None
+
+
+def _string_reason(sample: list[str], column: Column, named_id: bool) -> str | None:
+    if are_file_names(sample):
+        found = " of images that were not found" if is_picture_name(sample[0]) else ""
+        return f"it holds file names{found}"
+    if column.kind == "category" and are_codes(sample):
+        return "it is an id"
+    return "it is an id" if named_id and not any(" " in text for text in sample) else None
+
+
+def _is_ordered(values: np.ndarray) -> bool:
+    steps = np.diff(values)
+    return bool(max(np.mean(steps >= 0), np.mean(steps <= 0)) >= 0.98)
+
+
+def _never_repeats(values: np.ndarray, distinct: np.ndarray) -> bool:
+    """Whole numbers so crowded that measurements would often coincide, yet these hardly do."""
+    expected = np.minimum(0.5 / np.maximum(_local_gaps(distinct), 1), 0.5).sum()
+    repeated = (np.unique(values, return_counts=True)[1] > 1).sum()
+    return bool(expected >= 10 and repeated <= expected / 8)
+
+
+def _local_gaps(distinct: np.ndarray, span: int = 8) -> np.ndarray:
+    return (distinct[span:] - distinct[:-span]) / span

@@ -1,0 +1,34 @@
+"""Tell whether an input on disk is still what it was."""
+
+import hashlib
+from pathlib import Path
+
+from labelsift.common.errors import InputError
+from labelsift.data.dataset import Source
+
+
+def fingerprint(path: Path) -> str:
+    """Of the content alone, so that a copied or touched input is still the same."""
+    if not path.is_dir():
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    from labelsift.data.formats.folder import row_files
+    from labelsift.data.pictures import picture_bytes
+
+    digest = hashlib.sha256()
+    for name in row_files(path):
+        digest.update(name.encode(errors="surrogateescape"))
+        digest.update(hashlib.sha256(picture_bytes(path / name)).digest())
+    return digest.hexdigest()
+
+
+def unchanged_path(source: Source) -> Path:
+    path = Path(source.path)
+    if not path.exists():
+        raise InputError(f"The audited input {path} is gone. Put it back, or audit it where it is.")
+    if fingerprint(path) != source.fingerprint:
+        raise InputError(
+            f"{path} has changed since the audit. Audit it again into the same folder; "
+            "your decisions are kept."
+        )
+    return path

@@ -1,0 +1,88 @@
+"""Numbers and dates as people write them. Each parser gives NaN for a cell that it cannot read."""
+
+import re
+from datetime import UTC, datetime
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from labelsift.data import arrow
+
+_MISSING = r"(?i)^(|-+|[–—?.]|n[./]?a\.?|nan|nat|null|none|nil|missing|<na>|\\n|#[a-z/0]+[!?]?)$"
+_SIGNS = r"(?i)[\p{Sc}%\s\p{Zs}'’]|\b(usd|eur|gbp|chf)\b"
+_PLAIN = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+_WITH_POINT = r"^[+-]?([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d*)(\.\d*)?([eE][+-]?\d+)?$"
+_WITH_COMMA = r"^[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?$"
+
+_DAY_FIRST = ["%d/%m/%y", "%d/%m/%Y"]
+_MONTH_FIRST = ["%m/%d/%y", "%m/%d/%Y"]
+_OTHER_DAYS = ["%d/%b/%y", "%d/%b/%Y", "%b/%d/%Y", "%Y/%m/%d"]
+_TIMES = ["", "/%H:%M", "/%H:%M:%S", "/%I:%M/%p", "/%I:%M:%S/%p"]
+_ISO = re.compile(r"\d{4}-\d\d-\d\d")
+_DATE_LIKE = r"^(\d{1,4}|[A-Za-z]{3,9})[-/., ]+(\d{1,2}|[A-Za-z]{3,9})[-/., ]+\d{1,4}($|[ ,T])"
+
+
+def without_missing(texts: pa.Array) -> pa.Array:
+    """With null for the words that stand for no value, such as N/A."""
+    return arrow.blank_out(texts, pc.match_substring_regex(texts, _MISSING))
+
+
+def parse_numbers(texts: pa.Array, decimal_comma: bool) -> np.ndarray:
+    """The column's own cells say what a comma means; `decimal_comma` settles a tie."""
+    if not decimal_comma:
+        try:
+            return arrow.to_numpy(texts, np.float64, np.nan)
+        except pa.ArrowInvalid:
+            pass
+    codes, distinct = arrow.factorize(texts)
+    for pattern, replacement in ((_SIGNS, ""), ("[−–]", "-"), (r"^\((.*)\)$|^(.+)-$", r"-\1\2")):
+        distinct = pc.replace_substring_regex(distinct, pattern, replacement)
+    point, comma = (pc.match_substring_regex(distinct, p) for p in (_WITH_POINT, _WITH_COMMA))
+    if comma.true_count + decimal_comma > point.true_count:
+        plain = pc.replace_substring(pc.replace_substring(distinct, ".", ""), ",", ".")
+        plain = pc.if_else(comma, plain, distinct)
+    else:
+        plain = pc.if_else(point, pc.replace_substring(distinct, ",", ""), distinct)
+        plain = pc.replace_substring(plain, ",", ".")
+    plain = arrow.blank_out(plain, pc.invert(pc.match_substring_regex(plain, _PLAIN)))
+    return np.append(arrow.to_numpy(plain, np.float64, np.nan), np.nan)[codes]
+
+
+def parse_dates(texts: pa.Array) -> tuple[np.ndarray, bool]:
+    """Seconds since 1970, and whether day and month could as well be the other way round."""
+    codes, distinct = arrow.factorize(texts)
+    distinct = arrow.blank_out(distinct, pc.invert(pc.match_substring_regex(distinct, _DATE_LIKE)))
+    seconds = np.array([_iso_seconds(text) for text in distinct.to_pylist()], np.float64)
+    ambiguous = False
+    if np.isnan(seconds).sum() > distinct.null_count:
+        slashed = pc.replace_substring_regex(distinct, r"[-/., ]+", "/")
+        day, month = (
+            _by_formats(slashed, first + _OTHER_DAYS) for first in (_DAY_FIRST, _MONTH_FIRST)
+        )
+        day_gaps, month_gaps = np.isnan(day).sum(), np.isnan(month).sum()
+        dotted = pc.match_substring_regex(distinct, r"^\d+\.").true_count > 0
+        ambiguous = day_gaps == month_gaps and not dotted and not np.array_equal(day, month, True)
+        seconds = np.where(np.isnan(seconds), month if month_gaps < day_gaps else day, seconds)
+    return np.append(seconds, np.nan)[codes], bool(ambiguous)
+
+
+def _iso_seconds(text: str | None) -> float:
+    if not text or not _ISO.match(text):
+        return np.nan
+    try:
+        moment = datetime.fromisoformat(text.removesuffix(" UTC"))
+    except ValueError:
+        return np.nan
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _by_formats(texts: pa.Array, days: list[str]) -> np.ndarray:
+    seconds, sample = np.full(len(texts), np.nan), arrow.spread_sample(texts, 100)
+    for pattern in (day + time for day in days for time in _TIMES):
+        if pc.strptime(sample, pattern, "s", error_is_null=True).null_count < len(sample):
+            moments = pc.strptime(texts, pattern, "s", error_is_null=True).cast(pa.int64())
+            read = arrow.to_numpy(moments, np.float64, np.nan)
+            read[read < -3e10] = np.nan  # %Y also takes the 01 of 01/02/2024, as the year 1
+            seconds = np.where(np.isnan(seconds), read, seconds)
+    return seconds

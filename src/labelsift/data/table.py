@@ -1,0 +1,104 @@
+"""What every reader gives: named columns of cells whose meaning is not yet judged."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from labelsift.data import arrow
+from labelsift.data.dataset import Column
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a reader is asked for."""
+
+    wanted: Sequence[str] = ()
+    """Columns that should be there. They show which row is the header, and which sheet is meant."""
+    sheet: str | None = None
+    encoding: str | None = None
+
+
+@dataclass
+class Table:
+    name: str
+    """How messages refer to it."""
+    rows: int
+    cells: dict[str, pa.Array | pa.ChunkedArray | Column] = field(default_factory=dict)
+    """A `Column` where the kind is beyond doubt."""
+    originals: dict[str, Sequence[Any]] = field(default_factory=dict)
+    """The user's own values of the columns that Arrow holds only as text."""
+    class_names: dict[str, list[str]] = field(default_factory=dict)
+    """For columns of Hugging Face class numbers, the name of each number."""
+    folder: Path = field(default_factory=Path.cwd)
+    """Where relative image paths start."""
+    decimal_comma: bool = False
+    """How to read a number such as 1,234 when its own column does not tell."""
+    sheet: str | None = None
+    files: Sequence[str] | None = None
+    """For a folder, each row's file, relative to it."""
+    notes: list[str] = field(default_factory=list)
+
+    def add_values(self, name: str, values: Sequence[Any]) -> None:
+        """Add a column of Python values, which may be of mixed types."""
+        values = [_plain(value) for value in values]
+        types = {type(value) for value in values} - {type(None)}
+        known = np.array([value is not None for value in values], bool)
+        if types <= {str}:
+            self.cells[name] = arrow.from_texts(values)
+            return
+        self.originals[name] = values
+        if types <= {int, float} and all(abs(v) < 2**63 for v in values if type(v) is int):
+            dtype = np.int64 if types == {int} else np.float64
+            self.cells[name] = arrow.from_numpy(np.array([v or 0 for v in values], dtype), known)
+        elif types == {bytes}:
+            self.cells[name] = pa.array(values, pa.large_binary())
+        elif types == {list} and (matrix := _matrix(values, known)) is not None:
+            self.cells[name] = Column(name, "vector", matrix)
+        elif types == {dict} and all("bytes" in value for value in values if value):
+            self.cells[name] = pa.array(values)
+        else:
+            self.cells[name] = arrow.from_texts([_as_text(value) for value in values])
+
+
+def _plain(value: Any) -> Any:
+    """A built-in value, with None for every kind of missing one."""
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(value, np.datetime64):
+        return None if np.isnat(value) else str(value)
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Real) and not isinstance(value, Integral):
+        return None if value != value else float(value)
+    return list(value) if isinstance(value, tuple | set) else value
+
+
+def _matrix(lists: Sequence[Any], known: np.ndarray) -> np.ndarray | None:
+    """Lists of numbers, all of one length, as the rows of a matrix."""
+    present = [row for row in lists if row is not None]
+    if not present[0] or isinstance(present[0][0], str):
+        return None
+    try:
+        numbers = np.array(present, np.float64).reshape(len(present), -1)
+    except (ValueError, TypeError, OverflowError):
+        return None
+    matrix = np.full((len(lists), numbers.shape[1]), np.nan)
+    matrix[known] = numbers
+    return matrix
+
+
+def _as_text(value: Any) -> str | None:
+    if value is None:
+        return None
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return value.isoformat() if isinstance(value, date) else str(value)
