@@ -1,3 +1,38 @@
+"""`labelsift fix`"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from labelsift.cli.console import printable
+
 app = typer.Typer()
+
+
+class Auto(StrEnum):
+    relabel = "relabel"
+    drop = "drop"
+
+
+@app.command()
+def fix(
+    audit: Annotated[Path, typer.Argument(help="The folder that `labelsift audit` wrote.")],
+    out: Annotated[Path, typer.Option(help="The fixed copy, in the format of the input.")],
+    auto: Annotated[
+        Auto | None, typer.Option(help="Also do this to the wrong rows that nobody reviewed.")
+    ] = None,
+) -> None:
+    """Write a copy of the data with the review's decisions applied."""
+    from labelsift.review.fix import fix
+
+    result = fix(audit, out, auto=auto.value if auto else None)
+    by_auto = sum(change.by == "auto" for change in result.changes)
+    lines = [
+        f"Wrote {out}: {result.relabelled:,} relabelled, {result.dropped:,} dropped "
+        f"({len(result.changes) - by_auto:,} from the review, {by_auto:,} from --auto).",
+        f"The changes are listed in {result.changes_file}",
+        *(f"Note: {note}" for note in result.notes),
+    ]
+    print(*map(printable, lines), sep="\n")

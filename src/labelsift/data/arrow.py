@@ -33,7 +33,9 @@ def to_numpy(array: pa.Array, dtype: type, missing: float = 0) -> np.ndarray:
     if not len(array):
         return np.empty(0, dtype)
     array = whole(array).cast(pa.from_numpy_dtype(dtype), safe=False)
-    values = np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))[array.offset :]
+    values: np.ndarray = np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))[
+        array.offset :
+    ]
     return (
         np.where(mask(array.is_null()), dtype(missing), values)
         if array.null_count

@@ -90,7 +90,7 @@ def add_sequence(table: Table, name: str, values: Any) -> None:
 
 
 def _from_columns(columns: list[tuple[Any, Any]]) -> Table:
-    lengths = {len(values) if np.iterable(values) else -1 for _, values in columns}
+    lengths = {len(values) if hasattr(values, "__len__") else -1 for _, values in columns}
     if len(lengths) != 1 or -1 in lengths:
         raise InputError("The data need one or more columns, all of the same length.")
     table = Table(NAME, lengths.pop())

@@ -96,9 +96,9 @@ def _check_probabilities(matrix: np.ndarray) -> None:
     np.clip(matrix, 0, 1, out=matrix)
 
 
-def _implied_names(width: int, labels: Labels) -> Sequence[str]:
+def _implied_names(width: int, labels: Labels) -> list[str]:
     if width == len(labels.classes):
-        return labels.classes
+        return list(labels.classes)
     numbers = [str(number) for number in range(width)]
     if set(map(class_key, labels.classes)) <= set(numbers):
         return numbers

@@ -25,10 +25,16 @@ class Dialect:
     """False where quotes are ordinary characters, as in many TSV files."""
 
     @property
+    def padded(self) -> bool:
+        """Whether spaces may stand before an opening quote, as in `a, "b"`."""
+        return self.separator != b"\t"
+
+    @property
     def cell(self) -> bytes:
         """The pattern of one cell as it stands in the file."""
         plain = rb"[^%b\r\n]*+" % re.escape(self.separator)
-        return rb"(?: *+%b)?+%b" % (_QUOTED, plain) if self.quoted else plain
+        padding = rb" *+" if self.padded else b""
+        return rb"(?:%b%b)?+%b" % (padding, _QUOTED, plain) if self.quoted else plain
 
     def records(self, content: bytes, start: int = 0) -> Iterator[re.Match[bytes]]:
         """Each row, empty ones too. Group 1 is the row without its line end."""
@@ -41,7 +47,15 @@ class Dialect:
             return text.split(separator)
         csv.field_size_limit(max(csv.field_size_limit(), len(text)))
         lines = io.StringIO(text, newline="")
-        return next(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        return next(csv.reader(lines, delimiter=separator, skipinitialspace=self.padded))
+
+    def spans(self, record: bytes) -> list[tuple[int, int]]:
+        """Where each cell of a row starts and ends."""
+        cell, spans, start = re.compile(self.cell), [], 0
+        while start <= len(record) and (match := cell.match(record, start)):
+            spans.append(match.span())
+            start = match.end() + 1
+        return spans
 
 
 @dataclass(frozen=True)
@@ -115,8 +129,7 @@ def _first_bad_quote(content: bytes, separator: bytes, lenient: bool) -> int | N
         )
     else:
         closed = rb"(?<!%b)%b(?!%b)" % (inside, _QUOTED, inside)
-        within = rb'(?<=%b)(?<!%b )"' % (inside, re.escape(separator))
-        within = rb'(?<=%b)"' % inside if separator == b"\t" else within
+        within = rb'(?<=%b)%b"' % (inside, b"" if separator == b"\t" else b"(?<! )")
         pattern = rb'(?:[^"]++|%b|%b)*+' % (closed, within)
     match = re.match(pattern, content)
     return match.end() if match and match.end() < len(content) else None

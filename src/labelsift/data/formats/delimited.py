@@ -12,6 +12,7 @@ import pyarrow.csv
 
 from labelsift.common.errors import InputError
 from labelsift.data import arrow
+from labelsift.data.edits import Edits, Written, splice
 from labelsift.data.encoding import TextFile, read_text_file
 from labelsift.data.formats.csv_layout import Dialect, Layout, find_layout
 from labelsift.data.formats.grid import fill_table
@@ -22,6 +23,49 @@ from labelsift.data.table import Request, Table
 def read(path: Path, request: Request) -> Table:
     file = read_text_file(path, request.encoding)
     return _read(file, find_layout(file, request.wanted))[0]
+
+
+def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
+    """Every byte stays but those of the changed labels and the dropped rows."""
+    file = read_text_file(path, request.encoding)
+    layout = find_layout(file, request.wanted)
+    positions = _read(file, layout)[1]
+    changed = {int(positions[row]): row for row in (*edits.relabel, *edits.drop)}
+    column, parts = layout.names.index(edits.column), []
+    for position, record in enumerate(_body_records(file, layout)):
+        if (row := changed.get(position)) is None:
+            continue
+        if row in edits.drop:
+            parts.append((*record.span(), b""))
+        else:
+            label = str(edits.relabel[row].value)
+            parts.append((*record.span(1), _relabel(record[1], column, label, layout, file)))
+    out.write_bytes(file.restore(splice(file.content, parts)))
+    return Written()
+
+
+def _relabel(record: bytes, column: int, label: str, layout: Layout, file: TextFile) -> bytes:
+    dialect, new = layout.dialect, label.encode()
+    record += dialect.separator * (column + 1 - len(dialect.spans(record)))
+    start, end = dialect.spans(record)[column]
+    old = record[start:end]
+    padding = old[: len(old) - len(old.lstrip(b" "))] if dialect.padded else b""
+    splits_row = any(mark in new for mark in (dialect.separator, b"\r", b"\n"))
+    if splits_row and not dialect.quoted:
+        raise InputError(
+            f"The label {label!r} cannot be written in {file.name}, which has no quoting."
+        )
+    if dialect.quoted and old.startswith(padding + b'"'):
+        new = padding + _in_quotes(new)
+    elif dialect.quoted and (splits_row or b'"' in new):
+        new = _in_quotes(new)
+    elif padding and not new.startswith(b" ") and record.count(dialect.separator + b" ") > 1:
+        new = padding + new
+    return record[:start] + new + record[end:]
+
+
+def _in_quotes(text: bytes) -> bytes:
+    return b'"' + text.replace(b'"', b'""') + b'"'
 
 
 def _read(file: TextFile, layout: Layout) -> tuple[Table, np.ndarray]:

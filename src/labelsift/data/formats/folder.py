@@ -1,12 +1,16 @@
 """A folder of images or text files, with a folder for each class."""
 
+import itertools
 import os
+import re
+import shutil
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from labelsift.common.errors import InputError
 from labelsift.data import arrow
 from labelsift.data.dataset import Column
+from labelsift.data.edits import Edits, Written
 from labelsift.data.encoding import read_text_file
 from labelsift.data.limits import MAX_CELL_BYTES, check_limit
 from labelsift.data.names import listing
@@ -36,6 +40,39 @@ def read(path: Path, request: Request) -> Table:
     return table
 
 
+def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
+    """A new tree of copies, with each relabelled file in its new class folder of the same split."""
+    everything = list(_walk(path))
+    files = _row_files(everything)
+    depth, classes = _class_folders(files)
+    # Disks may ignore case, and a folder's name is taken too.
+    taken = {str(place).casefold() for n in everything for place in (n, *PurePosixPath(n).parents)}
+    moved = {}
+    for row, new in sorted(edits.relabel.items()):
+        folder, parts = str(new.value), files[row].split("/")
+        if re.search(r"^\.|[/\0]", folder):
+            raise InputError(f"The class {folder!r} cannot be the name of a folder.")
+        above = parts if len(parts) > depth else files[new.like or 0].split("/")
+        below = parts[depth + 1 :] if classes[row] else parts[-1:]
+        moved[row] = _free_name(PurePosixPath(*above[:depth], folder, *below), taken)
+
+    places = {name: name for name in everything} | {files[row]: to for row, to in moved.items()}
+    dropped = {files[row] for row in edits.drop}
+    lost = [name for name in everything if not (path / name).is_file()]
+    out.mkdir()
+    for name in places.keys() - dropped - set(lost):
+        (out / places[name]).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(path / name, out / places[name])
+    return Written([f"Broken links were not copied: {listing(lost, 3)}."] if lost else [], moved)
+
+
+def _free_name(wish: PurePosixPath, taken: set[str]) -> str:
+    others = (wish.with_stem(f"{wish.stem}-{number}") for number in itertools.count(2))
+    name = next(str(n) for n in itertools.chain([wish], others) if str(n).casefold() not in taken)
+    taken.add(name.casefold())
+    return name
+
+
 def row_files(root: Path) -> list[str]:
     return _row_files(list(_walk(root)))
 
@@ -45,7 +82,9 @@ def _walk(root: Path, within: str = "", above: Sequence[Path] = ()) -> Iterator[
     if (here := (root / within).resolve()) in above:
         return
     with os.scandir(here) as entries:
-        found = sorted((entry.name, entry.is_dir()) for entry in entries)
+        found = sorted(
+            (e.name, e.is_dir()) for e in entries if e.is_dir() or e.is_file() or e.is_symlink()
+        )
     for name, is_folder in found:
         if not name.startswith(".") and name.casefold() not in _CLUTTER:
             yield from (

@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from labelsift.common.errors import InputError
+from labelsift.data.edits import Edits, NewLabel, Written, splice
 from labelsift.data.encoding import read_text_file
 from labelsift.data.limits import MAX_JSON_DEPTH, check_shape
 from labelsift.data.names import tidy
 from labelsift.data.table import Request, Table
 
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
+_TOO_DEEP = f"nested more than {MAX_JSON_DEPTH} levels deep"
+_name = lru_cache(maxsize=4096)(tidy)
 
 
 def read(path: Path, request: Request) -> Table:
@@ -27,6 +30,50 @@ def read(path: Path, request: Request) -> Table:
     for name in names:
         table.add_values(name, [row.get(name) for row in rows])
     return table
+
+
+def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
+    """Every byte stays but those of the changed labels and the dropped rows."""
+    file = read_text_file(path, request.encoding)
+    text = file.content.decode()
+    spans = [(start, end) for start, end, _ in _records(text, path.name)]
+
+    def spelt(new: NewLabel) -> str:
+        if new.like is None:
+            return json.dumps(new.value)
+        start, end, _ = _find_value(text, spans[new.like][0], edits.column)
+        return text[start:end]
+
+    parts = []
+    for row, new in edits.relabel.items():
+        start, end, frame = _find_value(text, spans[row][0], edits.column)
+        parts.append((start, end, frame[0] + spelt(new) + frame[1]))
+    last = max(set(range(len(spans))) - set(edits.drop))
+    parts += [(spans[row][0], spans[row + 1][0], "") for row in edits.drop if row < last]
+    parts.append((spans[last][1], spans[-1][1], ""))  # dropped rows at the end, with their commas
+    out.write_bytes(file.restore(splice(text, parts).encode()))
+    return Written()
+
+
+def _find_value(text: str, start: int, column: str) -> tuple[int, int, tuple[str, str]]:
+    """The span of a column's value in the object at `start`, and the text to put around a new one.
+
+    Where the key is absent, the span is the empty place for it.
+    """
+    decoder, end = json.JSONDecoder(strict=False), start + 1
+    while text[position := _skip(text, end)] != "}":
+        key, position = decoder.raw_decode(text, position)
+        position = _skip(text, text.index(":", position) + 1)
+        value, end = decoder.raw_decode(text, position)
+        if tidy(key) == column:
+            return position, end, ("", "")
+        if (inner := column.removeprefix(f"{tidy(key)}.")) != column:
+            if isinstance(value, dict):
+                return _find_value(text, position, inner)
+            if value is None:
+                return position, end, (f"{{{json.dumps(inner)}: ", "}")
+    comma = ", " if end > start + 1 else ""
+    return end, end, (f"{comma}{json.dumps(column)}: ", "")
 
 
 def _records(text: str, name: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
@@ -50,9 +97,6 @@ def _records(text: str, name: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
         start = _skip(text, end)
 
 
-_TOO_DEEP = f"nested more than {MAX_JSON_DEPTH} levels deep"
-
-
 class _Object(dict[str, Any]):
     depth = 1
 
@@ -72,9 +116,6 @@ def _flat_object(pairs: list[tuple[str, Any]]) -> _Object:
     if len(row) < count:
         raise ValueError("two keys of one object have the same name")
     return row
-
-
-_name = lru_cache(maxsize=4096)(tidy)
 
 
 def _skip(text: str, position: int) -> int:

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from labelsift.common.errors import InputError
+from labelsift.data.edits import Edits, Written, edit_arrow
 from labelsift.data.frames import from_arrow
 from labelsift.data.limits import check_shape
 from labelsift.data.table import Request, Table
@@ -13,6 +14,25 @@ from labelsift.data.table import Request, Table
 
 def read(path: Path, request: Request) -> Table:
     return from_arrow(_load(path)[0], path.name)
+
+
+def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
+    """The schema, its metadata, the compression and the size of row groups stay."""
+    data, stored = _load(path)
+    table = from_arrow(data, path.name)
+    position = list(table.cells).index(edits.column)
+    group = stored.row_group(0)
+    columns = [group.column(number) for number in range(group.num_columns)]
+    codec = columns[0].compression
+    pq.write_table(
+        edit_arrow(data, position, edits, table.class_names.get(edits.column)),
+        out,
+        row_group_size=group.num_rows or None,
+        compression=codec if codec in ("SNAPPY", "GZIP", "BROTLI", "ZSTD", "LZ4") else "NONE",
+        use_deprecated_int96_timestamps=any(each.physical_type == "INT96" for each in columns),
+        use_compliant_nested_type=not any(".list.item" in each.path_in_schema for each in columns),
+    )
+    return Written()
 
 
 def _load(path: Path) -> tuple[pa.Table, pq.FileMetaData]:

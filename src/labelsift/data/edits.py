@@ -1,0 +1,81 @@
+"""The changes that a writer makes to a copy of the user's data."""
+
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass, field
+from typing import Any, AnyStr
+
+import numpy as np
+import pyarrow as pa
+
+from labelsift.common.errors import InputError
+from labelsift.data import arrow
+from labelsift.data.dataset import Labels
+
+
+@dataclass(frozen=True)
+class NewLabel:
+    value: Any
+    like: int | None
+    """A row that has this label, so that its cell can be copied with its type and spelling."""
+
+
+@dataclass(frozen=True)
+class Edits:
+    column: str
+    relabel: Mapping[int, NewLabel]
+    drop: Set[int]
+
+    def kept(self, rows: int) -> np.ndarray:
+        stays = np.ones(rows, bool)
+        stays[list(self.drop)] = False
+        return stays
+
+
+@dataclass(frozen=True)
+class Written:
+    notes: list[str] = field(default_factory=list)
+    moved: dict[int, str] = field(default_factory=dict)
+    """For a folder, the new file of each relabelled row."""
+
+
+def make_edits(column: str, labels: Labels, codes: Mapping[int, int], drop: Iterable[int]) -> Edits:
+    """`codes` has the new class of each row that gets one."""
+    new = {}
+    for code in set(codes.values()):
+        value = labels.values[code]
+        rows = np.flatnonzero(labels.codes == code).tolist()
+        new[code] = NewLabel(
+            value, next((r for r in rows if str(labels.given[r]) == str(value)), None)
+        )
+    return Edits(column, {row: new[code] for row, code in codes.items()}, frozenset(drop))
+
+
+def splice(content: AnyStr, parts: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
+    """Put each part's text in place of what lies from its start to its end."""
+    pieces: list[AnyStr] = []
+    done = 0
+    for start, end, text in sorted(parts):
+        pieces += [content[done:start], text]
+        done = end
+    return content[:0].join([*pieces, content[done:]])
+
+
+def edit_arrow(
+    data: pa.Table, position: int, edits: Edits, class_names: list[str] | None
+) -> pa.Table:
+    """The table with the column at `position` relabelled, and with its schema as it was."""
+    cells, unseen = data.column(position), []
+    origins = np.arange(len(cells))
+    for row, new in edits.relabel.items():
+        if new.like is None:
+            unseen.append(class_names.index(new.value) if class_names else new.value)
+        origins[row] = len(cells) + len(unseen) - 1 if new.like is None else new.like
+    if unseen:
+        try:
+            cells = pa.chunked_array([*cells.chunks, pa.array(unseen).cast(cells.type)])
+        except pa.ArrowException as error:
+            raise InputError(
+                f"Column {edits.column!r} holds {cells.type}, so it cannot take {unseen[0]!r}."
+            ) from error
+    data = data.set_column(position, data.field(position), cells.take(arrow.from_numpy(origins)))
+    return data.filter(arrow.from_numpy(edits.kept(len(data)))) if edits.drop else data

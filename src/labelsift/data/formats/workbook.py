@@ -1,0 +1,138 @@
+"""Excel workbooks."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import fastexcel
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from labelsift.common.errors import InputError
+from labelsift.data import arrow
+from labelsift.data.edits import Edits, NewLabel, Written
+from labelsift.data.formats import sheet_xml
+from labelsift.data.formats.grid import fill_table
+from labelsift.data.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, MIN_ROWS, check_limit
+from labelsift.data.names import (
+    HEADER_SAMPLE,
+    column_names,
+    count_wanted,
+    find_header,
+    find_name,
+    listing,
+)
+from labelsift.data.table import Request, Table
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    name: str
+    cells: list[pa.Array]
+    """Every column as text, from the sheet's first row."""
+    left: int
+    """How many empty columns come before those."""
+    top: int
+    """How many rows come before the header."""
+    header: list[str]
+
+    def names(self, path: Path) -> list[str]:
+        return column_names(self.header, f"{path.name}, sheet {self.name!r}, row {self.top + 1}")
+
+
+def read(path: Path, request: Request) -> Table:
+    with _opened(path) as book:
+        sheet = _choose_sheet(book, path, request)
+        numbers = _load(book, sheet.name, "float")[0]
+    cells = [_in_full(*pair) for pair in zip(sheet.cells, numbers, strict=True)]
+    return _table(sheet, cells, path)[0]
+
+
+def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
+    """The sheet's XML is edited in place, so formats, charts and formula results all stay."""
+    with _opened(path) as book:
+        sheet = _choose_sheet(book, path, request)
+    rows = (_table(sheet, sheet.cells, path)[1] + sheet.top + 2).tolist()
+    relabel = {
+        rows[row]: NewLabel(new.value, None if new.like is None else rows[new.like])
+        for row, new in edits.relabel.items()
+    }
+    by_address = Edits(edits.column, relabel, {rows[row] for row in edits.drop})
+    column = sheet.left + sheet.names(path).index(edits.column) + 1
+    return Written(sheet_xml.copy_edited(path, sheet.name, column, by_address, out))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[fastexcel.ExcelReader]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(part.file_size for part in archive.infolist())
+            check_limit(size, MAX_WORKBOOK_BYTES, "bytes when unpacked", path.name)
+            for part in archive.namelist():
+                if re.fullmatch(r"xl/worksheets/[^/]+\.xml", part):
+                    area = sheet_xml.used_area(archive, part, MAX_WORKBOOK_CELLS)
+                    check_limit(area, MAX_WORKBOOK_CELLS, "cells up to its last one", path.name)
+        yield fastexcel.read_excel(path)
+    except (zipfile.BadZipFile, zlib.error, fastexcel.FastExcelError) as error:
+        raise InputError(
+            f"{path.name} is damaged, has a password or is no workbook. Save it again as .xlsx."
+        ) from error
+
+
+def _load(
+    book: fastexcel.ExcelReader, name: str, dtype: Literal["string", "float"]
+) -> tuple[list[pa.Array], int]:
+    """Left to guess types, fastexcel would take a class named NA for an empty cell."""
+    sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
+    if not sheet.width:
+        return [], 0
+    return sheet.to_arrow().columns, sheet.available_columns()[0].absolute_index
+
+
+def _choose_sheet(book: fastexcel.ExcelReader, path: Path, request: Request) -> _Sheet:
+    names = book.sheet_names
+    if request.sheet is not None:
+        names = [find_name(request.sheet, names, path.name, "sheet")]
+    sheets = [sheet for name in names if (sheet := _with_header(book, name, request))]
+    if not sheets:
+        raise InputError(
+            f"{path.name} is empty" + (f" in sheet {names[0]!r}." if request.sheet else ".")
+        )
+    most = max(count_wanted(sheet.header, request.wanted) for sheet in sheets)
+    sheets = [sheet for sheet in sheets if count_wanted(sheet.header, request.wanted) == most]
+    largest = max(sheets, key=lambda sheet: len(sheet.cells[0]) * len(sheet.cells))
+    # A legend or a pivot table repeats the label's name, but is too short to be the data.
+    rivals = [s for s in sheets if s is largest or len(s.cells[0]) - s.top > MIN_ROWS]
+    if most and len(rivals) > 1:
+        raise InputError(
+            f"{path.name} has {listing(request.wanted, 2)} in several sheets: "
+            f"{listing(sheet.name for sheet in rivals)}. Choose one with --sheet."
+        )
+    return largest
+
+
+def _with_header(book: fastexcel.ExcelReader, name: str, request: Request) -> _Sheet | None:
+    cells, left = _load(book, name, "string")
+    columns = ([cell or "" for cell in column[:HEADER_SAMPLE].to_pylist()] for column in cells)
+    rows = list(zip(*columns, strict=True))
+    top = find_header(rows, request.wanted)
+    return None if top is None else _Sheet(name, cells, left, top, list(rows[top]))
+
+
+def _in_full(texts: pa.Array, numbers: pa.Array) -> pa.Array:
+    """fastexcel rounds numbers to nine decimals when it makes them text; this undoes that."""
+    decimal = arrow.blank_out(texts, pc.invert(pc.match_substring_regex(texts, r"^-?\d+(\.\d+)?$")))
+    rounded = pc.not_equal(decimal.cast(pa.float64()), numbers)
+    return pc.if_else(arrow.from_numpy(arrow.mask(rounded)), numbers.cast(texts.type), texts)
+
+
+def _table(sheet: _Sheet, cells: list[pa.Array], path: Path) -> tuple[Table, np.ndarray]:
+    table = Table(path.name, 0, sheet=sheet.name)
+    body = [column[sheet.top + 1 :] for column in cells]
+    return table, fill_table(table, sheet.header, sheet.names(path), body)

@@ -1,0 +1,98 @@
+"""Write a fixed copy of the user's data, in the form that it came in."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from labelsift.common.atomic import atomic
+from labelsift.common.errors import InputError
+from labelsift.data import frames
+from labelsift.data.dataset import Source
+from labelsift.data.edits import Edits, Written, edit_arrow
+from labelsift.data.formats import format_of
+from labelsift.data.names import find_name
+from labelsift.data.source import unchanged_path
+from labelsift.data.table import Request
+
+
+def check_output(source: Source, out: Path) -> None:
+    """Refuse an output that would touch the input, or that is named as another format."""
+    path = Path(source.path)
+    refuse_overlap(path, out)
+    if path.is_dir():
+        if out.exists() and (not out.is_dir() or any(out.iterdir())):
+            raise InputError(f"{out} exists already. Give --out a new or empty folder.")
+    elif out.is_dir():
+        raise InputError(
+            f"{out} is a folder. Give --out a file name, as {default_output(source).name}."
+        )
+    elif out.suffix.lower() != path.suffix.lower():
+        raise InputError(
+            f"The fixed file has the format of {path.name}. "
+            f"Name it {out.stem}{path.suffix}, not {out.name}."
+        )
+
+
+def refuse_overlap(path: Path, out: Path) -> None:
+    for place in (out.resolve(), *out.resolve().parents):
+        if place.exists() and path.exists() and place.samefile(path):
+            where = "is" if place == out.resolve() else "lies inside"
+            raise InputError(
+                f"{out} {where} the input, which is never changed. Choose another --out."
+            )
+
+
+def default_output(source: Source) -> Path:
+    path = Path(source.path)
+    return Path(f"{path.name}.fixed" if path.is_dir() else f"{path.stem}.fixed{path.suffix}")
+
+
+def write_fixed(source: Source, edits: Edits, out: Path) -> Written:
+    check_output(source, out)
+    path = unchanged_path(source)
+    request = Request([edits.column], source.sheet, source.options.get("encoding"))
+    with atomic(out) as draft:
+        return format_of(path).write(path, request, edits, draft)
+
+
+def fixed_frame(data: Any, edits: Edits) -> Any:
+    """A pandas, polars or pyarrow table of the same type, with the same index and column types."""
+    table = frames.from_memory(data)
+    name = find_name(edits.column, table.cells, table.name)
+    position = list(table.cells).index(name)
+    if isinstance(data, pa.Table):
+        return edit_arrow(data, position, edits, table.class_names.get(name))
+    if frames.backend_of(data) == "polars" and hasattr(data, "to_series"):
+        import polars
+
+        old = data.to_series(position)
+        values = _relabelled(old.to_list(), edits)
+        new = polars.Series(old.name, values, old.dtype)
+        return data.with_columns(new).filter(polars.Series(edits.kept(len(data))))
+    if hasattr(data, "iloc"):
+        return _fixed_pandas(data, position, edits)
+    raise InputError(
+        f"A {type(data).__name__} cannot be fixed. Give a pandas, polars or pyarrow table."
+    )
+
+
+def _fixed_pandas(data: Any, position: int, edits: Edits) -> Any:
+    import pandas
+
+    old = data.iloc[:, position]
+    values, dtype = _relabelled(old.tolist(), edits), old.dtype
+    if isinstance(dtype, pandas.CategoricalDtype):
+        unseen = {new.value for new in edits.relabel.values() if new.like is None}
+        dtype = old.cat.add_categories(sorted(unseen - set(dtype.categories))).dtype
+    fixed = data.copy()
+    fixed.isetitem(position, pandas.Series(values, data.index, dtype))
+    return fixed.iloc[np.flatnonzero(edits.kept(len(data)))]
+
+
+def _relabelled(values: list[Any], edits: Edits) -> list[Any]:
+    new = {
+        row: to.value if to.like is None else values[to.like] for row, to in edits.relabel.items()
+    }
+    return [new.get(row, value) for row, value in enumerate(values)]
