@@ -1,3 +1,49 @@
+import shlex
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from labelsift.cli.console import printable
+
 app = typer.Typer()
+
+
+@app.command()
+def review(
+    folder: Annotated[Path, typer.Argument(metavar="AUDIT", help="The folder of an audit.")],
+    port: Annotated[
+        int,
+        typer.Option(
+            min=0, max=65535, metavar="N", show_default=False, help="Default: a free one."
+        ),
+    ] = 0,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Only print the address.")
+    ] = False,
+) -> None:
+    """Settle the suspicious labels on a local page, which learns as you go."""
+    import threading
+    import webbrowser
+
+    from labelsift.auditing import load_assessment
+    from labelsift.review.folder import refresh
+    from labelsift.review.inputs import find_inputs
+    from labelsift.review.server import ReviewServer
+
+    audit = load_assessment(folder)
+    dataset, notice = find_inputs(audit, folder)
+    server = ReviewServer(audit, dataset, folder, port, notice)
+    if notice:
+        typer.echo(printable(notice), err=True)
+    typer.echo(f"Review at {server.url}\nEach decision is saved at once. Press Ctrl-C to stop.")
+    if not no_browser:  # a browser in the terminal would wait for a page that is not served yet
+        threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+    server.serve()
+
+    if decided := refresh(folder, audit, dataset):
+        typer.echo(
+            f"\nRows with a decision: {decided:,}. The findings and the report now reflect them."
+        )
+        name = printable(shlex.quote(str(folder)))
+        typer.echo(f"For a corrected copy: labelsift fix {name} --out FILE")

@@ -29,11 +29,13 @@ CREATE TABLE IF NOT EXISTS decisions (
     id INTEGER PRIMARY KEY, batch INTEGER NOT NULL REFERENCES batches,
     dropped INTEGER NOT NULL, truth TEXT, teaches INTEGER NOT NULL,
     edition INTEGER NOT NULL REFERENCES editions,
-    row INTEGER, key INTEGER, given TEXT, copies INTEGER, twins INTEGER, twin INTEGER);
+    row INTEGER, key INTEGER, given TEXT,
+    copies INTEGER, places INTEGER, tally INTEGER, twins INTEGER, twin INTEGER);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
 _MARK = ", ".join(Mark._fields)
+_MARK_SLOTS = ", ".join("?" * len(Mark._fields))
 _EDITION = ", ".join(Edition._fields)
 
 
@@ -117,7 +119,7 @@ class DecisionStore:
                 truth = mark.given if decision.action == "keep" else decision.label
                 db.execute(
                     f"INSERT INTO decisions (batch, dropped, truth, teaches, edition, {_MARK}) "
-                    "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    f"VALUES (?, ?, ?, ?, ?, {_MARK_SLOTS})",
                     (batch, decision.action == "drop", truth, decision.teaches, edition, *mark),
                 )
         return batch
@@ -135,7 +137,7 @@ class DecisionStore:
             edition = self._edition(db)
             for entry, row, decision in self._placed(db):
                 db.execute(
-                    f"UPDATE decisions SET (teaches, edition, {_MARK}) = (?, ?, ?, ?, ?, ?, ?, ?) "
+                    f"UPDATE decisions SET (teaches, edition, {_MARK}) = (?, ?, {_MARK_SLOTS}) "
                     "WHERE id = ?",
                     (decision.teaches, edition, *self._rows.mark(row), entry),
                 )

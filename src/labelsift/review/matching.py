@@ -1,13 +1,16 @@
 """Find a decided row again in a later audit. In doubt it finds none, never another."""
 
 import hashlib
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 
 from labelsift.auditing.assessment import Assessment
+from labelsift.data.names import loose
 
 
 class Edition(NamedTuple):
@@ -30,6 +33,10 @@ class Mark(NamedTuple):
     given: str | None
     copies: int
     """How many rows have its inputs."""
+    places: int
+    """A checksum of where those are."""
+    tally: int
+    """A checksum of their labels, in any order."""
     twins: int
     """How many rows have its inputs and its label."""
     twin: int
@@ -42,7 +49,7 @@ class RowFinder:
         self._codes = assessment.labels.codes
         self._classes = assessment.labels.classes
         self._keys = assessment.keys.view(np.int64)  # SQLite's integers have a sign
-        self._spelling = {_folded(name): name for name in self._classes}
+        self._spelling = {loose(name): name for name in self._classes}
         self._spelling |= {name: name for name in self._classes}
 
     def label(self, row: int) -> str | None:
@@ -50,19 +57,18 @@ class RowFinder:
 
     def class_name(self, name: str | None) -> str | None:
         """How this audit spells a class of an earlier one; None if it has no such class."""
-        return None if name is None else self._spelling.get(name, self._spelling.get(_folded(name)))
+        return None if name is None else self._spelling.get(name, self._spelling.get(loose(name)))
 
     @cached_property
     def edition(self) -> Edition:
         source = self._source
-        names = np.array([*self._classes, ""], object)[self._codes]
         changes = np.count_nonzero(np.diff(self._codes))
         period = self._codes[len(self._classes) :] != self._codes[: -len(self._classes)]
         return Edition(
-            label_column=_folded(source.label or "") if source else "",
+            label_column=loose(source.label or "") if source else "",
             file=f"{source.fingerprint} {source.sheet}" if source else "",
             keys=hashlib.sha256(self._keys.tobytes()).hexdigest(),
-            labels=hashlib.sha256("\0".join(names).encode(errors="replace")).hexdigest(),
+            labels=hashlib.sha256(self._name_sums[self._codes].tobytes()).hexdigest(),
             shuffled=bool(changes > 2 * len(self._classes) + 10 and period.sum() > 10),
         )
 
@@ -71,7 +77,8 @@ class RowFinder:
         copies = self._copies(key)
         twins = copies[self._codes[copies] == self._codes[row]]
         twin = int(np.searchsorted(twins, row))
-        return Mark(row, key, self.label(row), len(copies), len(twins), twin)
+        group = len(copies), _checksum(copies), self._tally(copies)
+        return Mark(row, key, self.label(row), *group, len(twins), twin)
 
     def find(self, then: Edition, marks: Collection[Mark]) -> dict[Mark, int]:
         """Where the rows of an earlier edition are now. No two end up on one row."""
@@ -80,40 +87,40 @@ class RowFinder:
             return {}
         if self._same_rows(then, marks):
             return {mark: mark.row for mark in marks if mark.row < len(self._codes)}
-        owners: dict[int, Mark] = {}
-        found: dict[Mark, int] = {}
-        for _, mark, row in sorted(
-            ((rank, mark, row) for mark in marks for rank, row in self._candidates(mark)),
-            key=lambda candidate: (candidate[0], candidate[1].row),
-        ):
-            if mark not in found and owners.setdefault(row, mark) == mark:
-                found[mark] = row
-        return found
+        found = {mark: row for mark in marks if (row := self._follow(mark)) is not None}
+        claims = Counter(found.values())
+        return {mark: row for mark, row in found.items() if claims[row] == 1}
 
     def _same_rows(self, then: Edition, marks: Collection[Mark]) -> bool:
         now = self.edition
-        if (then.file and then.file == now.file) or then[2:4] == now[2:4]:
+        if (then.file and then.file == now.file) or (then.keys, then.labels) == (
+            now.keys,
+            now.labels,
+        ):
             return True
         # Other columns or new probabilities change every key, and leave only the labels to go by.
         all_keys_new = not any(len(self._copies(mark.key)) for mark in marks)
         return all_keys_new and now.shuffled and then.labels == now.labels
 
-    def _candidates(self, mark: Mark) -> Iterator[tuple[int, int]]:
-        """Rows that the mark may be, each with a rank: the lower, the surer."""
+    def _follow(self, mark: Mark) -> int | None:
         copies = self._copies(mark.key)
+        if len(copies) == mark.copies == 1:
+            return int(copies[0])
+        if _checksum(copies) == mark.places and self._tally(copies) != mark.tally:
+            return mark.row  # relabelled where they stood
         given = self.class_name(mark.given)
         code = -1 if mark.given is None else -2 if given is None else self._classes.index(given)
         twins = copies[self._codes[copies] == code]
-        in_place = len(copies) == mark.copies and mark.row in copies
-        if in_place and mark.row in twins:
-            yield 0, mark.row
         # With fewer twins than before, this one may be the one that was fixed or dropped.
-        if len(twins) >= mark.twins:
-            yield 1, int(twins[mark.twin])
-        if in_place:
-            yield 2, mark.row
-        elif len(copies) == mark.copies == 1:
-            yield 2, int(copies[0])
+        return int(twins[mark.twin]) if len(twins) >= mark.twins else None
+
+    def _tally(self, rows: np.ndarray) -> int:
+        return _checksum(np.sort(self._name_sums[self._codes[rows]]))
+
+    @cached_property
+    def _name_sums(self) -> np.ndarray:
+        """Stand for the classes, whose codes differ between audits."""
+        return np.array([crc32(name.encode(errors="replace")) for name in [*self._classes, ""]])
 
     def _copies(self, key: int) -> np.ndarray:
         order, keys = self._sorted_keys
@@ -125,5 +132,5 @@ class RowFinder:
         return order, self._keys[order]
 
 
-def _folded(name: str) -> str:
-    return name.strip().casefold()
+def _checksum(numbers: np.ndarray) -> int:
+    return crc32(numbers.astype("<i8").tobytes())

@@ -1,0 +1,114 @@
+"""A review in progress: what the page shows and does, apart from HTTP."""
+
+import threading
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from labelsift.auditing.assessment import Assessment
+from labelsift.data.dataset import Dataset
+from labelsift.review.cards import Cards, PictureAddress, proposal
+from labelsift.review.decisions import Decision, DecisionStore
+from labelsift.review.learning import Estimate, Learner, revised
+from labelsift.review.queue import Queue
+
+SHOWN = ("open", "unlabelled", "decided")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The rows that one tab asks for."""
+
+    show: str = "open"
+    given: int | None = None
+    proposed: int | None = None
+    without: Collection[int] = ()
+    count: int = 8
+    grid: bool = False
+    spot_checks: bool = True
+
+
+@dataclass(frozen=True)
+class Standing:
+    decisions: dict[int, Decision]
+    estimate: Estimate
+    audit: Assessment
+
+
+class Desk:
+    """The file is the only memory of decisions, so any number of tabs and servers agree."""
+
+    def __init__(
+        self, audit: Assessment, dataset: Dataset | None, folder: Path, address: PictureAddress
+    ) -> None:
+        self.store = DecisionStore(folder, audit)
+        self.cards = Cards(dataset, address)
+        self._learner = Learner(audit)
+        self._queue = Queue(audit)
+        self._lock = threading.Lock()
+        self._latest: tuple[object, Standing] | None = None
+
+    def warm_up(self) -> None:
+        """Do now what would hold up the first decision."""
+        _ = self._learner.calibration, self.standing()
+
+    def standing(self) -> Standing:
+        with self._lock:
+            revision = self.store.revision()
+            if self._latest is None or self._latest[0] != revision:
+                decisions = self.store.read()
+                estimate = self._learner.estimate(decisions)
+                audit = revised(self._learner.assessment, decisions, estimate)
+                self._latest = revision, Standing(decisions, estimate, audit)
+            return self._latest[1]
+
+    def view(self, selection: Selection) -> dict[str, Any]:
+        now = self.standing()
+        among = _filtered(now.audit, selection)
+        spot_checks = selection.spot_checks and not selection.grid
+        # A narrowed list says little about the whole, and is not what the reviewer asked to see.
+        spot_checks &= selection.given is None
+        if selection.show == "open":
+            rows = self._queue.next_rows(now.estimate, selection.count, among, spot_checks)
+        else:
+            rows = dict.fromkeys(_listed(now, selection.show, among)[: selection.count], False)
+        draw = self.cards.tile if selection.grid else partial(self.cards.card, whole=True)
+        changes = now.audit.suggested != now.audit.labels.codes
+        outlook = self._queue.outlook(now.estimate, among, spot_checks)
+        return {
+            "progress": vars(outlook) | {"advice": outlook.advice},
+            "rows": [
+                {
+                    "row": row,
+                    "given": int(now.audit.labels.codes[row]),
+                    "proposed": proposal(now.audit, row),
+                    "flagged": bool(changes[row]) and row not in now.decisions,
+                    "spotCheck": is_spot_check,
+                    "html": draw(now.audit, row),
+                }
+                for row, is_spot_check in rows.items()
+            ],
+        }
+
+
+def _filtered(audit: Assessment, selection: Selection) -> np.ndarray:
+    among = np.ones(len(audit.p_wrong), bool)
+    among[list(selection.without)] = False
+    if selection.given is not None:
+        unlabelled = selection.show == "unlabelled"
+        among &= (audit.suggested if unlabelled else audit.labels.codes) == selection.given
+    if selection.proposed is not None:
+        among &= audit.alternative == selection.proposed
+    return among
+
+
+def _listed(now: Standing, show: str, among: np.ndarray) -> list[int]:
+    if show == "decided":
+        return [row for row in reversed(now.decisions) if among[row]]
+    waiting = among & (now.audit.labels.codes < 0)
+    waiting[list(now.decisions)] = False
+    return np.flatnonzero(waiting).tolist()

@@ -1,0 +1,109 @@
+"""Which rows to review next, and when to stop."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelsift.auditing.assessment import Assessment
+from labelsift.review.learning import Estimate
+
+_GOLDEN = (5**0.5 - 1) / 2
+_HORIZON = 50
+_WORTHWHILE = 0.1  # finds a row
+Q = dict(opening=4, share=0.8, until=50, later=0.1, power=0.5)
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """How far a review has come, and what more of it would bring. Intervals are of 90%."""
+
+    reviewed: int
+    """Labelled rows with a decision."""
+    found: int
+    """Those of them that were relabelled or dropped."""
+    left: float
+    """The wrong labels to expect among the other rows."""
+    left_interval: tuple[float, float]
+    next_rows: int
+    """50, unless fewer are left."""
+    next_finds: float
+    """The wrong labels to expect among those next rows."""
+    noise_rate: float
+    noise_rate_interval: tuple[float, float]
+
+    @property
+    def advice(self) -> str:
+        if not self.next_rows:
+            return "No rows are left to review here."
+        if self.next_finds >= _WORTHWHILE * self.next_rows:
+            return "It is worth going on."
+        if self.left_interval[1] < max(3, self.found / 10):
+            return "A good place to stop: few wrong labels are left."
+        return "A good place to stop: what is left is spread thinly."
+
+
+class Queue:
+    """The likeliest wrong labels first, with spot checks between them.
+
+    The worst rows say little about the rest: they are wrong whether the noise is 5% or 30%.
+    Spot checks are a sample of all open rows, spread evenly over their ranks and weighted by the
+    standard deviation of each answer (Neyman's allocation), which settles the rate soonest.
+    """
+
+    def __init__(self, assessment: Assessment, seed: int = 0) -> None:
+        self._phase = np.random.default_rng(seed).random()
+        self._doubt = np.nan_to_num(assessment.doubt)
+        self._by_rank = np.lexsort((self._doubt, assessment.p_wrong))
+
+    def next_rows(
+        self,
+        estimate: Estimate,
+        count: int,
+        among: np.ndarray | None = None,
+        spot_checks: bool = True,
+    ) -> dict[int, bool]:
+        """Up to `count` open rows of the mask `among` in order, and whether each is a spot check."""
+        allowed = estimate.open_rows if among is None else estimate.open_rows & among
+        worst = iter(worst_rows(estimate.p_wrong, self._doubt, allowed, count).tolist())
+        pool = self._by_rank[allowed[self._by_rank]]
+        p_wrong = estimate.p_wrong[pool]
+        weights = np.cumsum((p_wrong * (1 - p_wrong)) ** Q["power"])
+        chosen: dict[int, bool] = {}
+        first = estimate.decided
+        for turn in range(first, first + min(count, len(pool))):
+            if spot_checks and (check := _checks_by(turn + 1)) > _checks_by(turn):
+                position = (self._phase + check * _GOLDEN) % 1
+                row = int(pool[np.searchsorted(weights, weights[-1] * position)])
+                if row not in chosen:
+                    chosen[row] = True
+                    continue
+            chosen[next(row for row in worst if row not in chosen)] = False
+        return chosen
+
+    def outlook(
+        self, estimate: Estimate, among: np.ndarray | None = None, spot_checks: bool = True
+    ) -> Outlook:
+        rows = list(self.next_rows(estimate, _HORIZON, among, spot_checks))
+        return Outlook(
+            reviewed=estimate.decided,
+            found=estimate.found,
+            left=estimate.left,
+            left_interval=estimate.left_interval,
+            next_rows=len(rows),
+            next_finds=float(estimate.p_wrong[rows].sum()),
+            noise_rate=estimate.noise_rate,
+            noise_rate_interval=estimate.noise_rate_interval,
+        )
+
+
+def _checks_by(turn: int) -> int:
+    early = min(max(turn - Q["opening"], 0), Q["until"] - Q["opening"])
+    return int(early * Q["share"] + max(turn - Q["until"], 0) * Q["later"])
+
+
+def worst_rows(p_wrong: np.ndarray, doubt: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
+    """The rows of the mask `among` with the highest `p_wrong`; `doubt` breaks ties."""
+    rows = np.flatnonzero(among)
+    if len(rows) > count:
+        rows = rows[p_wrong[rows] >= np.partition(p_wrong[rows], -count)[-count]]
+    return rows[np.lexsort((-doubt[rows], -p_wrong[rows]))[:count]]

@@ -1,0 +1,167 @@
+"""The audit as one HTML file that needs no network and no scripts, and as a notebook cell."""
+
+from pathlib import Path
+
+import numpy as np
+from markupsafe import Markup
+
+from labelsift.auditing.assessment import Assessment
+from labelsift.common.atomic import atomic
+from labelsift.data.dataset import Dataset
+from labelsift.review import charts
+from labelsift.review.cards import Cards
+from labelsift.review.markup import NOTHING, chance, clipped, counted, html, joined, percent, styles
+from labelsift.review.overview import confusions, title
+from labelsift.review.queue import worst_rows
+
+_OPEN_CARDS = 8
+_CARDS = 30
+_NOTEBOOK_CARDS = 4
+_MAX_LISTED = 100
+_PAGE = """<!doctype html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>Label audit of {title}</title><style>{styles}</style></head>
+<body class="labelsift"><main>{answer}{rows}<div class="panels">{panels}</div>
+<footer>To settle these rows, run <code>labelsift review</code> on the audit's folder, and then
+<code>labelsift fix</code> for a corrected copy. Rows count from 0.</footer></main></body></html>
+"""
+
+
+def write_report(assessment: Assessment, dataset: Dataset | None, path: str | Path) -> None:
+    with atomic(Path(path)) as draft:
+        draft.write_text(report_html(assessment, dataset), "utf-8", errors="replace")
+
+
+def report_html(audit: Assessment, dataset: Dataset | None) -> str:
+    worst = _worst(audit, 250)
+    pairs = confusions(audit)
+    many = len(audit.labels.classes) > 12
+    ignored = [
+        html("<tr><th>{}</th><td>{}</td></tr>", clipped(name), clipped(reason, 200))
+        for name, reason in list(audit.ignored_columns.items())[:_MAX_LISTED]
+    ]
+    if (unlisted := len(audit.ignored_columns) - _MAX_LISTED) > 0:
+        ignored.append(html("<tr><th></th><td>and {:,} more</td></tr>", unlisted))
+    panels = [
+        _panel(
+            "Noise by class",
+            "The share of each label that is expected to be wrong.",
+            charts.class_bars(audit),
+        ),
+        _panel(
+            "Commonest confusions",
+            "Flagged rows by their label and the class that they look like.",
+            charts.confusion_bars(audit, pairs, 60) if pairs else NOTHING,
+        ),
+        _panel(
+            "What is taken for what",
+            "Flagged rows" + (", among the most confused classes." if many else "."),
+            charts.confusion_matrix(audit, pairs) if pairs else NOTHING,
+        ),
+        _panel(
+            "Map",
+            "Similar rows lie close. Colour is the given label; the worst rows have a ring.",
+            charts.row_map(audit, worst),
+        ),
+        _panel(
+            "Spread of scores",
+            "Rows by the probability that their label is wrong, on a square-root scale.",
+            charts.score_histogram(audit),
+        ),
+        _panel(
+            "Columns left out",
+            "The audit did not look at these." if ignored else "None: the audit used every column.",
+            html('<table class="listing">{}</table>', joined(ignored)),
+        ),
+    ]
+    return html(
+        _PAGE,
+        title=title(audit),
+        styles=styles("cards", "report"),
+        answer=_answer(audit),
+        rows=_worst_cards(audit, dataset, worst[:_CARDS]),
+        panels=joined(panels),
+    )
+
+
+def notebook_html(audit: Assessment, dataset: Dataset | None) -> str:
+    pairs = confusions(audit)
+    bars = charts.confusion_bars(audit, pairs, 5) if pairs else NOTHING
+    return html(
+        '<style>{}</style><div class="labelsift compact">{}{}{}</div>',
+        styles("cards", "report"),
+        _answer(audit),
+        _worst_cards(audit, dataset, _worst(audit, _NOTEBOOK_CARDS)),
+        _panel("Commonest confusions", "Flagged rows by label and suggestion.", bars),
+    )
+
+
+def _worst(audit: Assessment, count: int) -> np.ndarray:
+    return worst_rows(audit.p_wrong, audit.doubt, audit.labels.codes >= 0, count)
+
+
+def _answer(audit: Assessment) -> Markup:
+    labelled = int((audit.labels.codes >= 0).sum())
+    low, high = audit.noise_rate_interval
+    wrong = round(audit.noise_rate * labelled)
+    headline = f"About {wrong:,} of {labelled:,} labels {'is' if wrong == 1 else 'are'} wrong"
+    rate = percent(audit.noise_rate)
+    if audit.signal == "none" and high - low > 0.9:
+        rate = "unknown"
+        headline = f"The data cannot tell which of the {labelled:,} labels are wrong"
+    unlabelled = len(audit.labels.codes) - labelled
+    about = [f"Label audit of {title(audit)}", f"{len(audit.labels.classes):,} classes"]
+    about += [f"{counted(unlabelled, 'row')} without a label"] if unlabelled else []
+    figures = [
+        ("Noise rate", rate, f"90% interval: {percent(low)} to {percent(high)}"),
+        ("Wrong", f"{(audit.verdict == 'wrong').sum():,}", "the data prove it"),
+        ("To check", f"{(audit.verdict == 'check').sum():,}", "a person should look"),
+        ("Signal", audit.signal, "how well inputs predict labels"),
+    ]
+    notes = [*_trust(audit), *audit.notes[:_MAX_LISTED]]
+    return html(
+        '<p class="about">{}</p><h1>{}</h1><p class="range">The 90% interval is {:,.0f} '
+        'to {:,.0f}.</p><dl class="figures">{}</dl><ul class="notes">{}</ul>',
+        " · ".join(about),
+        headline,
+        low * labelled,
+        high * labelled,
+        joined(
+            html("<div><dt>{}</dt><dd><b>{}</b><span>{}</span></dd></div>", *f) for f in figures
+        ),
+        joined(html("<li>{}</li>", clipped(note, 600)) for note in notes),
+    )
+
+
+def _trust(audit: Assessment) -> list[str]:
+    """What each verdict is worth. The audit's own notes warn of a weak signal."""
+    shares = [
+        f"about {chance(audit.p_wrong[rows].mean())} of the rows marked {verdict}"
+        for verdict in ("wrong", "check", "ok")
+        if (rows := audit.verdict == verdict).any()
+    ]
+    sentence = f"Expect a wrong label in {', '.join(shares)}.".replace("about <", "under ")
+    return [] if audit.signal == "none" else [sentence.replace("about >", "over ")]
+
+
+def _worst_cards(audit: Assessment, dataset: Dataset | None, worst: np.ndarray) -> Markup:
+    flagged = worst[audit.verdict[worst] != "ok"]
+    if not len(flagged):
+        return Markup("<h2>No row is flagged</h2>")
+    draw = Cards(dataset).card
+    cards = [draw(audit, row) for row in flagged]
+    shown = html('<h2>The worst rows</h2><div class="cards">{}</div>', joined(cards[:_OPEN_CARDS]))
+    if rest := cards[_OPEN_CARDS:]:
+        more = (
+            '<details class="more"><summary>{} more</summary><div class="cards">{}</div></details>'
+        )
+        shown += html(more, len(rest), joined(rest))
+    return shown
+
+
+def _panel(heading: str, caption: str, picture: Markup) -> Markup:
+    template = '<section class="panel"><h3>{}</h3><p class="caption">{}</p>{}</section>'
+    return html(template, heading, caption, picture) if picture else NOTHING
