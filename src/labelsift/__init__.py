@@ -7,8 +7,9 @@ if TYPE_CHECKING:
     from labelsift import noise
     from labelsift.api import Audit, audit, load
     from labelsift.common.errors import InputError
+    from labelsift.review.fix import fix, fix_table
 
-__all__ = ["Audit", "InputError", "audit", "load", "noise"]
+__all__ = ["Audit", "InputError", "audit", "fix", "fix_table", "load", "noise"]
 
 # Names are imported on first use, so that the command starts at once.
 _HOMES = {
@@ -16,6 +17,8 @@ _HOMES = {
     "audit": "api",
     "load": "api",
     "InputError": "common.errors",
+    "fix": "review.fix",
+    "fix_table": "review.fix",
 }
 
 

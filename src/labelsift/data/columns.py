@@ -1,6 +1,5 @@
 """Turn a table's cells into a `Column` of a given kind."""
 
-import unicodedata
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from labelsift.data import arrow, spelling
 from labelsift.data.dataset import Column, Kind
 from labelsift.data.kinds import judge_kind
 from labelsift.data.limits import MAX_CELL_BYTES, check_limit
-from labelsift.data.names import listing
+from labelsift.data.names import clean_text, listing, plain
 from labelsift.data.pictures import picture_path
 from labelsift.data.table import Table
 
@@ -64,6 +63,12 @@ def _numbers(cells: pa.Array, table: Table, name: str) -> np.ndarray:
     if cells.type != arrow.TEXT:
         return arrow.to_numpy(cells, np.float64, np.nan)
     values = spelling.parse_numbers(cells, table.decimal_comma)
+    if mark := spelling.doubtful_mark(arrow.spread_sample(cells)):
+        meaning = "decimals" if (mark == ",") == table.decimal_comma else "thousands"
+        table.notes.append(
+            f"In {name!r}, the {mark!r} of numbers like 1{mark}234 was taken to set off {meaning}. "
+            "If that is wrong, save the column without thousands separators."
+        )
     _note_unread(cells, values, table, name, "number")
     return values
 
@@ -88,6 +93,8 @@ def _seconds(cells: pa.Array) -> np.ndarray:
 
 
 def _note_unread(cells: pa.Array, values: np.ndarray, table: Table, name: str, kind: Kind) -> None:
+    if np.isnan(values).sum() == cells.null_count:
+        return
     gaps = pc.utf8_trim_whitespace(cells.filter(arrow.from_numpy(np.isnan(values))))
     if not len(unread := spelling.without_missing(gaps).drop_null()):
         return
@@ -106,18 +113,20 @@ def _strings(cells: pa.Array) -> tuple[np.ndarray, list[str]]:
     if pa.types.is_floating(cells.type):
         cells = arrow.blank_out(cells, pc.is_nan(cells))
     codes, distinct = arrow.factorize(cells.cast(arrow.TEXT))
-    return codes, [unicodedata.normalize("NFC", text.strip()) for text in distinct.to_pylist()]
+    return codes, distinct.to_pylist()
 
 
 def _categories(cells: pa.Array, table: Table, name: str) -> np.ndarray:
     codes, levels = _strings(cells)
-    levels = [text.lower() if text.lower() in ("true", "false") else text for text in levels]
+    levels = [
+        text.lower() if text.lower() in ("true", "false") else text for text in map(plain, levels)
+    ]
     return arrow.objects([*(level or None for level in levels), None])[codes]
 
 
 def _texts(cells: pa.Array, table: Table, name: str) -> np.ndarray:
     codes, texts = _strings(cells)
-    return arrow.objects([*(text.replace("\r\n", "\n") or None for text in texts), None])[codes]
+    return arrow.objects([*map(clean_text, texts), None])[codes]
 
 
 def _images(cells: pa.Array, table: Table, name: str) -> np.ndarray:

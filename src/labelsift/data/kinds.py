@@ -16,6 +16,7 @@ from labelsift.data.table import Table
 _READABLE = 0.9  # the share of cells that must be numbers or dates; the rest count as missing
 # Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese put no spaces between words.
 _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[+-]?[0-9]+)?")
 _FILE_NAME = re.compile(
     r"(?i)[^\n]*\w\.(jpe?g|png|gif|bmp|tiff?|webp|heic|dcm|wav|mp[34]|flac|ogg|avi|mov|txt|pdf"
     r"|docx?|xlsx?|csv|json|xml|html?|eml|npy|dat|log|bin)"
@@ -75,7 +76,10 @@ def are_codes(texts: Sequence[str]) -> bool:
 
 
 def _judge_strings(cells: pa.Array, table: Table) -> Kind:
-    sample = spelling.without_missing(pc.utf8_trim_whitespace(arrow.spread_sample(cells)))
+    sample = arrow.spread_sample(cells)
+    if len(sample) and all(map(_PLAIN_NUMBER.fullmatch, sample.to_pylist())):  # the usual case
+        return "number"
+    sample = spelling.without_missing(pc.utf8_trim_whitespace(sample))
     if not len(sample := sample.drop_null()):
         sample = arrow.spread_sample(spelling.without_missing(pc.utf8_trim_whitespace(cells)))
     if not len(sample):

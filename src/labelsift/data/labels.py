@@ -11,7 +11,7 @@ from labelsift.common.errors import InputError
 from labelsift.data import arrow, frames
 from labelsift.data.dataset import UNLABELLED, Column, Labels
 from labelsift.data.limits import MAX_CLASSES, MIN_ROWS, check_limit
-from labelsift.data.names import listing, tidy
+from labelsift.data.names import listing, plain, tidy
 from labelsift.data.table import Table
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
@@ -20,7 +20,7 @@ _SEVERAL = "Each row must have one label: multi-label data are not supported."
 
 def class_key(value: Any) -> str:
     """What all spellings of one class share: `Cat` and `cat `, or 1 and 1.0."""
-    return re.sub(r"^([+-]?\d+)[.,]0{1,2}$", r"\1", tidy(str(value)).casefold())
+    return re.sub(r"^([+-]?\d+)[.,]0{1,2}$", r"\1", plain(str(value)).casefold())
 
 
 def sorted_positions(classes: Sequence[str]) -> list[int]:

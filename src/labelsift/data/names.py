@@ -11,7 +11,8 @@ from labelsift.common.errors import InputError
 HEADER_SAMPLE = 200
 """The header is among this many rows at the top."""
 
-_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff\0]")
+_STRAIGHT = str.maketrans("‘’“”–", "''\"\"-")
 
 
 def tidy(text: str) -> str:
@@ -19,9 +20,20 @@ def tidy(text: str) -> str:
     return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
 
 
+def plain(text: str) -> str:
+    """Also without the differences between keyboards: full-width letters and curly quotes."""
+    return tidy(unicodedata.normalize("NFKC", text).translate(_STRAIGHT))
+
+
+def clean_text(text: str) -> str | None:
+    """Free text as the same string, whichever system saved it; None if there is none."""
+    text = unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\xa0", " ")
+    return text.replace("\0", "").strip() or None
+
+
 def loose(name: str) -> str:
     """What two spellings of one column name have in common."""
-    return re.sub(r"[ _-]+", " ", tidy(name).casefold())
+    return re.sub(r"[ _-]+", " ", plain(name).casefold())
 
 
 def name_words(name: str) -> list[str]:
@@ -62,7 +74,10 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> int | N
         return None
     usual = max(Counter(filter(None, filled)).items(), key=lambda pair: pair[::-1])[0]
     wide = [position for position, count in enumerate(filled) if count > usual / 2]
-    return next((position for position in wide if count_wanted(rows[position], wanted)), wide[0])
+    naming = [position for position in wide[:20] if count_wanted(rows[position], wanted)]
+    # A name that stands in different rows is a value, such as a class given in place of its column.
+    alone = len({tuple(rows[position]) for position in naming}) == 1
+    return naming[0] if alone else wide[0]
 
 
 def column_names(header: Sequence[str], where: str) -> list[str]:

@@ -19,6 +19,7 @@ from labelsift.data.formats import format_of
 from labelsift.data.labels import labels_from_column, labels_from_y
 from labelsift.data.limits import check_shape
 from labelsift.data.names import find_name, listing, name_words
+from labelsift.data.pictures import is_picture_name
 from labelsift.data.screening import LABEL_WORDS, reason_to_ignore
 from labelsift.data.source import fingerprint, unchanged_path
 from labelsift.data.table import Request, Table
@@ -96,10 +97,15 @@ def read_inputs(
     encoding: str | None = None,
 ) -> list[Column]:
     """Just the columns of `schema`, of its kinds and in its order: new rows for a trained model."""
+    if (path := _as_path(data)) and is_picture_name(path.name) and path.is_file():
+        data = [path]
     table = _read_table(data, Request([name for name, _ in schema], sheet, encoding))
     if not table.rows:
         raise InputError(f"{table.name} has no rows.")
-    if table.files is not None or list(table.cells) == [frames.LIST_COLUMN]:
+    lone = len(table.cells) == 1 and frames.LIST_COLUMN in (*table.cells, schema[0][0])
+    if table.files is not None or (
+        lone and (schema[0][1] != "vector" or frames.LIST_COLUMN in table.cells)
+    ):
         table = _name_bare_input(table, schema)
     elif [kind for _, kind in schema] == ["vector"] and schema[0][0] not in table.cells:
         table = _as_matrix(table, schema[0][0])

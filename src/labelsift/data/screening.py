@@ -31,9 +31,12 @@ def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | N
     related = not (LABEL_WORDS - {"y", "category"} | {*name_words(label_name)}).isdisjoint(words)
     if _copies_label(codes, labels, related):
         return "it is a copy of the label"
-    if known < 10 or len(distinct) <= known / 2:
+    named_id = " ".join(words) in _ID_NAMES or bool(_ID_WORDS & {*words[-1:]}) or "id" in words[:1]
+    # The id of a customer or a patient comes several times; that of a shop is a fair category.
+    if known < 10 or len(distinct) <= (
+        min(known / 2, max(known / 10, 20)) if named_id else known / 2
+    ):
         return None
-    named_id = " ".join(words) in _ID_NAMES or not _ID_WORDS.isdisjoint(words[-1:] + words[:1])
     if column.kind == "number":
         return _number_reason(column.values[codes >= 0], distinct, named_id, words)
     if column.kind == "date":
@@ -67,7 +70,7 @@ def _copies_label(codes: np.ndarray, labels: Labels, related: bool) -> bool:
         return False
     values, classes = codes[both], labels.codes[both]
     misses = _unexplained(values, classes), _unexplained(classes, values)
-    return max(misses) <= 0.02 or (related and min(misses) == 0)
+    return max(misses) <= 0.02 or (min(misses) == 0 and (related or max(misses) <= 0.06))
 
 
 def _unexplained(cause: np.ndarray, effect: np.ndarray) -> float:
@@ -89,16 +92,17 @@ def _number_reason(
         return "it is a time stamp"
     if (distinct != np.round(distinct)).any():
         return None
-    if unique and np.ptp(distinct) + 1 == len(distinct):
+    if unique and np.ptp(np.diff(distinct)) == 0:
         return "it is a row number"
     long_codes = distinct[0] >= 1e7 and distinct[-1] < 10 * distinct[0] and distinct[-1] >= 1e9
-    if named_id or (unique and (long_codes or _never_repeats(values, distinct))):
+    counted = _is_ordered(values) and abs(np.corrcoef(values, np.arange(len(values)))[0, 1]) > 0.995
+    if named_id or (unique and (long_codes or counted or _never_repeats(values, distinct))):
         return "it is an id"
     return None
 
 
 def _date_reason(values: np.ndarray, distinct: np.ndarray) -> str | None:
-    if len(distinct) < 0.9 * len(values) and not _is_ordered(values):
+    if len(distinct) < (0.5 if _is_ordered(values) else 0.9) * len(values):
         return None
     timed = len(np.unique(distinct % _DAY, return_counts=True)[0]) > 2
     daily = _is_ordered(values) or _never_repeats(values / _DAY, distinct / _DAY)

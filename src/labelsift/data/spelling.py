@@ -1,6 +1,7 @@
 """Numbers and dates as people write them. Each parser gives NaN for a cell that it cannot read."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 import numpy as np
@@ -14,6 +15,9 @@ _SIGNS = r"(?i)[\p{Sc}%\s\p{Zs}'’]|\b(usd|eur|gbp|chf)\b"
 _PLAIN = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _WITH_POINT = r"^[+-]?([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d*)(\.\d*)?([eE][+-]?\d+)?$"
 _WITH_COMMA = r"^[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?$"
+_DECIMAL = re.compile(
+    r"-?(?:(?:\d*|\d{1,3}(?:[.,]\d{3})+)([.,])(?:\d{1,2}|\d{4,})|(?:0|\d{4,})([.,])\d+)"
+)
 
 _DAY_FIRST = ["%d/%m/%y", "%d/%m/%Y"]
 _MONTH_FIRST = ["%m/%d/%y", "%m/%d/%Y"]
@@ -28,14 +32,38 @@ def without_missing(texts: pa.Array) -> pa.Array:
     return arrow.blank_out(texts, pc.match_substring_regex(texts, _MISSING))
 
 
+def plain_numbers(texts: pa.Array) -> np.ndarray | None:
+    """The quick way, for numbers as programs write them; None if there are others."""
+    try:
+        return arrow.to_numpy(texts, np.float64, np.nan)
+    except pa.ArrowInvalid:
+        wordy = pc.match_substring_regex(texts, r"^[A-Za-z?#/ ]*$")
+    return plain_numbers(arrow.blank_out(texts, wordy)) if wordy.true_count else None
+
+
+def doubtful_mark(texts: pa.Array) -> str | None:
+    """The point or comma of a column like 850 and 1.234, where it may mean either thing."""
+    some = texts[:20].to_pylist()
+    short = [text for text in some if re.fullmatch(r"-?\d{1,3}", text)]
+    for mark in ".," if 0 < len(short) < len(some) else "":
+        either = rf"^-?(\d{{1,3}}|[1-9]\d{{0,2}}[{mark}]\d{{3}})$"
+        if pc.match_substring_regex(texts, either).false_count == 0:
+            return mark
+    return None
+
+
+def prefers_decimal_comma(cells: Iterable[str], on_tie: bool) -> bool:
+    """What most of a file's numbers say, of those that can be read in one way only."""
+    marks = [match[1] or match[2] for match in map(_DECIMAL.fullmatch, cells) if match]
+    return marks.count(",") + on_tie > marks.count(".")
+
+
 def parse_numbers(texts: pa.Array, decimal_comma: bool) -> np.ndarray:
     """The column's own cells say what a comma means; `decimal_comma` settles a tie."""
-    if not decimal_comma:
-        try:
-            return arrow.to_numpy(texts, np.float64, np.nan)
-        except pa.ArrowInvalid:
-            pass
+    if not decimal_comma and (numbers := plain_numbers(texts)) is not None:
+        return numbers
     codes, distinct = arrow.factorize(texts)
+    distinct = pc.utf8_normalize(distinct, "NFKC")
     for pattern, replacement in ((_SIGNS, ""), ("[−–]", "-"), (r"^\((.*)\)$|^(.+)-$", r"-\1\2")):
         distinct = pc.replace_substring_regex(distinct, pattern, replacement)
     point, comma = (pc.match_substring_regex(distinct, p) for p in (_WITH_POINT, _WITH_COMMA))

@@ -11,11 +11,11 @@ from labelsift.common.errors import InputError
 from labelsift.data.encoding import TextFile
 from labelsift.data.limits import MAX_CELL_BYTES, check_shape
 from labelsift.data.names import HEADER_SAMPLE, column_names, count_wanted, find_header
+from labelsift.data.spelling import prefers_decimal_comma
 
 _SEPARATORS = [b",", b";", b"\t", b"|"]
 _SAMPLE_BYTES = 100_000
 _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
-_DECIMAL_COMMA = re.compile(r"-?(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}|[\d.]+\.\d{3}),\d+)")
 
 
 @dataclass(frozen=True)
@@ -68,11 +68,13 @@ class Layout:
     regular: bool
     """Whether every quoted cell starts and ends with its quotes."""
     decimal_comma: bool
+    titles: int
+    """How many rows with content stand above the header."""
 
 
 def find_layout(file: TextFile, wanted: Sequence[str]) -> Layout:
     """The separator is the one that sets the wanted names apart and gives rows of one width."""
-    if b"\0" in file.content[:_SAMPLE_BYTES]:
+    if file.content.count(b"\0", 0, 1000) > min(len(file.content), 1000) / 4:
         raise InputError(f"{file.name} is not plain text. Save it as CSV in UTF-8.")
     separator = max(_SEPARATORS, key=lambda each: _fit(file, Dialect(each, True), wanted))
     regular = _first_bad_quote(file.content, separator, lenient=False) is None
@@ -87,10 +89,10 @@ def find_layout(file: TextFile, wanted: Sequence[str]) -> Layout:
     check_shape(0, len(header), file.name)
     names = column_names(header, f"{file.name}, line {file.line_at(record.start())}")
     cells = itertools.islice(itertools.chain.from_iterable(rows[position + 1 :]), 2000)
-    decimal_comma = any(map(_DECIMAL_COMMA.fullmatch, cells))
-    return Layout(
-        dialect, header, names, record.end(), regular or not dialect.quoted, decimal_comma
-    )
+    decimal_comma = prefers_decimal_comma(cells, on_tie=separator == b";")
+    titles = sum(any(map(str.strip, row)) for row in rows[:position])
+    regular = regular or not dialect.quoted
+    return Layout(dialect, header, names, record.end(), regular, decimal_comma, titles)
 
 
 def _sample(file: TextFile, dialect: Dialect) -> tuple[list[re.Match[bytes]], list[list[str]]]:

@@ -78,7 +78,7 @@ def _read(file: TextFile, layout: Layout) -> tuple[Table, np.ndarray]:
     if columns is None:
         raise InputError(f"{file.name} cannot be read as CSV. Save it again as CSV in UTF-8.")
     table = Table(file.name, 0, decimal_comma=layout.decimal_comma, notes=file.notes)
-    return table, fill_table(table, layout.header, layout.names, columns)
+    return table, fill_table(table, layout.header, layout.names, columns, layout.titles)
 
 
 def _parse(body: bytes | memoryview, dialect: Dialect, layout: Layout) -> list[pa.Array] | None:

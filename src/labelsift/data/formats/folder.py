@@ -13,7 +13,7 @@ from labelsift.data.dataset import Column
 from labelsift.data.edits import Edits, Written
 from labelsift.data.encoding import read_text_file
 from labelsift.data.limits import MAX_CELL_BYTES, check_limit
-from labelsift.data.names import listing
+from labelsift.data.names import clean_text, listing
 from labelsift.data.pictures import is_picture_name
 from labelsift.data.table import Request, Table
 
@@ -118,4 +118,4 @@ def _class_folders(files: Sequence[str]) -> tuple[int, list[str | None]]:
 
 def _read_text(path: Path, encoding: str | None) -> str | None:
     check_limit(path.stat().st_size, MAX_CELL_BYTES, "bytes", str(path))
-    return read_text_file(path, encoding).content.decode().replace("\r\n", "\n").strip() or None
+    return clean_text(read_text_file(path, encoding).content.decode())

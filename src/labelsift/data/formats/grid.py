@@ -1,5 +1,6 @@
 """What CSV files and worksheets share: rows and columns that only look like data."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,11 +10,18 @@ import pyarrow.compute as pc
 from labelsift.data import arrow
 from labelsift.data.table import Table
 
+_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|totale|totaal|合計|合计|总计):?")
+_REMARK = re.compile(r"(?i)```|#|\(\d+ rows?|(source|notes?|exported|generated)\b")
+
 
 def fill_table(
-    table: Table, header: Sequence[str], names: Sequence[str], columns: Sequence[pa.Array]
+    table: Table,
+    header: Sequence[str],
+    names: Sequence[str],
+    columns: Sequence[pa.Array],
+    titles: int,
 ) -> np.ndarray:
-    """Put the columns in, less empty rows, repeats of the header and nameless empty columns.
+    """Put the columns in, less empty rows, repeats of the header, footers and nameless blanks.
 
     Returns the positions of the rows that stay.
     """
@@ -24,15 +32,38 @@ def fill_table(
             empty = empty[_holds(column, empty, "")]
         if len(repeats):
             repeats = repeats[_holds(column, repeats, title)]
-    if len(repeats):
-        table.notes.append(f"Skipped {len(repeats):,} repeats of the header in {table.name}.")
     stays = np.ones(count, bool)
     stays[empty] = stays[repeats] = False
+    footers = _footers(columns, np.flatnonzero(stays))
+    stays[footers] = False
+    skipped = {
+        "above the header": titles,
+        "repeating the header": len(repeats),
+        "of totals or remarks at the end": len(footers),
+    }
+    if counts := [f"{count:,} {where}" for where, count in skipped.items() if count]:
+        table.notes.append(f"Lines of {table.name} that are not rows: {', '.join(counts)}.")
     for title, name, column in zip(header, names, columns, strict=True):
         if title.strip() or not _holds(column, np.arange(count), "").all():
             table.cells[name] = column if stays.all() else column.filter(arrow.from_numpy(stays))
     table.rows = int(stays.sum())
     return np.flatnonzero(stays)
+
+
+def _footers(columns: Sequence[pa.Array], rows: np.ndarray) -> list[int]:
+    """The last rows, where they are a total or a remark: no row like them stands above."""
+    footers = []
+    for row in rows[:-6:-1].tolist():
+        cells = [(column, text.strip()) for column in columns if (text := column[row].as_py())]
+        column, text = cells[0]
+        total = _TOTAL.fullmatch(text) and not any(
+            re.search(r"[^\W\d]{4}", t) for _, t in cells[1:]
+        )
+        footer = _REMARK.match(text) if len(cells) == 1 else total
+        if len(columns) < 3 or not footer or _holds(column, rows, text).sum() > 1:
+            break
+        footers.append(row)
+    return footers
 
 
 def _holds(column: pa.Array, rows: np.ndarray, text: str) -> np.ndarray:

@@ -41,6 +41,8 @@ class _Sheet:
     top: int
     """How many rows come before the header."""
     header: list[str]
+    titles: int
+    """How many of the rows before the header have content."""
 
     def names(self, path: Path) -> list[str]:
         return column_names(self.header, f"{path.name}, sheet {self.name!r}, row {self.top + 1}")
@@ -122,7 +124,9 @@ def _with_header(book: fastexcel.ExcelReader, name: str, request: Request) -> _S
     columns = ([cell or "" for cell in column[:HEADER_SAMPLE].to_pylist()] for column in cells)
     rows = list(zip(*columns, strict=True))
     top = find_header(rows, request.wanted)
-    return None if top is None else _Sheet(name, cells, left, top, list(rows[top]))
+    if top is None:
+        return None
+    return _Sheet(name, cells, left, top, list(rows[top]), sum(map(any, rows[:top])))
 
 
 def _in_full(texts: pa.Array, numbers: pa.Array) -> pa.Array:
@@ -135,4 +139,4 @@ def _in_full(texts: pa.Array, numbers: pa.Array) -> pa.Array:
 def _table(sheet: _Sheet, cells: list[pa.Array], path: Path) -> tuple[Table, np.ndarray]:
     table = Table(path.name, 0, sheet=sheet.name)
     body = [column[sheet.top + 1 :] for column in cells]
-    return table, fill_table(table, sheet.header, sheet.names(path), body)
+    return table, fill_table(table, sheet.header, sheet.names(path), body, sheet.titles)
