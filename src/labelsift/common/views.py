@@ -22,8 +22,11 @@ class Views:
     """The columns of `table` that hold category codes."""
     origin: np.ndarray | None = None
     """For each column of `dense`, the column of `table` that it came from, or -1."""
+    blank: np.ndarray | None = None
+    """A mask of rows with nothing to judge by: an empty text, or an image that cannot be read."""
 
     def take(self, rows: np.ndarray) -> Self:
         """The same views of some of the rows."""
-        by_row = {name: getattr(self, name) for name in ("dense", "table", "sparse", "probs")}
+        names = ("dense", "table", "sparse", "probs", "blank")
+        by_row = {name: getattr(self, name) for name in names}
         return replace(self, **{name: v[rows] for name, v in by_row.items() if v is not None})

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
@@ -31,6 +32,11 @@ class Featurizer:
     plans: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
 
+    @classmethod
+    def using(cls, text_model: Path | str | None, image_model: Path | str | None) -> Self:
+        """With the user's own encoders, where they name any."""
+        return cls(str(text_model or DEFAULT_TEXT_MODEL), str(image_model or DEFAULT_IMAGE_MODEL))
+
     def fit_transform(self, columns: Sequence[Column], progress: Progress = silent) -> Views:
         if not columns:
             raise InputError("There is no column to judge the labels by, apart from the label.")
@@ -42,7 +48,8 @@ class Featurizer:
         cells, embeddings, sparse = self._sort_numeric(columns)
         if texts := [column.values for column in columns if column.kind == "text"]:
             joined = ["\n".join(filter(None, row)) for row in zip(*texts, strict=True)]
-            embeddings.append(embed_texts(joined, self.text_model, progress))
+            written = np.array([[bool(text.strip())] for text in joined])
+            embeddings.append(embed_texts(joined, self.text_model, progress) * written)
             sparse.append(self._ngrams(joined))
         for column in (column for column in columns if column.kind == "image"):
             if (key := f"side of {column.name}") not in self.plans:
@@ -58,7 +65,8 @@ class Featurizer:
             origin = np.full(sum(part.shape[1] for part in parts), -1)
             if views.dense is not None and views.origin is not None:
                 parts, origin = [views.dense, *parts], np.concatenate([views.origin, origin])
-            views = replace(views, dense=np.hstack(parts), origin=origin)
+            dense, blank = np.hstack(parts), ~np.any([e.any(axis=1) for e in embeddings], axis=0)
+            views = replace(views, dense=dense, origin=origin, blank=None if cells else blank)
         return replace(views, sparse=_side_by_side(sparse))
 
     def _sort_numeric(
@@ -69,7 +77,9 @@ class Featurizer:
         embeddings, sparse = [], []
         numbers = [column.values for column in columns if column.kind == "number"]
         matrices = [column.values for column in columns if column.kind == "vector"]
-        for number, matrix in enumerate(([np.stack(numbers, axis=1)] if numbers else []) + matrices):
+        for number, matrix in enumerate(
+            ([np.stack(numbers, axis=1)] if numbers else []) + matrices
+        ):
             if not isinstance(matrix, np.ndarray):
                 if matrix.shape[1] > _MAX_DENSIFIED_WIDTH:
                     sparse.append(ngrams.unit_sparse_rows(matrix))
@@ -87,7 +97,7 @@ class Featurizer:
     def _centred(self, key: str, embedding: np.ndarray) -> np.ndarray:
         if key not in self.arrays:
             self.arrays[key] = embedding.mean(axis=0)
-        return unit_rows(embedding - self.arrays[key])
+        return unit_rows(embedding - self.arrays[key]) * embedding.any(axis=1, keepdims=True)
 
     def _ngrams(self, texts: Sequence[str]) -> Any:
         counts = ngrams.count_ngrams(texts)

@@ -1,5 +1,6 @@
 """Simulate label noise, and reason about it."""
 
+from labelsift.noise.annotators import rule_votes, weak_annotator
 from labelsift.noise.matrices import (
     check_matrix,
     cifar10_map,
@@ -26,7 +27,9 @@ __all__ = [
     "cycles",
     "instance_dependent",
     "pair_flip",
+    "rule_votes",
     "stl10_map",
     "symmetric",
     "uniform",
+    "weak_annotator",
 ]

@@ -51,13 +51,22 @@ class Booster:
 
     def grow(self, rounds: int, table: np.ndarray) -> np.ndarray:
         """Boost further, and return what the new rounds add to the raw scores of `table`."""
+        # The log level is kept for each thread, and is set by any call that reads the settings.
+        _call("GetSampleCount", 1, self._settings, byref(c_int()))
         before = self._rounds()
         for _ in range(rounds):
             _call("BoosterUpdateOneIter", self._handle, byref(c_int()))
         scores = np.zeros((len(table), self._outputs))
         if added := self._rounds() - before:
             span = _RAW_SCORE, before, added, self._settings
-            _call("BoosterPredictForMat", self._handle, *_matrix(table), *span, byref(c_int64()), scores)
+            _call(
+                "BoosterPredictForMat",
+                self._handle,
+                *_matrix(table),
+                *span,
+                byref(c_int64()),
+                scores,
+            )
         return scores
 
     def gains(self) -> np.ndarray:

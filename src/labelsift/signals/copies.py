@@ -17,6 +17,8 @@ class Copies(NamedTuple):
     """For each row, how many other rows have the same inputs and the same label."""
     conflicting: np.ndarray
     """For each row, how many have the same inputs and another label."""
+    collapsed: bool
+    """Whether equal rows count as copies, rather than as separate cases that look alike."""
 
 
 def find_copies(views: Views, codes: np.ndarray) -> Copies:
@@ -35,7 +37,10 @@ def find_copies(views: Views, codes: np.ndarray) -> Copies:
 
     distinct, count = len(np.unique(group[labelled])), labelled.sum()
     coarse = distinct < 50 or (distinct < count / 2 and (conflicting > 0).sum() > count / 20)
-    if coarse or views.dense is None:
+    collapsed = not coarse and views.dense is not None
+    if not collapsed:
         first = pair = np.arange(len(codes))
     order = np.argsort(np.random.default_rng(0).random(len(first)) + ~labelled[first])
-    return Copies(first[order], np.argsort(order)[pair], agreeing, conflicting.astype(np.intp))
+    stand_in = np.argsort(order)[pair]
+    conflicting *= views.dense is not None  # equal probabilities are not equal rows
+    return Copies(first[order], stand_in, agreeing, conflicting.astype(np.intp), collapsed)

@@ -33,9 +33,10 @@ class Evidence:
     """Each model's (rows, classes) probabilities, made without the row's label."""
     first: Posterior
     final: Posterior
+    sketch: np.ndarray
+    """A few coordinates in which similar rows lie close."""
     neighbours: Neighbours | None = None
     trajectory: Trajectory | None = None
-    sketch: np.ndarray | None = None
 
 
 def gather(
@@ -55,7 +56,7 @@ def _gather(
     opinions = {} if views.probs is None else {"given": views.probs.astype(np.float32)}
     if views.dense is None:
         posterior = infer(list(opinions.values()), labels)
-        return Evidence(copies, labels, opinions, posterior, posterior)
+        return Evidence(copies, labels, opinions, posterior, posterior, _sketch(opinions["given"]))
 
     progress(_STEP, 0, 4)
     dense, count = views.dense, len(labels)
@@ -86,21 +87,23 @@ def _gather(
         }
 
     progress(_STEP, 2, 4)
-    early = consult(one_hot(labels, n_classes))
-    first = infer([*opinions.values(), *early.values()], labels)
+    opinions |= consult(one_hot(labels, n_classes))
+    first = infer(list(opinions.values()), labels)
     progress(_STEP, 3, 4)
-    late = consult(first.soft_labels())
-    final = infer([*opinions.values(), *late.values()], labels)
-    opinions |= early | {f"cleaned {name}": opinion for name, opinion in late.items()}
-    sketch = dense @ main_directions(dense, min(12, dense.shape[1]))
+    opinions |= {f"cleaned {name}": probs for name, probs in consult(first.soft_labels()).items()}
+    final = infer(list(opinions.values()), labels, first)
     progress(_STEP, 4, 4)
-    return Evidence(copies, labels, opinions, first, final, neighbours, trajectory, sketch)
+    return Evidence(copies, labels, opinions, first, final, _sketch(dense), neighbours, trajectory)
 
 
 def skill(probs: np.ndarray, labels: np.ndarray) -> float:
     """The share of the labels' variance that `probs` explain."""
     targets = one_hot(labels, probs.shape[1])
     return float(1 - np.square(probs - targets).mean() / (targets.var(axis=0).mean() + 1e-12))
+
+
+def _sketch(matrix: np.ndarray) -> np.ndarray:
+    return matrix @ main_directions(matrix, min(12, *matrix.shape))
 
 
 def _column_weights(views: Views, gains: np.ndarray, trees_skill: float) -> np.ndarray:

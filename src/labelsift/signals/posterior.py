@@ -9,12 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from labelsift.common.arrays import softmax
+from labelsift.common.parallel import blocks
 
 _CANDIDATES = 8
 _FITTING_ROWS = 8_000
-_ITERATIONS = 14
+_FITTING_CELLS = 100_000
+_ITERATIONS = 12
 _PRIOR_ROWS = 8.0
-_WEIGHT_PRIOR = 1.0
+_WEIGHT_PRIOR = 2.0
+_LEAN = 1.05
+"""Where noise and a softer belief explain the labels equally well, the fit drifts to noise."""
 
 
 class Posterior(NamedTuple):
@@ -37,51 +41,64 @@ class Posterior(NamedTuple):
         return labels
 
 
-def infer(opinions: list[np.ndarray], labels: np.ndarray) -> Posterior:
-    """`opinions` are (rows, classes) estimates of probability that did not see the row's label."""
-    count, n_classes = len(labels), opinions[0].shape[1]
-    classes = _candidates(opinions, labels)
-    raw = np.stack([np.take_along_axis(opinion, classes.T, 1).T for opinion in opinions])
-    # Straight and logarithmic forms together can undo the floor that noise puts under a class.
-    terms = np.concatenate([4 * raw, np.log(raw.clip(0) + 0.05 / n_classes**0.5)], dtype="f4")
-    terms -= terms.mean(axis=1, keepdims=True)
+def infer(
+    opinions: list[np.ndarray], labels: np.ndarray, earlier: Posterior | None = None
+) -> Posterior:
+    """`opinions` are (rows, classes) estimates of probability that did not see the row's label.
 
-    fitting = min(count, _FITTING_ROWS)
-    weights, bias, transitions = _fit(terms[..., :fitting], classes[:, :fitting], n_classes)
-    belief = softmax(np.tensordot(weights, terms, 1) + bias[classes], axis=0)
+    Models trained on cleaned labels are all sure of themselves, and then a softer belief explains
+    the labels as well as noise does. So their weights are fitted under an `earlier` noise model.
+    """
+    count, (rows, n_classes) = len(labels), opinions[0].shape
+    fitting = min(count, _FITTING_ROWS, max(_FITTING_CELLS // n_classes, 200))
+    weights, bias, transitions = _fit(_terms(opinions, slice(fitting)), labels[:fitting], earlier)
+
+    classes = np.empty((min(n_classes, _CANDIDATES), rows), np.intp)
+    belief = np.empty(classes.shape, np.float32)
+    for block in blocks(rows, _FITTING_CELLS // n_classes + 1):
+        everything = softmax(np.tensordot(weights, _terms(opinions, block), 1) + bias[:, None], 0)
+        standing = -everything
+        standing[labels[block], np.arange(len(labels[block]))] = -np.inf
+        classes[:, block] = standing.argsort(axis=0)[:_CANDIDATES]
+        belief[:, block] = np.take_along_axis(everything, classes[:, block], 0)
+
     known = classes[:, :count]
+    channel = transitions[known, labels]
     for _ in range(3):
-        truth = _normalised(belief[:, :count] * transitions[known, labels])
-        counts, rate = _smoothed_counts(truth, known, n_classes)
-        transitions = counts / counts.sum(axis=1, keepdims=True)
-    channel = (counts[known, labels] - truth) / (counts.sum(axis=1)[known] - truth)
+        truth = _normalised(belief[:, :count] * channel)
+        transitions, channel, rate = _noise_model(truth, known, labels, n_classes)
     truth = _normalised(belief[:, :count] * channel)
     return Posterior(classes, belief, truth, channel, transitions, rate)
 
 
-def _candidates(opinions: list[np.ndarray], labels: np.ndarray) -> np.ndarray:
-    """The likeliest few classes of each row, which keeps the rest cheap when classes are many."""
-    support = np.sum(opinions, axis=0)
-    support[np.arange(len(labels)), labels] = np.inf
-    return np.ascontiguousarray(np.argsort(-support, axis=1)[:, :_CANDIDATES].T)
+def _terms(opinions: list[np.ndarray], rows: slice) -> np.ndarray:
+    """(terms, classes, rows). Straight and logarithmic forms together can undo the floor that
+    noise puts under every class."""
+    raw = np.array([opinion[rows].T for opinion in opinions], np.float32)
+    floor = np.float32(0.05 / raw.shape[1] ** 0.5)
+    return np.concatenate([4 * raw, np.log(np.maximum(raw, 0) + floor)])
 
 
 def _fit(
-    terms: np.ndarray, classes: np.ndarray, n_classes: int
+    terms: np.ndarray, labels: np.ndarray, earlier: Posterior | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Fisher scoring for the weights, in turn with EM steps for the class biases and T."""
-    terms, classes = np.ascontiguousarray(terms), np.ascontiguousarray(classes)
-    start = np.full(len(terms), 1.5 / len(terms), np.float32)
+    n_classes = terms.shape[1]
+    classes = np.arange(n_classes)[:, None]
+    start = np.full(len(terms), 2 / len(terms), np.float32)
     weights, bias = start.copy(), np.zeros(n_classes, np.float32)
-    transitions = 0.8 * np.eye(n_classes) + 0.2 / n_classes
+    transitions = earlier.transitions if earlier else 0.7 * np.eye(n_classes) + 0.3 / n_classes
+    channel = transitions[:, labels].astype(np.float32)
+    if earlier:
+        own = earlier.classes[:, : len(labels)], np.arange(len(labels))
+        channel[own] = earlier.channel[:, : len(labels)]
     for _ in range(_ITERATIONS):
-        belief = softmax(np.tensordot(weights, terms, 1) + bias[classes], axis=0)
-        for _ in range(2):
-            truth = _normalised(belief * transitions.astype("f4")[classes, classes[0]])
-            counts, _rate = _smoothed_counts(truth, classes, n_classes)
-            transitions = counts / counts.sum(axis=1, keepdims=True)
-        found, expected = (np.bincount(classes.flat, p.flat, n_classes) for p in (truth, belief))
-        bias += np.log((found + 3) / (expected + 3 + 3 * bias.clip(-0.9)))
+        belief = softmax(np.tensordot(weights, terms, 1) + bias[:, None], axis=0)
+        truth = _normalised(belief * channel)
+        if not earlier:
+            transitions, channel, _rate = _noise_model(truth, classes, labels, n_classes)
+            truth = _normalised(belief * channel)
+        bias += np.log((truth.sum(axis=1) + 3) / (belief.sum(axis=1) + 3 + 3 * bias.clip(-0.9)))
 
         slopes = np.einsum("tcr,cr->tr", terms, truth - belief)
         gradient = slopes.sum(axis=1) - _WEIGHT_PRIOR * (weights - start)
@@ -94,16 +111,22 @@ def _fit(
     return weights, bias, transitions
 
 
-def _smoothed_counts(
-    truth: np.ndarray, classes: np.ndarray, n_classes: int
-) -> tuple[np.ndarray, float]:
-    """Expected rows of each true class and label, drawn towards symmetric noise; and its rate."""
-    cells = classes * n_classes + classes[0]
+def _noise_model(
+    truth: np.ndarray, classes: np.ndarray, labels: np.ndarray, n_classes: int
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """T, each row's entries of T as estimated without that row, and the noise rate."""
+    cells = classes * n_classes + labels
     counts = np.bincount(cells.ravel(), truth.ravel(), n_classes**2).reshape(n_classes, -1)
     rate = float((counts.sum() - counts.trace() + 0.5) / (counts.sum() + 5))
     prior = np.full_like(counts, rate / (n_classes - 1))
     np.fill_diagonal(prior, 1 - rate)
-    return counts + _PRIOR_ROWS * prior, rate
+    own = counts.diagonal().copy()
+    counts *= _LEAN
+    np.fill_diagonal(counts, own)
+    counts += (_PRIOR_ROWS + n_classes / 4) * prior
+    totals = counts.sum(axis=1)
+    channel = (counts.take(cells) - truth) / (totals[classes] - truth)
+    return counts / totals[:, None], channel.astype(np.float32).clip(1e-12), rate
 
 
 def _normalised(weights: np.ndarray) -> np.ndarray:

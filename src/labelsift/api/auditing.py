@@ -1,0 +1,76 @@
+"""Run an audit, or open a stored one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from labelsift.api.result import Audit
+from labelsift.auditing import assess, load_assessment
+from labelsift.common.progress import Progress, silent
+from labelsift.data import match_probs, read_dataset
+from labelsift.denoiser import Denoiser
+from labelsift.features import Featurizer
+
+
+def audit(
+    data: Any = None,
+    y: Any = None,
+    *,
+    label: str | None = None,
+    probs: Any = None,
+    noise_rate: float | None = None,
+    denoiser: Path | str | None = None,
+    text_model: Path | str | None = None,
+    image_model: Path | str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    ignore: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    text: Sequence[str] = (),
+    images: Sequence[str] = (),
+    progress: Progress = silent,
+) -> Audit:
+    """Find the wrong labels. Nothing is written until the result is saved.
+
+    Args:
+        data: A file or folder; a pandas, polars or pyarrow table; a matrix; or a list of texts
+            or image paths. It may be left out when there are `probs`.
+        y: The labels, unless `label` or the folders' names give them.
+        label: The column that holds the labels.
+        probs: Out-of-sample probabilities from your own model, a column for each class.
+        noise_rate: The share of wrong labels, if you know it.
+        denoiser: A file made by `labelsift denoiser train`.
+        text_model: A sentence encoder in ONNX form: a Hugging Face name or a local folder.
+        image_model: A DINOv2 model: a Hugging Face name or a local folder.
+        sheet: The sheet of a workbook.
+        encoding: The encoding of a text file.
+        ignore: Columns to leave out.
+        keep: Columns to use although they look like ids or copies of the label.
+        text: Columns to read as free text.
+        images: Columns to read as image paths.
+        progress: Called with a step's name, the work done and the work in all.
+
+    Raises:
+        InputError: With one line that says what is wrong with the input.
+    """
+    own_denoiser = None if denoiser is None else Denoiser.load(Path(denoiser))
+    choices = {"ignore": ignore, "keep": keep, "text": text, "images": images}
+    dataset = read_dataset(data, y, label=label, sheet=sheet, encoding=encoding, **choices)
+    if probs is not None:
+        probs, labels = match_probs(probs, dataset.labels)
+        dataset = replace(dataset, labels=labels)
+    assessment = assess(
+        dataset,
+        Featurizer.using(text_model, image_model),
+        probs=probs,
+        denoiser=own_denoiser,
+        noise_rate=noise_rate,
+        progress=progress,
+    )
+    return Audit(assessment, dataset)
+
+
+def load(folder: Path | str) -> Audit:
+    """Open a stored audit."""
+    return Audit(load_assessment(folder), folder=Path(folder))

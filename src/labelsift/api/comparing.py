@@ -1,0 +1,100 @@
+"""Compare models' predictions on a noisy test set."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from labelsift.common.errors import InputError
+from labelsift.data import Labels, csv_cell, read_dataset, read_inputs
+from labelsift.data.frames import is_frame
+from labelsift.data.labels import class_key
+from labelsift.data.names import listing
+from labelsift.train.comparison import Comparison, rank
+from labelsift.train.predictions import PREDICTED
+
+
+def compare(
+    data: Any,
+    predictions: Mapping[str, Any] | Sequence[Any],
+    *,
+    label: str | None = None,
+    noise_rate: float | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Comparison:
+    """Rank models by how often they agree with labels that may be wrong.
+
+    Args:
+        data: The test labels; or a file, folder or table that holds them.
+        predictions: By model name, a class for each row: a list or array, or a file or table with
+            a `predicted` column. Files may also come as a list.
+        label: The column of `data` that holds the labels.
+        noise_rate: The share of wrong test labels. With it, true accuracy is estimated too.
+        sheet: The sheet of a workbook.
+        encoding: The encoding of a text file.
+    """
+    if label is None and not _is_path(data) and not is_frame(data):
+        labels = read_dataset(None, data).labels
+    else:
+        labels = read_dataset(data, label=label, sheet=sheet, encoding=encoding).labels
+    if not isinstance(predictions, Mapping):
+        if _is_path(predictions) or not all(map(_is_path, predictions)):
+            raise InputError("Give the predictions as a dict by model name, or a list of files.")
+        predictions = {str(path): path for path in predictions}
+    if not predictions:
+        raise InputError("There are no predictions to compare.")
+
+    labelled, right, notes = labels.codes >= 0, {}, []
+    for name, given in predictions.items():
+        predicted = _read_predictions(given, label)
+        if len(predicted) != len(labelled):
+            raise InputError(
+                f"{name} has {len(predicted):,} predictions, but the data have {len(labelled):,} "
+                "rows. Give one for each row, in the same order."
+            )
+        codes = _as_codes(predicted, labels)
+        unknown = listing(dict.fromkeys(value or "" for value in predicted[codes < 0]), 3)
+        if (codes < 0).all():
+            raise InputError(
+                f"No prediction in {name} is a class of the data: it has {unknown}, "
+                f"and the classes are {listing(labels.classes, 3)}."
+            )
+        if missed := int((codes < 0)[labelled].sum()):
+            notes.append(
+                f"In {name!r}, predictions that are empty or no class of the data count as "
+                f"misses: {missed:,}, as {unknown}."
+            )
+        right[str(name)] = (codes == labels.codes)[labelled]
+    if not labelled.all():
+        notes.append(f"Rows without a label were left out: {(~labelled).sum():,}.")
+    standings = rank(right, len(labels.classes), noise_rate)
+    return Comparison(standings, int(labelled.sum()), tuple(notes))
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | PathLike)
+
+
+def _read_predictions(given: Any, label: str | None) -> np.ndarray:
+    """As text. A table without a `predicted` column may have one named like the label."""
+    if not _is_path(given) and not is_frame(given):
+        if np.ndim(given) != 1:
+            raise InputError("Predictions are one class for each row, not probabilities.")
+        given = {PREDICTED: given}
+    try:
+        return read_inputs(given, [(PREDICTED, "text")])[0].values
+    except InputError as error:
+        try:
+            return read_inputs(given, [(label or PREDICTED, "text")])[0].values
+        except InputError:
+            raise error from None
+
+
+def _as_codes(predicted: np.ndarray, labels: Labels) -> np.ndarray:
+    """An exact match comes first, for alphabets in which case tells classes apart."""
+    exact = {form: c for c, name in enumerate(labels.classes) for form in (csv_cell(name), name)}
+    loose = {class_key(name): code for name, code in exact.items()}
+    code_of = {v: exact.get(v, loose.get(class_key(v), -1)) if v else -1 for v in set(predicted)}
+    return np.array([code_of[value] for value in predicted])

@@ -1,0 +1,43 @@
+"""Sentences on how far an audit can be trusted."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from labelsift.auditing.engine import Judgement
+
+_SIGNAL = {
+    "none": "The inputs say nothing about the labels: no model did better than chance. So no label "
+    "can be called wrong, and the noise rate is unknown.",
+    "weak": "The inputs predict the labels only weakly, so wrong labels and overlapping classes "
+    "look alike. Reviewing a few dozen rows settles which it is.",
+}
+_HEAVY_NOISE = 0.3
+_LEAST_CLASS = 10
+
+
+def cautions(judgement: Judgement, codes: np.ndarray, classes: Sequence[str]) -> list[str]:
+    notes = [_SIGNAL[judgement.signal]] if judgement.signal in _SIGNAL else []
+    if judgement.signal == "none":
+        return notes
+    if swamped := _swamped_classes(judgement, codes):
+        names = ", ".join(f"'{classes[code]}'" for code in swamped[:3]) + ", ..." * (
+            len(swamped) > 3
+        )
+        notes.append(
+            f"Rows that look like {names} more often carry one other label. Where a wrong label "
+            "outnumbers the right one, the data cannot prove much."
+        )
+    elif judgement.noise_rate_interval[1] > _HEAVY_NOISE:
+        notes.append(
+            "The noise may be heavy or systematic. If a wrong label outnumbers the right one in "
+            "some class, the data cannot prove much, and more is wrong than is shown."
+        )
+    return notes
+
+
+def _swamped_classes(judgement: Judgement, codes: np.ndarray) -> list[int]:
+    transitions = judgement.evidence.final.transitions
+    sizes = np.bincount(codes[codes >= 0], minlength=len(transitions))
+    outnumbered = transitions.argmax(axis=1) != np.arange(len(transitions))
+    return np.flatnonzero(outnumbered & (sizes >= _LEAST_CLASS)).tolist()

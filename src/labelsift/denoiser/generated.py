@@ -1,0 +1,120 @@
+"""Made-up clean data sets, which cover what the public source tables do not: many classes,
+embeddings and texts."""
+
+import numpy as np
+
+from labelsift.common.arrays import softmax, unit_rows
+from labelsift.common.views import Views
+from labelsift.data.dataset import Column
+from labelsift.features import Featurizer, ngrams
+from labelsift.noise.sampling import draw
+
+Rng = np.random.Generator
+
+
+def generate(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
+    """A random data set and its true classes."""
+    kinds = (_clusters, _rules, _embeddings, _texts)
+    return kinds[rng.choice(4, p=[0.22, 0.14, 0.32, 0.32])](rows, rng)
+
+
+def log_uniform(rng: Rng, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def _classes(rows: int, most: int, rng: Rng) -> np.ndarray:
+    count = 2 if rng.random() < 0.2 else round(log_uniform(rng, 3, max(3, min(most, rows / 20))))
+    shares = rng.dirichlet(np.full(count, rng.choice([1.5, 5, 200])))
+    return np.unique(rng.choice(count, rows, p=shares), return_inverse=True)[1]
+
+
+def _as_table(matrix: np.ndarray, rng: Rng) -> Views:
+    """Dress numbers up as a table: with idle columns, long tails, rounding and gaps."""
+    idle = rng.normal(size=(len(matrix), rng.choice([0, 0, 3, 20])))
+    columns, coarse = [], rng.choice([0, 0.3, 1])
+    for values in np.hstack([matrix / matrix.std(axis=0), idle]).T:
+        if rng.random() < coarse:
+            values = np.round(values * rng.uniform(0.6, 3))
+        elif rng.random() < 0.2:
+            values = np.exp(values.clip(-6, 6))
+        gaps = rng.random(len(values)) < rng.choice([0, 0.1], p=[0.95, 0.05])
+        columns.append(Column("", "number", np.where(gaps, np.nan, values)))
+    return Featurizer().fit_transform(columns)
+
+
+def _clusters(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
+    """Each class is a few skewed blobs."""
+    y, width, blobs = _classes(rows, 30, rng), round(log_uniform(rng, 3, 30)), rng.integers(1, 5)
+    blob = y * blobs + rng.integers(blobs, size=rows)
+    centres = rng.normal(size=(blob.max() + 1, width)) * log_uniform(rng, 1.8, 8) / width**0.5
+    shapes = (
+        np.eye(width) + rng.uniform(0, 1) * rng.normal(size=(*centres.shape, width)) / width**0.5
+    )
+    scatter = rng.standard_t(rng.choice([4, 30]), (rows, width)) * 0.8
+    points = centres[blob] + np.einsum("ri,rij->rj", scatter, shapes[blob])
+    return _as_table(points, rng), y
+
+
+def _rules(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
+    """Classes follow thresholds and a linear trend, strictly or only on average."""
+    n_classes, width = _classes(rows, 8, rng).max() + 1, rng.integers(4, 20)
+    points = rng.normal(size=(rows, width))
+    scores = points @ rng.normal(size=(width, n_classes)) * rng.choice([0, 0.5, 2]) / width**0.5
+    for _ in range(rng.integers(3, 12)):
+        tested = rng.integers(width, size=rng.integers(1, 4))
+        fires = (points[:, tested] > rng.normal(-0.3, 0.6, len(tested))).all(axis=1)
+        scores += fires[:, None] * rng.normal(size=n_classes)
+    scores = (scores - scores.mean(axis=0)) / scores.std(axis=0).mean()
+    scores += rng.normal(0, 0.4, n_classes)
+    return _as_table(points, rng), draw(softmax(scores * log_uniform(rng, 1.2, 30)), rng)
+
+
+def _meanings(y: np.ndarray, strength: float, rng: Rng) -> np.ndarray:
+    """What an encoder might make of the rows: related classes, sub-topics, and odd rows out."""
+    rows, n_classes, width = len(y), y.max() + 1, 128
+    spectrum = np.arange(1, width + 1) ** -rng.uniform(0.15, 0.5)
+
+    def directions(count: int) -> np.ndarray:
+        return unit_rows(rng.normal(size=(count, width)) * spectrum)
+
+    families = directions(n_classes)[rng.integers(max(2, n_classes // 3), size=n_classes)]
+    centres = unit_rows(directions(n_classes) + rng.uniform(0, 1.5) * families)
+    # Some rows look partly or wholly like another class, although their label is right.
+    lookalike = draw(softmax(4 * centres @ centres.T)[y], rng)
+    blend = rng.beta(log_uniform(rng, 0.03, 0.5), 2, (rows, 1))
+    signal = (1 - blend) * centres[y] + blend * centres[lookalike]
+    topics = round(log_uniform(rng, 1, 40))
+    topic = np.where(rng.random(rows) < blend[:, 0], lookalike, y) * topics
+    topic += rng.integers(topics, size=rows)
+    signal += rng.uniform(0, 1.5) * directions(n_classes * topics)[topic]
+    clarity = rng.gamma(5, 0.2, (rows, 1))
+    themes = rng.uniform(0, 1) * directions(20)[rng.integers(20, size=rows)]
+    return unit_rows(strength * clarity * signal + themes + directions(rows)).astype(np.float32)
+
+
+def _embeddings(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
+    y = _classes(rows, 100, rng)
+    vectors = _meanings(y, log_uniform(rng, 0.3, 1.3), rng)
+    return Featurizer().fit_transform([Column("", "vector", vectors)]), y
+
+
+def _texts(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
+    """Bags of words, with an encoder that sees the words and, well or badly, their meaning."""
+    from scipy import sparse
+
+    y, vocabulary = _classes(rows, 80, rng), 4_000
+    frequency = 1 / np.arange(8, vocabulary + 8)
+    leanings = rng.normal(0, rng.uniform(1, 2.2), (y.max() + 1, vocabulary))
+    leanings *= rng.random(vocabulary) < rng.uniform(0.2, 0.7)
+    lengths = 3 + rng.poisson(log_uniform(rng, 4, 40) * rng.gamma(4, 0.25, rows))
+    owner = np.repeat(np.arange(rows), lengths)
+    stray = rng.random(len(owner)) < rng.beta(0.4, 2, rows)[owner]
+    speaker = np.where(stray, rng.permutation(y)[owner], y[owner])
+    words = np.empty(len(owner), np.intp)
+    for c, chances in enumerate(softmax(np.log(frequency) + leanings.clip(-4, 4))):
+        words[speaker == c] = rng.choice(vocabulary, np.sum(speaker == c), p=chances)
+    counts = sparse.csr_matrix((np.ones(len(words), "f4"), (owner, words)), (rows, vocabulary))
+    bags = ngrams.weigh(counts, *ngrams.fit_weights(counts))
+    wording = unit_rows(bags @ rng.standard_normal((bags.shape[1], 128), np.float32))
+    vectors = _meanings(y, log_uniform(rng, 0.1, 1), rng) + rng.uniform(0.3, 1.5) * wording
+    return Views(dense=unit_rows(vectors - vectors.mean(axis=0)).astype("f4"), sparse=bags), y

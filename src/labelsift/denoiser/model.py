@@ -1,0 +1,127 @@
+"""The denoiser: meta features in, the probability of a wrong label out."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from labelsift.common.arrays import sigmoid
+from labelsift.common.atomic import atomic
+from labelsift.common.errors import InputError
+from labelsift.common.network import Network
+from labelsift.common.parallel import blocks
+from labelsift.signals.meta import MetaFeatures
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).with_name("shipped.safetensors")
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """Lays named features out as standard scores. An absent one counts as average."""
+
+    names: list[str]
+    statistics: np.ndarray
+    """Four rows: mean, deviation, and the least and greatest value met in training."""
+
+    def __call__(self, features: dict, count: int) -> np.ndarray:
+        scores = np.zeros((len(self.names), count), np.float32)
+        for row, name, (mean, deviation, low, high) in zip(
+            scores, self.names, self.statistics.T, strict=True
+        ):
+            if name in features:
+                row[:] = (np.clip(np.float32(features[name]), low, high) - mean) / deviation
+        return scores.T
+
+
+@dataclass(frozen=True)
+class Denoiser:
+    """An ensemble of small networks that correct the posterior of a fitted noise model."""
+
+    rows: Scaler
+    whole: Scaler
+    members: list[Network]
+    spread: list[Network]
+    """They give the 5% and 95% quantiles of the error in the root of the noise rate."""
+    sources: list[str]
+
+    def inputs(self, meta: MetaFeatures) -> np.ndarray:
+        count = len(meta.rows["final posterior"])
+        whole = self.whole(meta.whole, 1).repeat(count, axis=0)
+        return np.hstack([self.rows(meta.rows, count), whole])
+
+    def log_odds(self, meta: MetaFeatures) -> np.ndarray:
+        """For each row of `meta`, the log-odds that its label is wrong."""
+        parts = []
+        for block in blocks(len(meta.rows["final posterior"]), 4_096):
+            part = MetaFeatures({name: v[block] for name, v in meta.rows.items()}, meta.whole)
+            inputs = self.inputs(part)
+            parts.append(baseline(part) + np.mean([m(inputs)[:, 0] for m in self.members], axis=0))
+        return np.concatenate(parts)
+
+    def spread_inputs(self, meta: MetaFeatures, log_odds: np.ndarray) -> np.ndarray:
+        p_wrong = sigmoid(log_odds)
+        own = np.sqrt([[p_wrong.mean(), np.mean(p_wrong * (1 - p_wrong))]]) * 8 - 2
+        return np.hstack([self.whole(meta.whole, 1), own], dtype=np.float32)
+
+    def interval(
+        self, meta: MetaFeatures, log_odds: np.ndarray, rate: float
+    ) -> tuple[float, float]:
+        """A 90% interval around `rate`, as wide as the errors were on sets like this one."""
+        inputs = self.spread_inputs(meta, log_odds)
+        below, above = np.exp(np.mean([network(inputs)[0] for network in self.spread], axis=0))
+        low, high = np.clip(rate**0.5 + np.array([-below, above]), 0, 1) ** 2
+        # Less than one wrong label is none.
+        return (float(low) if low * len(log_odds) >= 1 else 0.0), float(high)
+
+    def save(self, path: Path) -> None:
+        arrays = {"rows": self.rows.statistics, "whole": self.whole.statistics}
+        for kind, networks in (("members", self.members), ("spread", self.spread)):
+            for index, layer in enumerate(zip(*(n.parameters for n in networks), strict=True)):
+                arrays[f"{kind}.{index}"] = np.stack(layer).astype(np.float16)
+        about = {
+            "format_version": FORMAT_VERSION,
+            "sources": self.sources,
+            "rows": self.rows.names,
+            "whole": self.whole.names,
+        }
+        with atomic(path) as draft:
+            draft.write_bytes(save(arrays, {"labelsift_denoiser": json.dumps(about)}))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            with safe_open(path, "numpy") as file:
+                about = json.loads(file.metadata()["labelsift_denoiser"])
+                arrays = {name: file.get_tensor(name).astype("f4") for name in file.keys()}  # noqa: SIM118
+            if about["format_version"] > FORMAT_VERSION:
+                raise InputError(f"The denoiser {path} needs a newer labelsift.")
+            scalers = (Scaler(about[kind], arrays[kind]) for kind in ("rows", "whole"))
+            networks = (_networks(arrays, kind) for kind in ("members", "spread"))
+            return cls(*scalers, *networks, about["sources"])  # type: ignore[arg-type, call-arg]
+        except (OSError, SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
+            raise InputError(
+                f"Cannot read a denoiser from {path}. `labelsift denoiser train` makes one."
+            ) from error
+
+
+@cache
+def shipped() -> Denoiser:
+    return Denoiser.load(SHIPPED)
+
+
+def baseline(meta: MetaFeatures) -> np.ndarray:
+    """The log-odds that the networks start from, so that little training still gives sense."""
+    names = ("first posterior", "final posterior", "final doubt")
+    return 0.3 * np.sum([meta.rows[name] for name in names], axis=0, dtype=np.float32)
+
+
+def _networks(arrays: dict[str, np.ndarray], kind: str) -> list[Network]:
+    depth = sum(name.startswith(f"{kind}.") for name in arrays)
+    layers = [arrays[f"{kind}.{index}"] for index in range(depth)]
+    return [Network(list(parameters)) for parameters in zip(*layers, strict=True)]

@@ -1,0 +1,157 @@
+"""Meta features: numbers that mean the same whatever the inputs and the classes are.
+
+A stored denoiser names the features that it reads. New ones may be added here, but an existing
+name must keep its meaning.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from labelsift.common.arrays import logit, ranks
+from labelsift.signals.evidence import Evidence, skill
+from labelsift.signals.posterior import Posterior
+
+_SAMPLE = 20_000
+Named = dict[str, np.ndarray]
+
+
+class MetaFeatures(NamedTuple):
+    """A feature whose model did not run is absent."""
+
+    rows: Named
+    """A value for each labelled row that the models saw."""
+    whole: dict[str, float]
+    """Values for the data set as a whole, which decide how much a row's own should count."""
+
+
+def describe(evidence: Evidence) -> MetaFeatures:
+    meta = MetaFeatures({}, {})
+    for part in (_posteriors, _opinions, _classes, _surroundings, _trajectory, _copies):
+        part(evidence, meta)
+    return meta
+
+
+def doubt(posterior: Posterior) -> np.ndarray:
+    """Log-odds of the likeliest other class against the label, for the labelled rows."""
+    belief = posterior.belief[:, : posterior.truth.shape[1]] + 1e-4
+    return np.log(belief[1:].max(axis=0) / belief[0])
+
+
+def _posteriors(evidence: Evidence, meta: MetaFeatures) -> None:
+    rows, whole = meta
+    for name, posterior in (("first", evidence.first), ("final", evidence.final)):
+        rows[f"{name} posterior"] = logit(posterior.truth[1:].sum(axis=0), 1e-4)
+        rows[f"{name} doubt"] = doubt(posterior)
+        whole[f"{name} rate"] = posterior.rate**0.5
+        whole[f"{name} disagreement"] = np.mean(rows[f"{name} doubt"] > 0) ** 0.5
+
+    final, count = evidence.final, len(evidence.labels)
+    belief, differs = final.belief[:, :count], rows["final doubt"] > 0
+    ordered = np.sort(belief, axis=0)
+    rival = 1 + final.truth[1:].argmax(axis=0), np.arange(count)
+    rows["belief"] = logit(belief[0], 1e-4)
+    rows["confidence"] = logit(ordered[-1], 1e-4)
+    rows["confidence rank"] = ranks(ordered[-1])
+    rows["doubt rank"] = logit(ranks(rows["final doubt"]), 1e-3)
+    rows["rival's share"] = belief[rival] / (belief[1:].sum(axis=0) + 1e-9)
+    rows["label's place"] = np.log1p((belief > belief[0]).sum(axis=0))
+    rows["channel odds"] = np.log(final.channel[rival] / final.channel[0] + 1e-5)
+    rows["reverse channel"] = np.log(final.transitions[evidence.labels, final.classes[rival]])
+    for share in (0.2, 0.5, 0.8):
+        sure = rows["confidence rank"] >= min(share, rows["confidence rank"].max())
+        whole[f"disagreement above {share}"] = np.mean(differs[sure]) ** 0.5
+    whole["confidence"] = np.mean(1 - ordered[-1]) ** 0.5
+    whole["runner-up share"] = (np.sum(differs & (belief[0] == ordered[-2])) + 1) / (
+        differs.sum() + 2
+    )
+
+    flows = (
+        final.transitions * np.bincount(evidence.labels, minlength=len(final.transitions))[:, None]
+    )
+    np.fill_diagonal(flows, 0)
+    whole["one-way noise"] = np.abs(flows - flows.T).sum() / (2 * flows.sum())
+    whole["focused noise"] = flows.max(axis=1).sum() / flows.sum()
+    whole["uneven noise"] = final.transitions.diagonal().std()
+
+
+def _opinions(evidence: Evidence, meta: MetaFeatures) -> None:
+    rows, whole = meta
+    labels, count = evidence.labels, len(evidence.labels)
+    candidates, margins = evidence.final.classes[:, :count], []
+    for name, opinion in evidence.opinions.items():
+        support = opinion[np.arange(count), candidates]
+        margin = support[0] - support[1:].max(axis=0)
+        rows[f"{name} support"], rows[f"{name} margin"] = support[0], margin
+        margins.append(margin / (np.abs(margin).mean() + 1e-6))
+        whole[f"{name} ran"] = 1.0
+        whole[f"{name} errors"] = np.mean(margin < 0) ** 0.5
+        whole[f"{name} skill"] = max(skill(opinion[: min(count, _SAMPLE)], labels[:_SAMPLE]), -0.2)
+    rows["lowest margin"], rows["highest margin"] = np.min(margins, 0), np.max(margins, 0)
+    rows["models against"] = np.mean(np.less(margins, 0), axis=0)
+    whole["all against"] = np.mean(rows["highest margin"] < 0) ** 0.5
+    whole["none against"] = np.mean(rows["lowest margin"] > 0)
+
+
+def _classes(evidence: Evidence, meta: MetaFeatures) -> None:
+    rows, whole = meta
+    labels, final = evidence.labels, evidence.final
+    sizes = np.bincount(labels, minlength=len(final.transitions))
+    shares = sizes[sizes > 0] / len(labels)
+    rival = final.classes[1 + final.truth[1:].argmax(axis=0), np.arange(len(labels))]
+    differs = rows["final doubt"] > 0
+    for name, values in (("differs", differs), ("wrong", 1 - final.truth[0])):
+        totals = np.bincount(labels, values, len(sizes))
+        rows[f"class {name}"] = (totals[labels] - values + values.mean()) / sizes[labels]
+    rows["rival differs"] = (np.bincount(labels, differs, len(sizes)) / (sizes + 1))[rival]
+    rows["class rarity"] = sizes[labels] ** -0.5
+    rows["class share"] = np.log(sizes[labels] * len(shares) / len(labels))
+    rows["rival share"] = np.log((sizes[rival] + 1) * len(shares) / len(labels))
+    whole["rows"], whole["classes"] = np.log(len(labels)), np.log(len(shares))
+    whole["two classes"] = float(len(shares) == 2)
+    whole["largest class"] = shares.max()
+    whole["balance"] = -(shares * np.log(shares)).sum() / np.log(max(len(shares), 2))
+
+
+def _surroundings(evidence: Evidence, meta: MetaFeatures) -> None:
+    if (neighbours := evidence.neighbours) is None:
+        return
+    rows, whole = meta
+    labels, count = evidence.labels, len(evidence.labels)
+    distances, nearest = neighbours.distances[:count], neighbours.rows[:count]
+    usual = np.median(distances[:, -1]) + 1e-9
+    same = labels[nearest] == labels[:, None]
+    for name, mask in (("ally", same), ("opponent", ~same)):
+        closest = np.where(mask, distances, 1.1 * distances[:, -1:]).min(axis=1)
+        rows[f"nearest {name}"] = (closest + 1e-3 * usual) / (distances[:, -1] + 1e-3 * usual)
+    rows["isolation"] = np.log(distances[:, -1] / usual + 0.1)
+    rows["gap"] = np.log(distances[:, 0] / usual + 0.05)
+    rows["neighbours wrong"] = neighbours.average(1 - evidence.final.truth[0], 10)[:count]
+    differs = (rows["final doubt"] > 0).astype(np.float32)
+    rows["neighbours differ"] = neighbours.average(differs, 10)[:count]
+    closest_pairs = distances[:, 0] <= np.quantile(distances[:, 0], 0.15)
+    whole["close pairs differ"] = np.mean(~same[closest_pairs, 0]) ** 0.5
+    whole["gap"] = rows["gap"].mean()
+
+
+def _trajectory(evidence: Evidence, meta: MetaFeatures) -> None:
+    if evidence.trajectory is None:
+        return
+    mismatch, margin = evidence.trajectory
+    for epoch, values in enumerate(mismatch.T):
+        meta.rows[f"mismatch {epoch}"] = values
+    meta.rows["area under margin"] = np.arcsinh(margin[:, 1:].mean(axis=1))
+    meta.rows["last margin"] = np.arcsinh(margin[:, -1])
+    meta.whole["early network errors"] = np.mean(margin[:, 1] < 0) ** 0.5
+    meta.whole["late network errors"] = np.mean(margin[:, -1] < 0) ** 0.5
+
+
+def _copies(evidence: Evidence, meta: MetaFeatures) -> None:
+    """Only conflicts count, since copies that all agree may be one mistake repeated."""
+    seen = evidence.copies.kept[: len(evidence.labels)]
+    agreeing, conflicting = evidence.copies.agreeing[seen], evidence.copies.conflicting[seen]
+    meta.rows["conflict"] = (conflicting > 0).astype(np.float32)
+    meta.rows["outvoted"] = np.log((conflicting + 1) / (agreeing + 2)).clip(-2, 2) * (
+        conflicting > 0
+    )
+    meta.whole["conflicts"] = np.mean(conflicting > 0) ** 0.5
