@@ -91,6 +91,13 @@ def is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
 
+def is_simple(kind: pa.DataType) -> bool:
+    """Whether Arrow can count and compare such values."""
+    if pa.types.is_dictionary(kind):
+        return is_simple(kind.value_type)
+    return not pa.types.is_nested(kind) and not isinstance(kind, pa.BaseExtensionType)
+
+
 def is_list(kind: pa.DataType) -> bool:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 

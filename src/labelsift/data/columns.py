@@ -28,6 +28,8 @@ def make_column(table: Table, name: str, kind: Kind | None = None) -> Column | N
     if arrow.is_text(cells.type) or arrow.is_binary(cells.type):
         cells = cells.cast(arrow.TEXT if arrow.is_text(cells.type) else pa.large_binary())
     cells = arrow.whole(cells)
+    if isinstance(cells.type, pa.FixedShapeTensorType):
+        cells = cells.storage
     if name in table.class_names:
         cells, kind = _class_names(cells, table.class_names[name]), kind or "category"
     if (kind := kind or judge_kind(cells, table)) is None:

@@ -26,7 +26,7 @@ def backend_of(data: Any) -> str:
 
 
 def is_frame(data: Any) -> bool:
-    return hasattr(data, "columns") or isinstance(data, pa.RecordBatch)
+    return hasattr(type(data), "columns")
 
 
 def is_sparse(data: Any) -> bool:
@@ -80,13 +80,19 @@ def add_sequence(table: Table, name: str, values: Any) -> None:
         table.cells[name] = values.to_arrow()
     elif isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf":
         table.cells[name] = arrow.from_numpy(values)
-    elif hasattr(values, "iloc") and values.dtype != object:
-        try:
-            table.cells[name] = pa.array(values)
-        except (pa.ArrowException, TypeError):  # sparse columns, and categories of mixed types
-            table.add_values(name, list(values))
+    elif hasattr(values, "iloc") and (cells := _from_series(values)) is not None:
+        table.cells[name] = cells
     else:
         table.add_values(name, list(values))
+
+
+def _from_series(series: Any) -> pa.Array | None:
+    """None for what only pandas understands: mixed objects, periods, bins and sparse columns."""
+    try:
+        cells = None if series.dtype == object else pa.array(series)
+    except (pa.ArrowException, TypeError):
+        return None
+    return cells if cells is not None and arrow.is_simple(cells.type) else None
 
 
 def _from_columns(columns: list[tuple[Any, Any]]) -> Table:
@@ -108,6 +114,8 @@ def as_array(data: Any, name: str) -> np.ndarray:
         )
     if hasattr(data, "detach"):
         data = data.detach().cpu()
+    if hasattr(data, "filled") and data.dtype.kind in "biuf":  # a masked array
+        data = data.astype(np.float64).filled(np.nan)
     if hasattr(data, "__array__"):
         return np.asarray(data)
     rows = list(data)

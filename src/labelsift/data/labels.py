@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from labelsift.common.errors import InputError
 from labelsift.data import arrow, frames
@@ -55,7 +54,7 @@ def labels_from_column(table: Table, name: str, where: str | None = None) -> Lab
     where, cells = where or f"Column {name!r}", table.cells[name]
     if isinstance(cells, Column) and cells.kind == "vector" and cells.values.shape[1] > 1:
         return _make_labels(_hot_positions(cells.values), range(cells.values.shape[1]), where)
-    if name in table.originals or isinstance(cells, Column) or pa.types.is_nested(cells.type):
+    if name in table.originals or isinstance(cells, Column) or not arrow.is_simple(cells.type):
         values = table.originals.get(name) or _python_values(cells)
         if _is_one_hot(values):
             return _make_labels(_hot_positions(np.array(values)), range(len(values[0])), where)

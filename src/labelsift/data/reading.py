@@ -56,8 +56,21 @@ def read_dataset(
         return Dataset([], labels, backend=backend, index=index, notes=_merge_notes(labels))
 
     chosen = {"ignore": ignore, "text": text, "images": images, "keep": keep}
-    options = {key: _as_list(names) for key, names in chosen.items()}
-    table = _read_table(data, Request([] if label is None else [str(label)], sheet, encoding))
+    options = {key: _as_list(names) for key, names in chosen.items()} | {"encoding": encoding}
+    return _read(data, y, label, sheet, {key: value for key, value in options.items() if value})
+
+
+def _read(
+    data: Any,
+    y: Any,
+    label: str | None,
+    sheet: str | None,
+    options: dict[str, Any],
+    known: str = "",
+) -> Dataset:
+    """`known` is the input's fingerprint, if it has just been taken."""
+    wanted = [] if label is None else [str(label)]
+    table = _read_table(data, Request(wanted, sheet, options.get("encoding")))
     if y is None:
         label = _label_column(table, label)
         labels = labels_from_column(table, label)
@@ -68,9 +81,10 @@ def read_dataset(
 
     source = None
     if (path := _as_path(data)) and y is None:
-        stored = {key: value for key, value in (options | {"encoding": encoding}).items() if value}
-        source = Source(str(path), fingerprint(path), label, table.sheet, stored)
+        source = Source(str(path), known or fingerprint(path), label, table.sheet, options)
     index = frames.pandas_index(data)
+    table.cells.clear()
+    pa.default_memory_pool().release_unused()  # Arrow would hold on to the room that the text took
     return Dataset(
         columns,
         labels,
@@ -86,7 +100,7 @@ def read_dataset(
 def reread(source: Source) -> Dataset:
     """The data set that `source` came from. Raises InputError if it is gone or has changed."""
     path = unchanged_path(source)
-    return read_dataset(path, label=source.label, sheet=source.sheet, **source.options)
+    return _read(path, None, source.label, source.sheet, source.options, source.fingerprint)
 
 
 def read_inputs(
@@ -169,7 +183,7 @@ def _likely_labels(table: Table) -> list[str]:
     """Those named like a label come first, then those with few values, from the right."""
 
     def few_values(cells: Any) -> bool:
-        if isinstance(cells, Column) or pa.types.is_nested(cells.type):
+        if isinstance(cells, Column) or not arrow.is_simple(cells.type):
             return False
         return 1 < len(pc.unique(cells[:5000])) <= min(table.rows / 3, 200)
 
@@ -192,9 +206,13 @@ def _check_alignment(data: Any, y: Any, rows: int, labels: int) -> None:
 
 
 def _choose_columns(
-    table: Table, label: str | None, labels: Labels, options: dict[str, list[str]]
+    table: Table, label: str | None, labels: Labels, options: dict[str, Any]
 ) -> tuple[list[Column], dict[str, str]]:
-    asked = {find_name(n, table.cells, table.name): key for key, ns in options.items() for n in ns}
+    asked = {
+        find_name(name, table.cells, table.name): option
+        for option in ("keep", "text", "images", "ignore")
+        for name in options.get(option, ())
+    }
     if label in asked:
         raise InputError(f"{label!r} is the label, so it cannot be given to --{asked[label]}.")
     forced: dict[str | None, Kind] = {"text": "text", "images": "image"}

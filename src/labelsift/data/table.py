@@ -99,6 +99,8 @@ def _matrix(lists: Sequence[Any], known: np.ndarray) -> np.ndarray | None:
 def _as_text(value: Any) -> str | None:
     if value is None:
         return None
+    if isinstance(value, list) and all(isinstance(word, str) for word in value):
+        return " ".join(value)
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     return value.isoformat() if isinstance(value, date) else str(value)

@@ -78,7 +78,7 @@ def find_layout(file: TextFile, wanted: Sequence[str]) -> Layout:
         raise InputError(f"{file.name} is not plain text. Save it as CSV in UTF-8.")
     separator = max(_SEPARATORS, key=lambda each: _fit(file, Dialect(each, True), wanted))
     regular = _first_bad_quote(file.content, separator, lenient=False) is None
-    dialect = Dialect(separator, regular or separator != b"\t")
+    dialect = Dialect(separator, separator != b"\t" or (regular and not _joins_rows(file.content)))
     if not regular and dialect.quoted:
         _refuse_open_quote(file, separator)
 
@@ -135,6 +135,13 @@ def _first_bad_quote(content: bytes, separator: bytes, lenient: bool) -> int | N
         pattern = rb'(?:[^"]++|%b|%b)*+' % (closed, within)
     match = re.match(pattern, content)
     return match.end() if match and match.end() < len(content) else None
+
+
+def _joins_rows(content: bytes) -> bool:
+    """Whether a pair of quotes in a TSV file spans lines that are each a whole row."""
+    if b'"' not in content or not re.search(rb'"(?<![^\t\r\n]")(?:[^"\r\n]|"")*+[\r\n]', content):
+        return False
+    return len({line.count(b"\t") for line in content.splitlines() if line}) == 1
 
 
 def _refuse_open_quote(file: TextFile, separator: bytes) -> None:

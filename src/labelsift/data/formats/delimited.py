@@ -72,23 +72,28 @@ def _read(file: TextFile, layout: Layout) -> tuple[Table, np.ndarray]:
     """The table, and for each of its rows the position among the file's lines with content."""
     columns = None
     if layout.regular:
-        columns = _parse(memoryview(file.content)[layout.body :], layout.dialect, layout)
+        columns = _parse(memoryview(file.content)[layout.body :], layout.dialect, layout, 1 << 23)
     if columns is None:
-        columns = _parse(_evened_out(file, layout), Dialect(b",", True), layout)
+        columns = _parse(_evened_out(file, layout), Dialect(b",", True), layout, 4 * MAX_CELL_BYTES)
     if columns is None:
         raise InputError(f"{file.name} cannot be read as CSV. Save it again as CSV in UTF-8.")
     table = Table(file.name, 0, decimal_comma=layout.decimal_comma, notes=file.notes)
     return table, fill_table(table, layout.header, layout.names, columns, layout.titles)
 
 
-def _parse(body: bytes | memoryview, dialect: Dialect, layout: Layout) -> list[pa.Array] | None:
-    """Every cell as text, or None if the rows are not all as wide as the header."""
+def _parse(
+    body: bytes | memoryview, dialect: Dialect, layout: Layout, block: int
+) -> list[pa.Array] | None:
+    """Every cell as text, or None if the rows are not all as wide as the header.
+
+    Blocks of `block` bytes are parsed side by side, and a row must fit into one.
+    """
     if not len(body):
         return [arrow.from_texts([]) for _ in layout.names]
     try:
         return pyarrow.csv.read_csv(
             pa.py_buffer(body),
-            pyarrow.csv.ReadOptions(column_names=layout.names, block_size=2 * MAX_CELL_BYTES),
+            pyarrow.csv.ReadOptions(column_names=layout.names, block_size=block),
             pyarrow.csv.ParseOptions(
                 delimiter=dialect.separator.decode(),
                 quote_char='"' if dialect.quoted else False,
@@ -120,6 +125,11 @@ def _evened_out(file: TextFile, layout: Layout) -> bytes:
                 f"{file.name}, line {file.line_at(record.start())}: {len(cells)} cells, but the "
                 f"header has {width}. Put quotes around a cell that holds "
                 f"{layout.dialect.separator.decode()!r}."
+            )
+        if len(cells) < width and not layout.dialect.quoted and b'"' in record[1]:
+            raise InputError(
+                f"{file.name}, line {file.line_at(record.start())}: too few cells, in a file whose "
+                'quotes do not pair up. Inside a quoted cell, write each quote twice ("").'
             )
         writer.writerow(cells[:width] + [""] * (width - len(cells)))
     return text.getvalue().encode()

@@ -1,0 +1,129 @@
+"""Folders, image paths and Hugging Face files."""
+
+import io
+import json
+import shutil
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from PIL import Image
+
+from labelsift import InputError
+from labelsift.data import (
+    input_files,
+    make_edits,
+    pictures,
+    read_dataset,
+    read_inputs,
+    reread,
+    row_keys,
+    write_fixed,
+)
+
+
+def test_a_folder_with_splits_and_clutter(photos):
+    (photos / "train/cat/.DS_Store").write_text("x")
+    (photos / "README.txt").write_text("x")
+    (photos / "train/dog/cut.JPG").write_bytes(b"\xff\xd8\xff")
+    shutil.copy(photos / "test/cat/0.png", photos / "test/new.png")
+    dataset = read_dataset(photos)
+    label_of = dict(zip(dataset.files, dataset.labels.given, strict=True))
+    assert len(dataset) == 18 and dataset.labels.classes == ["cat", "dog"]
+    assert label_of["train/dog/cut.JPG"] == "dog" and label_of["test/new.png"] is None
+    assert "README.txt" in dataset.notes[0]
+    assert len(set(row_keys(dataset.columns, 18))) == 17
+
+
+def test_a_changed_image_is_noticed(photos):
+    source = read_dataset(photos).source
+    (photos / ".DS_Store").write_text("x")
+    assert len(reread(source)) == 16
+    shutil.copy(photos / "test/cat/0.png", photos / "test/cat/1.png")
+    with pytest.raises(InputError, match="has changed"):
+        reread(source)
+
+
+def test_a_flat_folder_has_inputs_but_no_labels(photos):
+    flat = photos / "test/cat"
+    assert input_files(flat) == ["0.png", "1.png", "2.png", "3.png"]
+    assert read_inputs(flat, [("photo", "image")])[0].values[3] == flat / "3.png"
+    assert read_inputs(flat / "1.png", [("photo", "image")])[0].values[0] == flat / "1.png"
+    with pytest.raises(InputError, match="no class folders"):
+        read_dataset(flat)
+
+
+def test_a_folder_of_texts(tmp_path):
+    for number in range(12):
+        (folder := tmp_path / "mail" / ["ham", "spam"][number % 2]).mkdir(
+            parents=True, exist_ok=True
+        )
+        encoding = ["utf-8", "cp1252", "utf-16"][number % 3]
+        (folder / f"{number}.txt").write_bytes("Grüße\r\naus Köln\r\n".encode(encoding))
+    dataset = read_dataset(tmp_path / "mail")
+    assert dataset.columns[0].values.tolist() == ["Grüße\naus Köln"] * 12
+
+
+def test_paths_start_at_the_table(photos, save):
+    files = input_files(photos)
+    rows = [{"file": "photos\\" + name, "y": name.split("/")[1]} for name in files]
+    (column,) = read_dataset(save(rows, "p.csv"), label="y").columns
+    assert (column.kind, column.values[0]) == ("image", photos / files[0])
+    assert read_dataset([photos / name for name in files], [0, 1] * 8).columns[0].kind == "image"
+
+
+def test_a_fixed_folder_is_a_new_tree(photos, tmp_path):
+    def tree(root):
+        return {p.relative_to(root).as_posix(): p.read_bytes() for p in root.rglob("*.*")}
+
+    (photos / "README.txt").write_text("x")
+    before, dataset = tree(photos), read_dataset(photos)
+    written = write_fixed(
+        dataset.source, make_edits("label", dataset.labels, {8: 1}, [0]), tmp_path / "o"
+    )
+    assert written.moved == {8: "train/dog/0-2.png"}
+    assert tree(photos) == before
+    del before["test/cat/0.png"]
+    before["train/dog/0-2.png"] = before.pop("train/cat/0.png")
+    assert tree(tmp_path / "o") == before
+
+
+def test_hugging_face_parquet_keeps_its_schema_and_class_names(photos, tmp_path):
+    images = [{"bytes": (photos / name).read_bytes(), "path": None} for name in input_files(photos)]
+    features = {"label": {"_type": "ClassLabel", "names": ["dog", "cat"]}}
+    table = pa.table(
+        {"image": images, "label": pa.array([0, 1] * 7 + [1, -1], pa.int8())},
+        metadata={"huggingface": json.dumps({"info": {"features": features}})},
+    )
+    pq.write_table(table, path := tmp_path / "p.parquet", compression="zstd")
+    dataset = read_dataset(path, label="label")
+    assert dataset.labels.given[[0, 1, 15]].tolist() == ["dog", "cat", None]
+    assert dataset.columns[0].values[2] == images[2]["bytes"]
+
+    edits = make_edits("label", dataset.labels, {0: 0, 15: 1}, [3])
+    write_fixed(dataset.source, edits, out := tmp_path / "o.parquet")
+    assert pq.read_schema(out).equals(pq.read_schema(path), check_metadata=True)
+    assert pq.read_table(out)["label"].to_pylist() == [1, 1, 0, *[0, 1] * 5, 1, 0]
+    assert pq.read_metadata(out).row_group(0).column(0).compression == "ZSTD"
+
+
+def encoded(picture, kind, **options):
+    picture.save(buffer := io.BytesIO(), kind, **options)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("mode", ["L", "CMYK", "RGBA", "I;16", "P"])
+def test_every_colour_mode_opens_as_rgb(mode):
+    assert pictures.open_picture(encoded(Image.new(mode, (6, 4)), "TIFF"), 4).mode == "RGB"
+
+
+def test_rotated_cut_and_huge_images(monkeypatch):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    noise = Image.fromarray(np.random.default_rng(0).integers(255, size=(40, 60), dtype=np.uint8))
+    photo = encoded(noise, "JPEG", exif=exif)
+    assert pictures.open_picture(photo, 60).size == (40, 60)
+    assert pictures.open_picture(photo[:600], 60) is None
+    monkeypatch.setattr(pictures, "MAX_PIXELS", 1000)
+    assert pictures.open_picture(photo, 60) is None

@@ -1,0 +1,117 @@
+import csv
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import labelsift
+from labelsift import InputError
+from labelsift.auditing import save_assessment
+from labelsift.data import read_dataset
+from labelsift.review.decisions import Decision, DecisionStore
+from labelsift.review.fix import plan_changes
+
+CLASSES = ("=SUM(A1)", "cat", "dog")
+
+
+@pytest.fixture
+def audited(tmp_path, made_up_audit):
+    """pets.csv and its audit in the test's folder."""
+    assessment, _ = made_up_audit(rows=200, classes=CLASSES)
+    table = pd.DataFrame({"size": np.arange(200) / 7, "species": assessment.labels.given})
+    table.to_csv(tmp_path / "pets.csv", index=False)
+    source = read_dataset(tmp_path / "pets.csv", label="species").source
+    save_assessment(assessment := replace(assessment, source=source), tmp_path / "audit")
+    return assessment
+
+
+def rows_of(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_command_applies_decisions_and_lists_them(audited, command, tmp_path):
+    first, second, third = np.flatnonzero(audited.labels.codes == 1)[:3].tolist()
+    decisions = {
+        first: Decision("relabel", CLASSES[0]),
+        second: Decision("drop"),
+        third: Decision("keep"),
+    }
+    DecisionStore(tmp_path / "audit", audited).record(decisions)
+    wanted = rows_of(tmp_path / "pets.csv")
+    done = command("fix", "audit", "--out", "fixed.csv")
+    assert done.returncode == 0, done.stderr
+    assert "1 relabelled, 1 dropped" in done.stdout and "--auto" in done.stdout
+    assert rows_of(tmp_path / "pets.csv") == wanted
+    wanted[first]["species"] = CLASSES[0]
+    del wanted[second]
+    assert rows_of(tmp_path / "fixed.csv") == wanted
+    assert [list(row.values())[:5] for row in rows_of(tmp_path / "fixed.csv.changes.csv")] == [
+        [str(first), "relabel", "cat", "'=SUM(A1)", "review"],
+        [str(second), "drop", "cat", "", "review"],
+    ]
+
+
+def test_auto_changes_the_wrong_rows(audited, tmp_path):
+    wrong = audited.verdict == "wrong"
+    result = labelsift.fix(tmp_path / "audit", tmp_path / "fixed.csv", auto="relabel")
+    codes = read_dataset(result.data, label="species").labels.codes
+    assert result.relabelled == wrong.sum() > 0
+    assert (codes == np.where(wrong, audited.suggested, audited.labels.codes)).all()
+    result = labelsift.fix(tmp_path / "audit", tmp_path / "fixed.csv", auto="drop")
+    assert len(rows_of(result.data)) == 200 - wrong.sum()
+
+
+def test_auto_never_overrules_the_reviewer(audited):
+    worst = int(audited.p_wrong.argmax())
+    changes, _ = plan_changes(audited, {worst: Decision("keep")}, "drop")
+    assert changes and worst not in [change.row for change in changes]
+
+
+@pytest.mark.parametrize("auto", ["relabel", "drop"])
+def test_auto_never_removes_a_class(audited, auto):
+    dogs = audited.labels.codes == 2
+    doomed = replace(audited, verdict=np.where(dogs, "wrong", "ok"), suggested=np.ones(200, int))
+    changes, notes = plan_changes(doomed, {}, auto)
+    assert changes == [] and "'dog'" in notes[0]
+
+
+def test_a_class_that_the_reviewer_removes_is_named(audited):
+    dogs = np.flatnonzero(audited.labels.codes == 2).tolist()
+    changes, notes = plan_changes(audited, dict.fromkeys(dogs, Decision("relabel", "cat")), None)
+    assert len(changes) == len(dogs) and "no row has the class 'dog'" in notes[-1]
+
+
+def test_a_changed_input_is_refused(audited, command, tmp_path):
+    with (tmp_path / "pets.csv").open("a") as file:
+        file.write("1.5,cat\n")
+    done = command("fix", "audit", "--out", "fixed.csv", "--auto", "drop")
+    assert done.returncode == 1 and done.stderr.count("\n") == 1
+    assert "has changed since the audit" in done.stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["audit", "pets.csv"]
+
+
+@pytest.mark.parametrize(
+    ("out", "auto", "message"),
+    [
+        ("pets.csv", "drop", "is the input"),
+        ("audit/findings.csv", "drop", "part of the audit"),
+        ("fixed.csv", None, "nothing to apply"),
+        ("fixed.csv", "yes", "'relabel' or 'drop'"),
+    ],
+)
+def test_refusals(audited, tmp_path, out, auto, message):
+    with pytest.raises(InputError, match=message):
+        labelsift.fix(tmp_path / "audit", tmp_path / out, auto=auto)
+
+
+def test_a_table_in_memory(audited, tmp_path):
+    table = pd.read_csv(tmp_path / "pets.csv")
+    save_assessment(replace(audited, source=None), tmp_path / "audit")
+    with pytest.raises(InputError, match="fix_table"):
+        labelsift.fix(tmp_path / "audit", tmp_path / "fixed.csv", auto="drop")
+    result = labelsift.fix_table(tmp_path / "audit", table, label="species", auto="drop")
+    assert result.data.equals(table[audited.verdict != "wrong"])
+    with pytest.raises(InputError, match="changed since the audit"):
+        labelsift.fix_table(audited, table[::-1], label="species", auto="drop")
