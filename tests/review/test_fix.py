@@ -113,5 +113,7 @@ def test_a_table_in_memory(audited, tmp_path):
         labelsift.fix(tmp_path / "audit", tmp_path / "fixed.csv", auto="drop")
     result = labelsift.fix_table(tmp_path / "audit", table, label="species", auto="drop")
     assert result.data.equals(table[audited.verdict != "wrong"])
+    audit = labelsift.Audit(audited).decide(drop=[0])
+    assert labelsift.fix_table(audit, table, label="species").data.equals(table[1:])
     with pytest.raises(InputError, match="changed since the audit"):
-        labelsift.fix_table(audited, table[::-1], label="species", auto="drop")
+        labelsift.fix_table(audit, table[::-1], label="species", auto="drop")

@@ -57,7 +57,8 @@ def splice(content: AnyStr, parts: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
     for start, end, text in sorted(parts):
         pieces += [content[done:start], text]
         done = end
-    return content[:0].join([*pieces, content[done:]])
+    pieces.append(content[done:])
+    return content[:0].join(pieces)
 
 
 def edit_arrow(

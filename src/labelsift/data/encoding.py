@@ -14,13 +14,17 @@ _BY_MARK = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 @dataclass(frozen=True)
 class TextFile:
-    name: str
+    path: Path
     content: bytes
     """UTF-8, without a byte-order mark."""
     encoding: str
     mark: bytes
     """The byte-order mark as UTF-8, if the file has one."""
     guessed: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.path.name
 
     @property
     def notes(self) -> list[str]:
@@ -57,7 +61,7 @@ def read_text_file(path: Path, encoding: str | None = None) -> TextFile:
         ) from error
     mark = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
     guessed = encoding is None and codec == "cp1252"
-    return TextFile(path.name, content.removeprefix(mark), codec, mark, guessed)
+    return TextFile(path, content.removeprefix(mark), codec, mark, guessed)
 
 
 def _detect(raw: bytes) -> str:

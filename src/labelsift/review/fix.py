@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from labelsift.auditing.assessment import Assessment
+from labelsift.auditing import Assessment, load_assessment
 from labelsift.common.errors import InputError
 from labelsift.data import Dataset, Labels, read_dataset, reread, write_csv
 from labelsift.data.edits import Edits, make_edits
 from labelsift.data.names import listing
 from labelsift.data.writing import check_output, fixed_frame, refuse_overlap, write_fixed
-from labelsift.review.decisions import Decision, checked, read_decisions
+from labelsift.review.decisions import Decision, read_decisions
 from labelsift.review.learning import updated
 
 Auto = Literal["relabel", "drop"]
@@ -52,8 +52,6 @@ def fix(folder: str | Path, out: str | Path, *, auto: Auto | None = None) -> Fix
 
     `auto` also relabels or drops the `wrong` rows that nobody reviewed.
     """
-    from labelsift.auditing import load_assessment
-
     assessment = load_assessment(Path(folder))
     if (source := assessment.source) is None:
         raise InputError(
@@ -79,28 +77,19 @@ def fix(folder: str | Path, out: str | Path, *, auto: Auto | None = None) -> Fix
     return Fix(changes, [*notes, *written.notes], out, changes_file)
 
 
-def fix_table(
-    audit: Any,
-    table: Any,
-    *,
-    label: str,
-    decisions: Mapping[int, Decision] | None = None,
-    auto: Auto | None = None,
-) -> Fix:
+def fix_table(audit: Any, table: Any, *, label: str, auto: Auto | None = None) -> Fix:
     """The same for a pandas, polars or pyarrow table; the result's `data` is a fixed copy of it.
 
-    `audit` is the table's audit, or the folder that it was saved and reviewed in.
+    `audit` is the table's `Audit`, or the folder that it was saved and reviewed in.
     """
     if isinstance(audit, str | Path):
-        from labelsift.auditing import load_assessment
-
         assessment = load_assessment(Path(audit))
-        decisions = {**read_decisions(audit, assessment), **(decisions or {})}
+        decisions = read_decisions(audit, assessment)
     else:
-        assessment = getattr(audit, "assessment", audit)
+        assessment, decisions = audit.audited, audit.decisions
     dataset = read_dataset(table, label=label)
     _check_same_labels(dataset, assessment)
-    changes, notes = plan_changes(assessment, checked(assessment, decisions or {}), auto)
+    changes, notes = plan_changes(assessment, decisions, auto)
     return Fix(changes, notes, fixed_frame(table, _edits(label, dataset, assessment, changes)))
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -72,27 +73,43 @@ def _read(file: TextFile, layout: Layout) -> tuple[Table, np.ndarray]:
     """The table, and for each of its rows the position among the file's lines with content."""
     columns = None
     if layout.regular:
-        columns = _parse(memoryview(file.content)[layout.body :], layout.dialect, layout, 1 << 23)
+        columns = _parse(_body(file, layout), layout.dialect, layout, 1 << 23)
     if columns is None:
-        columns = _parse(_evened_out(file, layout), Dialect(b",", True), layout, 4 * MAX_CELL_BYTES)
+        evened = _copy_for_arrow(_evened_out(file, layout))
+        columns = _parse(evened, Dialect(b",", True), layout, 4 * MAX_CELL_BYTES)
     if columns is None:
         raise InputError(f"{file.name} cannot be read as CSV. Save it again as CSV in UTF-8.")
     table = Table(file.name, 0, decimal_comma=layout.decimal_comma, notes=file.notes)
     return table, fill_table(table, layout.header, layout.names, columns, layout.titles)
 
 
+def _body(file: TextFile, layout: Layout) -> pa.NativeFile:
+    if file.encoding != "utf-8":
+        return _copy_for_arrow(file.content[layout.body :])
+    stream = pa.OSFile(os.fsencode(file.path))  # saves a copy in memory
+    stream.seek(len(file.mark) + layout.body)
+    return stream
+
+
+def _copy_for_arrow(content: bytes) -> pa.NativeFile:
+    """If one of Arrow's threads lets go of Python's bytes as Python exits, the process aborts."""
+    stream = pa.BufferOutputStream()
+    stream.write(content)
+    return pa.BufferReader(stream.getvalue())
+
+
 def _parse(
-    body: bytes | memoryview, dialect: Dialect, layout: Layout, block: int
+    body: pa.NativeFile, dialect: Dialect, layout: Layout, block: int
 ) -> list[pa.Array] | None:
     """Every cell as text, or None if the rows are not all as wide as the header.
 
     Blocks of `block` bytes are parsed side by side, and a row must fit into one.
     """
-    if not len(body):
+    if body.tell() == body.size():
         return [arrow.from_texts([]) for _ in layout.names]
     try:
         return pyarrow.csv.read_csv(
-            pa.py_buffer(body),
+            body,
             pyarrow.csv.ReadOptions(column_names=layout.names, block_size=block),
             pyarrow.csv.ParseOptions(
                 delimiter=dialect.separator.decode(),
