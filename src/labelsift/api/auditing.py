@@ -11,6 +11,7 @@ from labelsift.common.progress import Progress, silent
 from labelsift.data import match_probs, read_dataset
 from labelsift.denoiser import Denoiser
 from labelsift.features import Featurizer
+from labelsift.review.decisions import read_decisions
 
 
 def audit(
@@ -72,5 +73,6 @@ def audit(
 
 
 def load(folder: Path | str) -> Audit:
-    """Open a stored audit."""
-    return Audit(load_assessment(folder), folder=Path(folder))
+    """Open a stored audit, with what the decisions in its folder have taught."""
+    audited = load_assessment(folder)
+    return Audit(audited, folder=Path(folder), decisions=read_decisions(folder, audited))

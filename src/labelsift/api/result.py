@@ -1,27 +1,43 @@
 """The result of an audit, as users hold it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from labelsift.auditing import Assessment, save_assessment, summarise
-from labelsift.auditing.folder import REPORT, writing_audit
+from labelsift.auditing import Assessment, summarise
 from labelsift.auditing.summary import findings
+from labelsift.common.errors import InputError
 from labelsift.data import Dataset
-from labelsift.review.inputs import find_inputs, keep_inputs
-from labelsift.review.report import write_report
+from labelsift.review.decisions import Decision, checked
+from labelsift.review.folder import save_audit
+from labelsift.review.inputs import find_inputs
+from labelsift.review.learning import Estimate, Learner, revised
+from labelsift.review.queue import Outlook, Queue
+from labelsift.review.report import notebook_html
+
+if TYPE_CHECKING:
+    from labelsift.review.server import ReviewServer
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Audit:
     """Arrays and tables have one entry for each input row, in input order."""
 
-    assessment: Assessment
+    audited: Assessment
+    """As the audit made it, before any review."""
     dataset: Dataset | None = None
     folder: Path | None = None
+    decisions: Mapping[int, Decision] = field(default_factory=dict)
+    """What a reviewer decided, by row."""
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        """In the light of the decisions, as is everything below."""
+        return revised(self.audited, self.decisions, self._estimate)
 
     @cached_property
     def findings(self) -> Any:
@@ -80,15 +96,68 @@ class Audit:
         """The content of summary.json."""
         return summarise(self.assessment)
 
+    def decide(
+        self,
+        *,
+        keep: Iterable[int] = (),
+        relabel: Mapping[int, Any] | None = None,
+        drop: Iterable[int] = (),
+    ) -> Self:
+        """A new result that has learnt from these decisions too. `save` stores them.
+
+        Rows are positions from 0, as in the column `row`. `relabel` maps rows to their true
+        labels, which may be the ones they have. A row's latest decision counts.
+        """
+        pairs = [(row, Decision("keep")) for row in keep] + [
+            (row, Decision("drop")) for row in drop
+        ]
+        if relabel is not None:
+            pairs += [(row, Decision("relabel", label)) for row, label in relabel.items()]
+        new: dict[int, Decision] = {}
+        for row, decision in pairs:
+            if new.setdefault(row, decision) != decision:
+                raise InputError(f"Row {row} is in more than one of keep, relabel and drop.")
+        return replace(self, decisions={**self.decisions, **checked(self.audited, new)})
+
+    def next_rows(self, count: int = 10, *, spot_checks: bool = True) -> list[int]:
+        """The rows to review next: the worst, with spot checks that settle the noise rate."""
+        return list(Queue(self.audited).next_rows(self._estimate, count, None, spot_checks))
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        """How many wrong labels are left, how many the next 50 rows should find, and advice."""
+        return Queue(self.audited).outlook(self._estimate)
+
+    def review(self, folder: Path | str, port: int = 0) -> "ReviewServer":
+        """Save to `folder` and serve the review page in the background, until `.stop()`.
+
+        The address is `.url`. `labelsift.load(folder)` then has the decisions.
+        """
+        from labelsift.review.server import ReviewServer
+
+        dataset, notice = self._inputs
+        return ReviewServer(self.audited, dataset, self.save(folder), port, notice).start()
+
     def save(self, folder: Path | str) -> Path:
         """Write the findings, the summary and the report. Review decisions there are kept."""
-        dataset = self.dataset or find_inputs(self.assessment, self.folder)[0]
-        source = self.assessment.source
-        with writing_audit(Path(folder), source and Path(source.path)) as draft:
-            save_assessment(self.assessment, draft)
-            write_report(self.assessment, dataset, draft / REPORT)
-        keep_inputs(dataset, Path(folder))
+        # Those that came from the folder may have been changed or undone there since.
+        at_home = self.folder is not None and Path(folder).resolve() == self.folder.resolve()
+        decisions = {
+            row: each for row, each in self.decisions.items() if not (at_home and each.stored)
+        }
+        save_audit(self.audited, self._inputs[0], Path(folder), decisions)
         return Path(folder)
+
+    @cached_property
+    def _estimate(self) -> Estimate:
+        return Learner(self.audited).estimate(self.decisions)
+
+    @cached_property
+    def _inputs(self) -> tuple[Dataset | None, str]:
+        return (self.dataset, "") if self.dataset else find_inputs(self.audited, self.folder)
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self.assessment, self._inputs[0])
 
     def __repr__(self) -> str:
         low, high = self.noise_rate_interval

@@ -12,7 +12,7 @@ from labelsift.data.dataset import Dataset
 from labelsift.data.pictures import Cell, open_picture
 from labelsift.review.cells import Cells
 from labelsift.review.learning import is_decided
-from labelsift.review.markup import NOTHING, chance, clipped, html, joined
+from labelsift.review.markup import NOTHING, chance, clipped, html, joined, named
 
 PictureAddress = Callable[[int, int, int], str]
 """From a column's position, a row and a side in pixels to the `src` of an image."""
@@ -122,13 +122,13 @@ class Cards:
         given, other = int(audit.labels.codes[row]), proposal(audit, row)
         classes = [code for code in (given, other) if code >= 0]
         order, evidence = cells.ranked(row, given, other)
-        head = joined(html("<th>Usual in {}</th>", _class_name(audit, c, 24)) for c in classes)
+        head = joined(html("<th>Usual in {}</th>", _class_name(audit, c, 32)) for c in classes)
 
         def table(part: slice) -> Markup:
             lines = (
                 html(
                     '<tr><th>{}</th><td class="{}">{}</td>{}</tr>',
-                    clipped(cells.columns[column].name),
+                    named(cells.columns[column].name),
                     "telling" if weight > 1 else "own",
                     clipped(cells.value(column, row)),
                     joined(html("<td>{}</td>", clipped(cells.usual(column, c))) for c in classes),
@@ -172,4 +172,4 @@ class Cards:
 
 
 def _class_name(audit: Assessment, code: int, length: int = 60) -> str:
-    return clipped(audit.labels.classes[code], length) if code >= 0 else "no label"
+    return named(audit.labels.classes[code], length) if code >= 0 else "no label"

@@ -6,7 +6,7 @@ import numpy as np
 from markupsafe import Markup
 
 from labelsift.auditing.assessment import Assessment
-from labelsift.review.markup import NOTHING, clipped, counted, html, joined, percent
+from labelsift.review.markup import NOTHING, clipped, counted, html, joined, named, percent
 from labelsift.review.overview import Confusion
 from labelsift.review.projection import plane
 
@@ -30,9 +30,9 @@ def class_bars(audit: Assessment) -> Markup:
     order = [code for code in np.argsort(-shares, kind="stable") if rows[code]]
     lines = [
         _bar(
-            clipped(audit.labels.classes[code]),
+            named(audit.labels.classes[code]),
             shares[code] / max(shares.max(), 0.01),
-            html("<b>{}</b> {:,.0f} of {:,}", percent(shares[code]), wrong[code], rows[code]),
+            html("{:,.0f} of {:,} <b>{}</b>", wrong[code], rows[code], percent(shares[code])),
         )
         for code in order[:_MAX_LINES]
     ]
@@ -43,7 +43,7 @@ def confusion_bars(audit: Assessment, pairs: Sequence[Confusion], count: int) ->
     names = audit.labels.classes
     lines = [
         _bar(
-            html("<bdi>{}</bdi> → <bdi>{}</bdi>", clipped(names[given]), clipped(names[proposed])),
+            html("<bdi>{}</bdi> → <bdi>{}</bdi>", named(names[given]), named(names[proposed])),
             rows / pairs[0].rows,
             html("<b>{:,}</b>", rows),
         )

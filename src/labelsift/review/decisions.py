@@ -47,6 +47,8 @@ class Decision:
     label: str | None = None
     teaches: bool = field(default=True, compare=False, repr=False)
     """False where it settles its own row but says nothing about the others."""
+    stored: bool = field(default=False, compare=False, repr=False)
+    """Whether it was read from an audit folder."""
 
     def __post_init__(self) -> None:
         if self.action not in get_args(Action):
@@ -60,12 +62,16 @@ def checked(assessment: Assessment, decisions: Mapping[int, Decision]) -> dict[i
     labels = assessment.labels
     code_of = {value: code for code, value in enumerate(labels.values)}
     code_of |= {name: code for code, name in enumerate(labels.classes)}
-    result = {}
+    result: dict[int, Decision] = {}
     for row, decision in decisions.items():
-        if not isinstance(row, Integral) or not 0 <= int(row) < len(labels.codes):
+        if (
+            isinstance(row, bool)
+            or not isinstance(row, Integral)
+            or not 0 <= int(row) < len(labels.codes)
+        ):
             raise InputError(f"There is no row {row!r}: rows go from 0 to {len(labels.codes) - 1}.")
         if decision.action == "relabel":
-            if (code := code_of.get(decision.label)) is None:
+            if (code := code_of.get(decision.label, code_of.get(str(decision.label)))) is None:
                 raise InputError(f"Row {row}: there is no class {decision.label!r} in this audit.")
             name = None if code == labels.codes[row] else labels.classes[code]
             decision = Decision("keep" if name is None else "relabel", name, decision.teaches)
@@ -159,7 +165,7 @@ class DecisionStore:
         )
         placed = []
         for number, group in groupby(log, key=lambda entry: entry[0]):
-            entries = [(*entry[1:5], Mark(*entry[5:])) for entry in group]
+            entries: list = [(*entry[1:5], Mark(*entry[5:])) for entry in group]
             rows = self._rows.find(editions[number], {entry[-1] for entry in entries})
             # Once the wrong ones are fixed, the rest would teach that every flag is a false alarm.
             unfixed = all(
@@ -171,11 +177,11 @@ class DecisionStore:
                     continue
                 teaches = bool(teaches) and unfixed
                 if dropped:
-                    placed.append((entry, row, Decision("drop", None, teaches)))
+                    placed.append((entry, row, Decision("drop", None, teaches, stored=True)))
                 elif (name := self._rows.class_name(truth)) == self._rows.label(row):
-                    placed.append((entry, row, Decision("keep", None, teaches)))
+                    placed.append((entry, row, Decision("keep", None, teaches, stored=True)))
                 elif name is not None:
-                    placed.append((entry, row, Decision("relabel", name, teaches)))
+                    placed.append((entry, row, Decision("relabel", name, teaches, stored=True)))
         return sorted(placed)
 
     @contextmanager

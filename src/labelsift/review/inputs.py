@@ -1,6 +1,7 @@
 """Get at the rows behind a stored audit: its input again, or a copy of what was in memory."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from labelsift.common.errors import InputError
 from labelsift.data import Column, Dataset, reread
 from labelsift.review.cells import readable
 
-FILE_NAME = "inputs.npz"
+FILE_NAME = "audited-rows.npz"
 FORMAT_VERSION = 1
 
 
@@ -36,7 +37,7 @@ def find_inputs(assessment: Assessment, folder: Path | None) -> tuple[Dataset | 
     """The audited rows, or None and a sentence that says why not."""
     try:
         if assessment.source is not None:
-            return reread(assessment.source), ""
+            return replace(reread(assessment.source), labels=assessment.labels), ""
         if folder is None or not (folder / FILE_NAME).exists():
             raise InputError("The audited data were in memory, and this folder has no copy.")
         return _read_copy(folder / FILE_NAME, assessment), ""

@@ -14,6 +14,8 @@ from labelsift.review.decisions import Decision, checked
 if TYPE_CHECKING:
     from labelsift.review.calibration import Calibration
 
+_MISFIT = 1.6  # the model is only roughly right: without this the intervals are too narrow
+_HALF_LIFE = 8  # decisions
 _REASONS = {
     "keep": "Kept in review.",
     "relabel": "Relabelled in review.",
@@ -94,9 +96,14 @@ class Learner:
         p_wrong = np.where(labelled, belief.p_wrong, np.nan)
         p_wrong[rows] = truth != codes[rows]
         unknown = p_wrong[open_rows]
-        interval = _count_interval(unknown, belief.model_variance)
-        found = int(p_wrong[rows].sum())
-        return Estimate(p_wrong, open_rows, count, found, float(unknown.sum()), interval)
+        left = float(unknown.sum())
+
+        # The audit's own interval gives way to the model's gradually, so that it never jumps.
+        stated = left + (np.array(audit.noise_rate_interval) - audit.noise_rate) * len(unknown)
+        learnt = np.array(_count_interval(unknown, belief.model_variance))
+        fade = 0.5 ** (teaches.sum() / _HALF_LIFE)
+        low, high = (fade * stated + (1 - fade) * learnt).clip(0, len(unknown)).tolist()
+        return Estimate(p_wrong, open_rows, count, int(p_wrong[rows].sum()), left, (low, high))
 
     def _truth(self, row: int, decision: Decision) -> int:
         if decision.label is not None:
@@ -157,8 +164,8 @@ def _count_interval(p_wrong: np.ndarray, model_variance: float) -> tuple[float, 
     if not (count := len(p_wrong)):
         return 0.0, 0.0
     share = float(np.clip(p_wrong.mean(), 1e-9, 1 - 1e-9))
-    variance = (model_variance + p_wrong @ (1 - p_wrong)) / count**2
+    variance = (_MISFIT * model_variance + p_wrong @ (1 - p_wrong)) / count**2
     trials = share * (1 - share) / max(variance, 1e-18)
     # Jeffreys' interval for a sample of that precision: it stays in range, and skews near 0.
     low, high = betaincinv(share * trials + 0.5, (1 - share) * trials + 0.5, [0.05, 0.95])
-    return min(low, share) * count, max(high, share) * count
+    return min(float(low), share) * count, max(float(high), share) * count

@@ -1,17 +1,23 @@
 """Build HTML in which users' text stays text. A template engine would slow every audit."""
 
 from collections.abc import Iterable
+from numbers import Real
 from pathlib import Path
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 STATIC = Path(__file__).parent / "static"
 NOTHING = Markup()
 
 
-def html(template: str, *values: object, **named: object) -> Markup:
+def html(template: str, *values: object, **keyed: object) -> Markup:
     """Like `str.format`, but it escapes each value that is not markup itself."""
-    return Markup(template).format(*values, **named)
+    escaped = {key: _escaped(value) for key, value in keyed.items()}
+    return Markup(template.format(*map(_escaped, values), **escaped))  # Markup.format is slow
+
+
+def _escaped(value: object) -> object:
+    return value if isinstance(value, Markup | Real) else escape(value)
 
 
 def joined(parts: Iterable[object], separator: str = "") -> Markup:
@@ -24,6 +30,11 @@ def styles(*names: str) -> Markup:
 
 def clipped(text: str, length: int = 60) -> str:
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+def named(name: str, length: int = 60) -> Markup:
+    """A class or column name that may wrap at its underscores."""
+    return escape(clipped(name, length)).replace("_", Markup("_<wbr>"))
 
 
 def percent(share: float) -> str:

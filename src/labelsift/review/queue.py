@@ -10,7 +10,10 @@ from labelsift.review.learning import Estimate
 _GOLDEN = (5**0.5 - 1) / 2
 _HORIZON = 50
 _WORTHWHILE = 0.1  # finds a row
-Q = dict(opening=4, share=0.8, until=50, later=0.1, power=0.5)
+_OPENING = 3  # the very worst rows come first
+_EARLY_TURNS = 50
+_EARLY_SHARE, _LATER_SHARE = 0.9, 0.02
+_WIDE_INTERVAL = 0.08  # where the audit is surer of the rate, it gets fewer spot checks
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,9 @@ class Queue:
         self._phase = np.random.default_rng(seed).random()
         self._doubt = np.nan_to_num(assessment.doubt)
         self._by_rank = np.lexsort((self._doubt, assessment.p_wrong))
+        low, high = assessment.noise_rate_interval
+        small = len(self._doubt) / (10 * _EARLY_TURNS)  # at most a tenth of the rows
+        self._early_share = _EARLY_SHARE * min((high - low) / _WIDE_INTERVAL, small, 1)
 
     def next_rows(
         self,
@@ -62,16 +68,16 @@ class Queue:
         among: np.ndarray | None = None,
         spot_checks: bool = True,
     ) -> dict[int, bool]:
-        """Up to `count` open rows of the mask `among` in order, and whether each is a spot check."""
+        """Up to `count` open rows of the mask `among`, each with whether it is a spot check."""
         allowed = estimate.open_rows if among is None else estimate.open_rows & among
         worst = iter(worst_rows(estimate.p_wrong, self._doubt, allowed, count).tolist())
         pool = self._by_rank[allowed[self._by_rank]]
         p_wrong = estimate.p_wrong[pool]
-        weights = np.cumsum((p_wrong * (1 - p_wrong)) ** Q["power"])
+        weights = np.cumsum(np.sqrt(p_wrong * (1 - p_wrong)))
         chosen: dict[int, bool] = {}
         first = estimate.decided
         for turn in range(first, first + min(count, len(pool))):
-            if spot_checks and (check := _checks_by(turn + 1)) > _checks_by(turn):
+            if spot_checks and (check := self._checks_by(turn + 1)) > self._checks_by(turn):
                 position = (self._phase + check * _GOLDEN) % 1
                 row = int(pool[np.searchsorted(weights, weights[-1] * position)])
                 if row not in chosen:
@@ -95,10 +101,10 @@ class Queue:
             noise_rate_interval=estimate.noise_rate_interval,
         )
 
-
-def _checks_by(turn: int) -> int:
-    early = min(max(turn - Q["opening"], 0), Q["until"] - Q["opening"])
-    return int(early * Q["share"] + max(turn - Q["until"], 0) * Q["later"])
+    def _checks_by(self, turn: int) -> int:
+        """How many of the first `turn` rows are spot checks."""
+        early = max(min(turn, _EARLY_TURNS) - _OPENING, 0)
+        return int(early * self._early_share + max(turn - _EARLY_TURNS, 0) * _LATER_SHARE)
 
 
 def worst_rows(p_wrong: np.ndarray, doubt: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:

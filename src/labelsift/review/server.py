@@ -2,8 +2,9 @@
 
 import secrets
 import socket
+import threading
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from flask import Flask, Response, abort, request
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
@@ -57,6 +58,11 @@ class ReviewServer:
     def serve(self) -> None:
         """Until Ctrl-C or `stop`."""
         self._server.serve_forever(poll_interval=0.1)
+
+    def start(self) -> Self:
+        """Serve in the background."""
+        threading.Thread(target=self.serve, daemon=True).start()
+        return self
 
     def stop(self) -> None:
         self._server.shutdown()
