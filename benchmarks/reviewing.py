@@ -1,6 +1,6 @@
 """A simulated reviewer, who answers from `gold`, on the sets with real noise.
 
-python -m benchmarks.reviewing [--part development] [--cache FOLDER]
+python -m benchmarks.reviewing [--part development] [--without SET] [--cache FOLDER]
 """
 
 import argparse
@@ -28,6 +28,7 @@ from labelsift.review.server import ReviewServer
 
 RESULTS = Path(__file__).parent / "results"
 DECISIONS, RECALL = 50, 0.8
+WHOLE_REVIEWS = 3
 
 
 def audited(task: Task, cache: Path) -> tuple[Assessment, np.ndarray]:
@@ -61,14 +62,15 @@ def rows_needed(wrong: np.ndarray, order: np.ndarray | list[int]) -> int:
 
 
 def measure(audit: Assessment, cleanlab: np.ndarray, gold: np.ndarray, seeds: int) -> dict:
-    """The seeds vary the spot checks. The first one's review goes on to the end."""
+    """The seeds vary the spot checks. The first few reviews go on to the end."""
     wrong = np.array(audit.labels.classes)[audit.labels.codes] != gold
-    learner, rate, early = Learner(audit), wrong.mean(), []
+    learner, rate, early, needed = Learner(audit), wrong.mean(), [], []
     for seed in range(seeds):
         steps = review(learner, gold, seed)
         early.append(next(estimate for estimate, rows in steps if len(rows) == DECISIONS))
-        if seed == 0:
+        if seed < WHOLE_REVIEWS:
             order = next(rows for _, rows in steps if wrong[rows].sum() >= RECALL * wrong.sum())
+            needed.append(rows_needed(wrong, order))
     upcoming = [list(Queue(audit, seed).next_rows(e, 50)) for seed, e in enumerate(early)]
     low, high = np.array([estimate.noise_rate_interval for estimate in early]).T
     return {
@@ -83,13 +85,13 @@ def measure(audit: Assessment, cleanlab: np.ndarray, gold: np.ndarray, seeds: in
         "next_50_found": np.mean([wrong[rows].sum() for rows in upcoming]),
         "rows_cleanlab": rows_needed(wrong, np.argsort(-cleanlab, kind="stable")),
         "rows_without_learning": rows_needed(wrong, np.argsort(-audit.p_wrong, kind="stable")),
-        "rows_labelsift": rows_needed(wrong, order),
+        "rows_labelsift": np.mean(needed),
         "rows_perfect": int(np.ceil(RECALL * wrong.sum())),
     }
 
 
-def real_tasks(part: str, rows: int) -> Iterator[Task]:
-    for name in set_names(part):
+def real_tasks(names: list[str], rows: int) -> Iterator[Task]:
+    for name in names:
         if any(c.startswith("noisy_") for c in pq.read_schema(DATA / f"{name}.parquet").names):
             yield from DataSet.load(name, rows).tasks()
 
@@ -105,6 +107,7 @@ def headline(table: pd.DataFrame) -> dict:
         **means.mean().to_dict(),
         "error_ratio": table["error_after"].mean() / table["error_before"].mean(),
         "rows_ratio": ratio("rows_labelsift"),
+        "rows_ratio_of_sums": table["rows_labelsift"].sum() / table["rows_cleanlab"].sum(),
         "rows_ratio_without_learning": ratio("rows_without_learning"),
         "rows_ratio_perfect": ratio("rows_perfect"),
     }
@@ -158,13 +161,15 @@ _TIME_A_KEY = """async () => {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=["all", "development", "held-out"], default="all")
+    parser.add_argument("--without", nargs="+", default=[], metavar="SET")
     parser.add_argument("--rows", type=int, default=5000, help="the most rows of a set")
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--cache", type=Path, help="keep the audits here, and reuse them")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         lines = []
-        for task in real_tasks(options.part, options.rows):
+        names = [name for name in set_names(options.part) if name not in options.without]
+        for task in real_tasks(names, options.rows):
             audit, cleanlab = audited(task, options.cache or Path(scratch))
             figures = measure(
                 audit, cleanlab, task.data.frame["gold"].to_numpy(object), options.seeds
