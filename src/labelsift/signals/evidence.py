@@ -11,6 +11,7 @@ from labelsift.common.arrays import one_hot
 from labelsift.common.parallel import thread_map
 from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
+from labelsift.signals.centroids import centroid_opinion
 from labelsift.signals.copies import Copies, find_copies
 from labelsift.signals.neighbours import Neighbours, find_neighbours
 from labelsift.signals.posterior import Posterior, infer
@@ -78,7 +79,9 @@ def _gather(
 
     def consult(targets: np.ndarray) -> dict[str, np.ndarray]:
         best, smooth = kernel.predict(targets, stiffer=(0, 3))
+        matrices = {"centroid": dense, "sparse centroid": views.sparse}
         return {
+            **{name: centroid_opinion(m, targets) for name, m in matrices.items() if m is not None},
             "kernel": best,
             "smooth": smooth,
             "linear": linear.predict(targets)[0],

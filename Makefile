@@ -1,0 +1,40 @@
+PYTHON ?= python3
+DATA ?= ../shared/data
+BIN := .venv/bin
+
+.PHONY: demo test browser denoiser benchmarks
+
+demo: .venv/.base
+	$(BIN)/python examples/demo.py
+
+test: .venv/.dev browser
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+denoiser: .venv/.base
+	$(BIN)/labelsift denoiser train $(DATA)/source --draws 25 --generated 1500 \
+		--out src/labelsift/denoiser/shipped.safetensors
+
+benchmarks: .venv/.benchmarks
+	for name in quality speed reviewing training; do \
+		LABELSIFT_DATA=$(DATA) $(BIN)/python -m benchmarks.$$name || exit; \
+	done
+
+# Without Chromium the review page's tests are skipped. Only root on Debian gets it installed.
+browser:
+	@if ! command -v chromium >/dev/null && [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; \
+	then apt-get update -qq && apt-get install -y -qq chromium >/dev/null; fi
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/.dev .venv/.benchmarks: .venv/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@
