@@ -6,10 +6,27 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from labelsift import noise
     from labelsift.api import Audit, audit, load
+    from labelsift.api.comparing import compare
+    from labelsift.api.training import train_model
     from labelsift.common.errors import InputError
     from labelsift.review.fix import fix, fix_table
+    from labelsift.train.classifier import RobustClassifier
+    from labelsift.train.model import Model, load_model
 
-__all__ = ["Audit", "InputError", "audit", "fix", "fix_table", "load", "noise"]
+__all__ = [
+    "Audit",
+    "InputError",
+    "Model",
+    "RobustClassifier",
+    "audit",
+    "compare",
+    "fix",
+    "fix_table",
+    "load",
+    "load_model",
+    "noise",
+    "train_model",
+]
 
 # Names are imported on first use, so that the command starts at once.
 _HOMES = {
@@ -19,6 +36,11 @@ _HOMES = {
     "InputError": "common.errors",
     "fix": "review.fix",
     "fix_table": "review.fix",
+    "RobustClassifier": "train.classifier",
+    "Model": "train.model",
+    "load_model": "train.model",
+    "train_model": "api.training",
+    "compare": "api.comparing",
 }
 
 

@@ -1,0 +1,187 @@
+"""Training on noisy labels as a scikit-learn estimator."""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import DataConversionWarning
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from labelsift.common.errors import InputError
+from labelsift.data import Dataset, read_dataset, read_inputs
+from labelsift.data.frames import is_frame
+from labelsift.features import Featurizer
+from labelsift.train.fitting import fit_model, with_classes
+from labelsift.train.selection import train_robustly
+from labelsift.train.wrapping import (
+    EstimatorLearner,
+    as_matrix,
+    is_plain_numbers,
+    rare_category_rows,
+)
+
+
+class RobustClassifier(ClassifierMixin, BaseEstimator):
+    """Trains a classifier on labels that may be wrong, and says whether cleaning them helped.
+
+    Half of the rows are audited, and the estimator is trained on them as they are and cleaned in
+    several ways. The untouched labels of the other half choose the way, which is then used on all
+    rows. Rows without a label are left out.
+
+    Parameters
+    ----------
+    estimator : classifier or pipeline, default=None
+        It gets `X` as given or, if it refuses text, categories or gaps, labelsift's features. The
+        default is logistic regression, followed by boosted trees on table columns.
+    random_state : int, RandomState or None, default=0
+        Decides which rows are held out.
+    text_model, image_model : str, default=None
+        Encoders of your own, as for `labelsift.audit`.
+
+    Attributes
+    ----------
+    report_ : Report
+        Print it for the answer to "did it help?".
+    estimator_ : classifier or Model
+        What was trained in the end.
+    classes_ : ndarray of shape (n_classes,)
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        random_state: Any = 0,
+        text_model: Path | str | None = None,
+        image_model: Path | str | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.random_state = random_state
+        self.text_model = text_model
+        self.image_model = image_model
+
+    def fit(self, X: Any, y: Any) -> Self:
+        if self.estimator is not None and not hasattr(self.estimator, "fit"):
+            raise InputError(f"estimator must be a classifier or None, not {self.estimator!r}.")
+        X = self._checked(X, reset=True)
+        dataset, self.classes_ = _read(X, y)
+        seed = self.random_state
+        if not isinstance(seed, int):
+            seed = int(check_random_state(seed).randint(2**31))
+        featurizer = Featurizer.using(self.text_model, self.image_model)
+        self._encoder: Any = None
+        if self.estimator is None:
+            self.estimator_: Any = fit_model(dataset, featurizer, seed=seed)
+            self.report_ = self.estimator_.report
+            return self
+
+        views = featurizer.fit_transform(dataset.columns)
+        spare = None if is_plain_numbers(dataset) else views
+        learner = EstimatorLearner(self.estimator, X, self.classes_, spare)
+        needed = rare_category_rows(dataset) if isinstance(self.estimator, Pipeline) else None
+        self.estimator_, self.report_ = train_robustly(
+            dataset, views, learner, needed=needed, seed=seed
+        )
+        if learner.X is not X:
+            self._encoder = featurizer, [(column.name, column.kind) for column in dataset.columns]
+            note = "The estimator refused the columns as given, so it got labelsift's features."
+            self.report_ = replace(self.report_, notes=(*self.report_.notes, note))
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        if self.estimator is None:
+            best = self.predict_proba(X).argmax(axis=1)
+            return self.classes_[best]
+        return self._ask("predict", X)
+
+    @available_if(lambda self: self.estimator is None or hasattr(self.estimator, "predict_proba"))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._ask("predict_proba", X)
+
+    @available_if(lambda self: hasattr(self.estimator, "decision_function"))
+    def decision_function(self, X: Any) -> np.ndarray:
+        return self._ask("decision_function", X)
+
+    def save(self, folder: Path | str) -> Path:
+        """Store the default model for `labelsift.load_model` and `labelsift predict`."""
+        check_is_fitted(self)
+        if self.estimator is not None:
+            raise InputError(
+                "Only the default model can be stored without pickle. "
+                "Store your own estimator as you otherwise would."
+            )
+        return self.estimator_.save(folder)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "estimator_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.categorical = tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = (
+            self.estimator is None or get_tags(self.estimator).input_tags.sparse
+        )
+        return tags
+
+    def _ask(self, method: str, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        X = self._checked(X, reset=False)
+        if self._encoder:
+            featurizer, schema = self._encoder
+            X = as_matrix(featurizer.transform(read_inputs(X, schema)), self.estimator)
+        return getattr(self.estimator_, method)(X)
+
+    def _checked(self, X: Any, reset: bool) -> Any:
+        """Matrices get scikit-learn's checks. Tables and texts are checked by what reads them."""
+        if is_frame(X):
+            # The columns are found by name later, so their order and number are free.
+            return validate_data(self, X, skip_check_array=True) if reset else X
+        if not sparse.issparse(X) and not _is_matrix(X):
+            if reset:
+                for stale in ("n_features_in_", "feature_names_in_"):
+                    self.__dict__.pop(stale, None)
+            return X
+        options = {"accept_sparse": "csr", "dtype": None, "ensure_all_finite": False}
+        if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
+            X = np.array(X, object)  # or its numbers would become text
+        return validate_data(self, X, reset=reset, **options)
+
+
+def _is_matrix(X: Any) -> bool:
+    """Anything but a sequence of texts, paths or records."""
+    first = next(iter(X), 0) if isinstance(X, list | tuple) else None
+    if first is not None or isinstance(X, list | tuple):
+        return isinstance(first, list | tuple | np.ndarray | int | float)
+    array = np.asarray(X)
+    return array.ndim != 1 or array.dtype.kind not in "OUST"
+
+
+def _read(X: Any, y: Any) -> tuple[Dataset, np.ndarray]:
+    """The data set with its classes in scikit-learn's order, and those classes."""
+    if y is None:
+        raise InputError("RobustClassifier requires y to be passed, but the target y is None.")
+    array = y.toarray() if sparse.issparse(y) else np.asarray(y)
+    if array.shape[1:] == (1,):
+        message = "A column-vector y was passed when a 1d array was expected."
+        warnings.warn(message, DataConversionWarning, stacklevel=3)
+    if array.dtype.kind in "fc":
+        known = array[~np.isnan(array)]
+        known = check_array(known if len(known) else array, ensure_2d=False, input_name="y")
+        check_classification_targets(known)
+    if len(array) == 1:
+        raise InputError("There is only 1 sample, and so only one class.")
+    X = sparse.csr_matrix(X) if sparse.issparse(X) else X
+    dataset = read_dataset(X, y if hasattr(y, "__len__") else array)
+    classes = np.array(dataset.labels.values)
+    if array.shape[1:] in ((), (1,)) and (array.dtype != object or classes.dtype.kind == "U"):
+        classes = classes.astype(array.dtype)
+    order = np.argsort(classes)
+    return replace(dataset, labels=with_classes(dataset.labels, order)), classes[order]

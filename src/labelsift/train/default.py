@@ -1,0 +1,131 @@
+"""The default model: logistic regression on every view, then boosted trees on table columns.
+
+The trees start from the linear scores and learn what those miss. So one model serves small and
+large tables, embeddings, n-grams and any mix, and all of it can be stored as arrays and text.
+"""
+
+import warnings
+from ctypes import byref, c_int, c_int64, c_void_p
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from labelsift.common.arrays import softmax
+from labelsift.common.errors import InputError
+from labelsift.common.views import Views
+from labelsift.signals.booster import _RAW_SCORE, _call, _matrix
+
+_UNIT_ROW_GAIN = 3.0  # rows of unit length need a weaker penalty than standardised columns
+_MAX_SPARSE_WEIGHTS = 500_000
+_MAX_TREE_CLASSES = 100  # every round grows a tree for each class
+_LINEAR_TRUST = 0.5  # full scores are too sure of the training rows to leave the trees any work
+
+
+@dataclass(frozen=True)
+class DefaultModel:
+    arrays: dict[str, np.ndarray]
+    """`bias`, and `dense` and `sparse` weights; `kept` lists the sparse columns that have one."""
+    trees: str | None = None
+    """In LightGBM's text format."""
+
+    @classmethod
+    def fit(cls, views: Views, codes: np.ndarray, weights: np.ndarray | None, seed: int) -> Self:
+        """Every code from 0 to the largest must occur."""
+        arrays = _fit_linear(views, codes, weights)
+        if views.table is None or len(arrays["bias"]) > _MAX_TREE_CLASSES:
+            return cls(arrays)
+        arrays |= {name: _LINEAR_TRUST * a for name, a in arrays.items() if name != "kept"}
+        return cls(arrays, _fit_trees(views, codes, weights, cls(arrays)._scores(views), seed))
+
+    def predict_proba(self, views: Views) -> np.ndarray:
+        scores = self._scores(views).astype(np.float64)
+        if scores.shape[1] == 1:
+            scores = np.hstack([np.zeros_like(scores), scores])
+        return softmax(scores)
+
+    def _scores(self, views: Views) -> np.ndarray:
+        """A column for each class, or for two classes only the log-odds of the second."""
+        scores = self.arrays["bias"] + views.dense @ self.arrays["dense"]
+        if "sparse" in self.arrays:
+            scores += views.sparse[:, self.arrays["kept"]] @ self.arrays["sparse"]
+        if self.trees:
+            assert views.table is not None
+            scores += _tree_scores(self.trees, views.table, scores.shape[1])
+        return scores
+
+
+def _tree_scores(trees: str, table: np.ndarray, outputs: int) -> np.ndarray:
+    """Through the C API, since importing LightGBM would be most of the time of `predict`."""
+    handle, scores, found = c_void_p(), np.zeros((len(table), outputs)), c_int()
+    _call("BoosterLoadModelFromString", trees.encode(), byref(c_int()), byref(handle))
+    try:
+        _call("BoosterGetNumClasses", handle, byref(found))
+        if found.value != outputs:  # LightGBM would write past the end of `scores`
+            raise InputError("The model's trees do not match its classes. Train it again.")
+        every_round = _RAW_SCORE, 0, -1, b"verbosity=-1"
+        _call(
+            "BoosterPredictForMat", handle, *_matrix(table), *every_round, byref(c_int64()), scores
+        )
+    finally:
+        _call("BoosterFree", handle)
+    return scores
+
+
+def _fit_linear(views: Views, codes: np.ndarray, weights: np.ndarray | None) -> dict[str, Any]:
+    from scipy import sparse
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
+    assert views.dense is not None and views.origin is not None  # the featurizer always makes them
+    gain = np.where(views.origin < 0, _UNIT_ROW_GAIN, 1).astype(np.float32)
+    matrix, arrays = views.dense * gain, {}
+    if views.sparse is not None:
+        commonest = np.argsort(
+            -np.bincount(views.sparse.indices, minlength=views.sparse.shape[1]), kind="stable"
+        )
+        arrays["kept"] = np.sort(commonest[: max(_MAX_SPARSE_WEIGHTS // (codes.max() + 1), 1)])
+        parts = [sparse.csr_matrix(matrix), _UNIT_ROW_GAIN * views.sparse[:, arrays["kept"]]]
+        matrix = sparse.hstack(parts, format="csr")
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        linear = LogisticRegression(tol=3e-4).fit(matrix, codes, sample_weight=weights)
+    slopes = linear.coef_.T.astype(np.float32)
+    arrays["bias"] = linear.intercept_.astype(np.float32)
+    arrays["dense"] = slopes[: len(gain)] * gain[:, None]
+    if "kept" in arrays:
+        arrays["sparse"] = slopes[len(gain) :] * _UNIT_ROW_GAIN
+    return arrays
+
+
+def _fit_trees(
+    views: Views, codes: np.ndarray, weights: np.ndarray | None, start: np.ndarray, seed: int
+) -> str:
+    import lightgbm
+
+    assert views.table is not None
+    several = start.shape[1] > 1
+    settings = {
+        "objective": "multiclass" if several else "binary",
+        "num_class": start.shape[1],
+        "learning_rate": 0.15,
+        "num_leaves": int(np.clip(np.sqrt(len(codes)) / 4, 4, 63)),
+        "min_data_in_leaf": 10,
+        "lambda_l2": 1.0,
+        "feature_fraction_bynode": 0.5,
+        "max_bin": 127,
+        # Threads cost more than they save on small tables.
+        "num_threads": 1 if views.table.size < 1_000_000 else 0,
+        "deterministic": True,
+        "force_col_wise": True,
+        "seed": seed,
+        "verbosity": -1,
+    }
+    rows = lightgbm.Dataset(
+        views.table,
+        codes,
+        weight=weights,
+        init_score=start if several else start[:, 0],
+        categorical_feature=list(views.categorical),
+    )
+    return lightgbm.train(settings, rows, num_boost_round=80).model_to_string()

@@ -1,0 +1,79 @@
+"""From a data set to a trained default model."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from labelsift.common.errors import InputError
+from labelsift.common.progress import Progress, silent
+from labelsift.common.views import Views
+from labelsift.data import UNLABELLED, Dataset, Labels
+from labelsift.data.names import listing
+from labelsift.features import Featurizer
+from labelsift.train.default import DefaultModel
+from labelsift.train.model import Model, vector_widths
+from labelsift.train.selection import train_robustly
+
+
+@dataclass(frozen=True)
+class _DefaultLearner:
+    views: Views
+    seed: int
+    takes_weights = True
+
+    def fit(self, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray | None) -> DefaultModel:
+        return DefaultModel.fit(self.views.take(rows), codes, weights, self.seed)
+
+    def predict(self, model: DefaultModel, rows: np.ndarray) -> np.ndarray:
+        return model.predict_proba(self.views.take(rows)).argmax(axis=1)
+
+    def confidence(self, model: DefaultModel, rows: np.ndarray) -> np.ndarray:
+        return model.predict_proba(self.views.take(rows)).max(axis=1)
+
+
+def fit_model(
+    dataset: Dataset,
+    featurizer: Featurizer,
+    reviewed: np.ndarray | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Model:
+    """`reviewed` marks the rows whose labels a person has settled."""
+    dataset = _without_empty_classes(dataset)
+    views = featurizer.fit_transform(dataset.columns, progress)
+    learner = _DefaultLearner(views, seed)
+    classifier, report = train_robustly(
+        dataset, views, learner, reviewed=reviewed, seed=seed, progress=progress
+    )
+    left_out = [f"Left out {name!r}: {reason}." for name, reason in dataset.ignored.items()]
+    if len(left_out) > 5:
+        left_out = [f"Left out the columns {listing(dataset.ignored)}."]
+    return Model(
+        list(dataset.labels.values),
+        [(column.name, column.kind) for column in dataset.columns],
+        vector_widths(dataset.columns),
+        featurizer,
+        classifier,
+        replace(report, notes=(*report.notes, *left_out)),
+    )
+
+
+def _without_empty_classes(dataset: Dataset) -> Dataset:
+    """Only a reviewer can empty a class, and even then it is said."""
+    labels = dataset.labels
+    used = np.unique(labels.codes[labels.codes >= 0])
+    if len(used) == len(labels.classes):
+        return dataset
+    if len(used) < 2:
+        raise InputError("The review decisions leave fewer than two classes to train on.")
+    gone = listing(np.delete(np.array(labels.classes, object), used))
+    note = f"The review left no row of {gone}, which the model therefore never predicts."
+    return replace(dataset, labels=with_classes(labels, used), notes=[*dataset.notes, note])
+
+
+def with_classes(labels: Labels, order: np.ndarray) -> Labels:
+    """The same labels, with only these classes and in this order."""
+    code_of = np.full(len(labels.classes) + 1, UNLABELLED)
+    code_of[order] = np.arange(len(order))
+    classes, values = ([each[code] for code in order] for each in (labels.classes, labels.values))
+    return replace(labels, codes=code_of[labels.codes], classes=classes, values=values)

@@ -1,0 +1,37 @@
+"""The file of predictions."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from labelsift.common.errors import InputError
+from labelsift.data import input_files, write_csv
+from labelsift.train.model import Model
+
+PREDICTED, CONFIDENCE = "predicted", "confidence"
+
+
+def write_predictions(model: Model, data: Path, out: Path, **options: Any) -> int:
+    """One line for each input row, in input order. Returns how many there are."""
+    _check_destination(out, data)
+    probs = model.predict_proba(data, **options)
+    predicted = np.array([str(value) for value in model.classes], object)[probs.argmax(axis=1)]
+    columns = {PREDICTED: predicted, CONFIDENCE: probs.max(axis=1).round(4)}
+    if files := input_files(data):
+        columns["file"] = files
+    write_csv(out, list(columns), list(columns.values()))
+    return len(probs)
+
+
+def _check_destination(out: Path, data: Path) -> None:
+    """Only an earlier file of predictions may be replaced."""
+    if out.resolve().is_relative_to(data.resolve()):
+        raise InputError(f"Writing {out} would change the input. Choose another --out.")
+    if out.suffix.lower() not in (".csv", ".txt", "") or out.is_dir():
+        raise InputError(f"Predictions are written as CSV. Name a .csv file with --out, not {out}.")
+    if out.exists():
+        with out.open("rb") as file:
+            start = file.read(100)
+        if start and not start.startswith(f"{PREDICTED},{CONFIDENCE}".encode()):
+            raise InputError(f"{out} exists and holds no predictions. Choose another --out.")

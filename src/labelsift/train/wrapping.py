@@ -1,0 +1,93 @@
+"""Fit a user's scikit-learn estimator on parts of their data."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from labelsift.common.views import Views
+from labelsift.data import Dataset
+
+_RARE_CATEGORY = 20
+
+
+@dataclass
+class EstimatorLearner:
+    estimator: Any
+    X: Any
+    classes: np.ndarray
+    spare: Views | None
+    """Features to use in place of `X`, should the first fit refuse it."""
+
+    @property
+    def takes_weights(self) -> bool:
+        return _weight_parameter(self.estimator) is not None
+
+    def fit(self, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray | None) -> Any:
+        spare, self.spare = self.spare, None
+        options = {} if weights is None else {str(_weight_parameter(self.estimator)): weights}
+        try:
+            # With routing on, a pipeline would refuse weights that the user never asked for.
+            with config_context(**({"enable_metadata_routing": False} if options else {})):
+                X, y = _safe_indexing(self.X, rows), self.classes[codes]
+                return clone(self.estimator).fit(X, y, **options)
+        except (ValueError, TypeError) as refusal:
+            if spare is None:
+                raise
+            self.X = as_matrix(spare, self.estimator)
+            try:
+                return self.fit(rows, codes, weights)
+            except (ValueError, TypeError, AttributeError):
+                raise refusal from None
+
+    def predict(self, model: Any, rows: np.ndarray) -> np.ndarray:
+        predicted = np.ravel(model.predict(_safe_indexing(self.X, rows)))
+        return np.searchsorted(self.classes, predicted)
+
+    def confidence(self, model: Any, rows: np.ndarray) -> np.ndarray:
+        if not hasattr(model, "predict_proba"):
+            return np.ones(len(rows))
+        return model.predict_proba(_safe_indexing(self.X, rows)).max(axis=1)
+
+
+def _weight_parameter(estimator: Any) -> str | None:
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        inner = _weight_parameter(last)
+        return inner and f"{name}__{inner}"
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+
+
+def is_plain_numbers(dataset: Dataset) -> bool:
+    def complete(values: Any) -> bool:
+        return bool(np.isfinite(values.data if sparse.issparse(values) else values).all())
+
+    kinds = ("number", "vector")
+    return not dataset.ignored and all(
+        c.kind in kinds and complete(c.values) for c in dataset.columns
+    )
+
+
+def as_matrix(views: Views, estimator: Any) -> Any:
+    """N-grams go only to estimators that take sparse input."""
+    if views.sparse is None or not get_tags(estimator).input_tags.sparse:
+        return views.dense
+    return sparse.hstack([sparse.csr_matrix(views.dense), views.sparse], format="csr")
+
+
+def rare_category_rows(dataset: Dataset) -> np.ndarray:
+    """A mask of one row for each rare category: encoders refuse any that they never met."""
+    needed, labelled = np.zeros(len(dataset), bool), np.flatnonzero(dataset.labels.codes >= 0)
+    for column in (column for column in dataset.columns if column.kind == "category"):
+        levels = column.values[labelled].astype(str)
+        _, first, counts = np.unique(levels, return_index=True, return_counts=True)
+        # More than that, and the encoder must cope with new ones in any case.
+        if len(rare := first[counts < _RARE_CATEGORY]) < len(labelled) / 10:
+            needed[labelled[rare]] = True
+    return needed

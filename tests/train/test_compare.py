@@ -1,0 +1,91 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import binomtest
+
+from labelsift import InputError, compare
+from labelsift.train import intervals
+
+
+def flipped(labels, rate, rng):
+    return labels ^ (rng.random(len(labels)) < rate)
+
+
+def test_the_accuracy_interval_is_wilsons():
+    ours = intervals.accuracy(np.arange(50) < 41)
+    assert (ours.low, ours.high) == pytest.approx(binomtest(41, 50).proportion_ci(0.9, "wilson"))
+
+
+def test_the_paired_interval_covers_and_the_rows_needed_suffice():
+    rng = np.random.default_rng(0)
+
+    def gaps(rows):
+        for draw in rng.random((1_000, rows)):
+            yield intervals.difference(draw < 0.80, (draw > 0.06) & (draw < 0.83))
+
+    assert np.mean([gap.low <= 0.03 <= gap.high for gap in gaps(300)]) == pytest.approx(
+        0.9, abs=0.03
+    )
+    exact = np.arange(100)
+    needed = intervals.rows_to_separate(exact < 80, (exact >= 6) & (exact < 83))
+    assert np.mean([gap.low > 0 for gap in gaps(needed)]) == pytest.approx(0.8, abs=0.05)
+
+
+def test_noisy_labels_rank_models_as_true_ones_would():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=4_000)
+    errors = {"poor": 0.3, "good": 0.05, "fair": 0.15}
+    models = {name: flipped(truth, rate, rng) for name, rate in errors.items()}
+    result = compare(flipped(truth, 0.2, rng), models, noise_rate=0.2)
+    assert [standing.name for standing in result.standings] == ["good", "fair", "poor"]
+    assert result.winner == "good"
+    for standing in result.standings:
+        assert standing.clean_accuracy.value == pytest.approx(1 - errors[standing.name], abs=0.03)
+
+
+def test_close_and_level_models_have_no_winner():
+    labels = np.arange(200) % 2
+    first, second = labels ^ (np.arange(200) < 20), labels ^ (np.arange(200) >= 178)
+    close = compare(labels, {"first": first, "second": second})
+    assert close.winner is None
+    assert close.standings[1].rows_needed > 5_000
+    assert "rows would separate them" in " ".join(str(close).split())
+    assert "are level" in str(compare(labels, {"one": first, "same": first}))
+
+
+@pytest.mark.parametrize(
+    ("labels", "predicted"),
+    [
+        ([1, 2], [1.0, 2.0]),
+        (["Cat", "dog"], ["cat ", "DOG"]),
+        (["NA", "None"], ["NA", "None"]),
+        ([True, False], ["true", "false"]),
+        (["=A1", "007"], ["'=A1", "007"]),
+    ],
+)
+def test_spellings_of_a_class_match(labels, predicted, tmp_path):
+    pd.DataFrame({"predicted": predicted * 10}).to_csv(tmp_path / "p.csv", index=False)
+    result = compare(labels * 10, {"list": predicted * 10, "file": tmp_path / "p.csv"})
+    assert [standing.accuracy.value for standing in result.standings] == [1, 1]
+
+
+def test_gaps_and_unknown_classes_are_counted_and_said():
+    result = compare([None, *"ab" * 10], {"model": ["a", "z", None, *"ab" * 9]})
+    assert (result.rows, result.standings[0].accuracy.value) == (20, 0.9)
+    assert "misses: 2" in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("predictions", "message"),
+    [
+        ({"short": ["a"] * 3}, "short has 3 predictions, but the data have 20 rows"),
+        ({"codes": [0, 1] * 10}, "No prediction in codes is a class"),
+        ({"probs": np.ones((20, 2))}, "not probabilities"),
+        ({"table": pd.DataFrame({"x": [1] * 20, "y": 2})}, "no column 'predicted'"),
+        ([["a"] * 20], "dict by model name"),
+        ({}, "no predictions"),
+    ],
+)
+def test_bad_predictions_are_refused(predictions, message):
+    with pytest.raises(InputError, match=message):
+        compare(list("ab" * 10), predictions)

@@ -1,0 +1,101 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import labelsift
+from labelsift import InputError, load_model, train_model
+from labelsift.review.decisions import Decision, DecisionStore
+
+VERSION_1 = Path(__file__).with_name("version_1")
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return Path(shutil.copytree(VERSION_1 / "model", tmp_path / "model"))
+
+
+@pytest.mark.usefixtures("reviews")
+@pytest.mark.parametrize(("folder", "data"), [("model", "rows.csv"), ("text_model", "texts.csv")])
+def test_a_version_1_model_still_predicts_the_same(folder, data):
+    """Never make these folders again. If this fails, users' stored models have broken too."""
+    model, rows = load_model(VERSION_1 / folder), pd.read_csv(VERSION_1 / data)
+    assert model.predict(VERSION_1 / data).tolist() == rows["predicted"].tolist()
+    confidence = model.predict_proba(VERSION_1 / data).max(axis=1)
+    assert confidence == pytest.approx(rows["confidence"].to_numpy(), abs=2e-4)
+    assert str(model.report).startswith("Did cleaning help?")
+
+
+def test_a_text_model_survives_storing(reviews, tmp_path):
+    texts, noisy, truth = reviews
+    model = train_model(pd.DataFrame({"review": texts, "stars": noisy})[:200], label="stars")
+    again = load_model(model.save(tmp_path / "model"))
+    assert np.array_equal(again.predict_proba(texts), model.predict_proba(texts))
+    assert np.mean(again.predict(texts[200:]) == truth[200:]) > 0.9
+    assert again.report == model.report
+
+
+def test_a_matrix_of_another_width_is_refused(trees):
+    X, noisy, _ = trees(60)
+    model = train_model(X.iloc[:, :3].to_numpy(), noisy)
+    with pytest.raises(InputError, match="needs 3 numbers a row"):
+        model.predict(X.iloc[:, :2].to_numpy())
+
+
+@pytest.mark.parametrize("name", ["model.json", "trees.txt", "linear.safetensors"])
+def test_a_damaged_file_is_named(stored, name):
+    content = (stored / name).read_bytes()
+    (stored / name).write_bytes(content[: len(content) // 2])
+    with pytest.raises(InputError, match=f"{name} is missing or damaged"):
+        load_model(stored)
+
+
+def test_a_later_format_is_refused(stored):
+    (stored / "model.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(InputError, match="needs a newer labelsift"):
+        load_model(stored)
+
+
+def test_saving_replaces_a_model_but_nothing_else(stored, tmp_path):
+    model = load_model(stored)
+    assert load_model(model.save(stored)).classes == model.classes
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+    (stored / "mine.csv").write_text("a,b\n")
+    with pytest.raises(InputError, match=r"holds mine\.csv"):
+        model.save(stored)
+
+
+def reviewed(frame, folder, decisions):
+    result = labelsift.audit(frame, label="tree")
+    result.save(folder)
+    DecisionStore(folder, result.assessment).record(decisions)
+    return folder
+
+
+def test_review_decisions_override_the_labels(trees, tmp_path):
+    X, _, truth = trees(300, noise=0)
+    # A whole corner is mislabelled, which only a reviewer can know.
+    corner = np.flatnonzero((truth == "ash") & (X["height"] > 3.5))
+    frame = X.assign(tree=np.where(np.isin(np.arange(300), corner), "birch", truth))
+    decisions = {int(row): Decision("relabel", "ash") for row in corner}
+    audit = reviewed(frame, tmp_path / "audit", decisions)
+    model = train_model(frame, label="tree", audit=audit)
+    assert np.mean(model.predict(X.iloc[corner]) == "ash") > 0.95
+    assert f"{len(corner)} relabelled" in model.report.notes[0]
+    with pytest.raises(InputError, match="of other rows or labels"):
+        train_model(frame.assign(height=frame["height"] + 1), label="tree", audit=audit)
+
+
+def test_a_class_that_the_review_empties_is_named(trees, tmp_path):
+    X, _, truth = trees(120, noise=0)
+    truth[:2] = "beech"
+    audit = reviewed(
+        X.assign(tree=truth), tmp_path / "audit", dict.fromkeys([0, 1], Decision("drop"))
+    )
+    model = train_model(X.assign(tree=truth), label="tree", audit=audit)
+    assert model.classes == ["ash", "birch", "cedar"]
+    assert "no row of 'beech'" in " ".join(model.report.notes)
+    assert np.mean(model.predict(X) == truth) > 0.9

@@ -1,0 +1,149 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_wine, make_blobs
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import recall_score
+from sklearn.tree import DecisionTreeClassifier
+
+from labelsift import RobustClassifier
+from labelsift.train import selection
+from labelsift.train.cleaning import KEPT_PER_CLASS, Cleaner
+from labelsift.train.holdout import hold_out
+
+
+def test_cleaning_helps_a_model_that_memorises_and_the_report_says_so(trees):
+    X, noisy, _ = trees(1_000)
+    new, _, truth = trees(2_000, seed=1)
+    model = RobustClassifier(DecisionTreeClassifier(random_state=0)).fit(X.iloc[:, :3], noisy)
+    plain = DecisionTreeClassifier(random_state=0).fit(X.iloc[:, :3], noisy)
+    accuracy, report = model.score(new.iloc[:, :3], truth), model.report_
+    assert accuracy > plain.score(new.iloc[:, :3], truth) + 0.15
+    assert report.helped
+    assert str(report).startswith("Did cleaning help? Yes.")
+    assert report.clean_accuracy.value == pytest.approx(accuracy, abs=0.07)
+    assert not report.warnings
+    for name in ("as is", "reweight", "drop", "relabel", "student"):
+        assert name in str(report)
+
+
+def test_clean_data_are_trained_on_as_they_are():
+    X, y = load_wine(return_X_y=True)
+    model = RobustClassifier(DecisionTreeClassifier(random_state=0)).fit(X, y)
+    assert model.report_.chosen == "as is"
+    assert not model.report_.helped
+    assert model.estimator_.tree_.n_node_samples[0] == len(y)
+
+
+def test_validation_rows_reach_neither_the_audit_nor_a_candidate(trees, monkeypatch):
+    X, noisy, _ = trees()
+    X = X[["height", "girth"]].to_numpy()
+    audited, fitted, scored, answers, judge = [], [], [], [], selection.judge
+
+    def spy(views, codes, *arguments, **options):
+        audited.append(views.table + np.median(X, axis=0))
+        return judge(views, codes, *arguments, **options)
+
+    def rows(points):
+        return set(np.abs(points[:, None] - X).sum(axis=2).argmin(axis=1))
+
+    class Watched(DecisionTreeClassifier):
+        def fit(self, X, y, sample_weight=None):
+            fitted.append(X)
+            return super().fit(X, y, sample_weight)
+
+        def predict(self, X):
+            scored.append(X)
+            answers.append(super().predict(X))
+            return answers[-1]
+
+    monkeypatch.setattr(selection, "judge", spy)
+    model = RobustClassifier(Watched()).fit(X, noisy)
+    validation = rows(scored[0])
+    assert len(validation) == model.report_.validation_rows > 250
+    for seen in [audited[0], *fitted[: len(model.report_.candidates)]]:
+        assert validation.isdisjoint(rows(seen))
+    on_given_labels = np.mean(answers[0] == noisy[sorted(validation)])
+    assert model.report_.candidates[0].accuracy.value == on_given_labels
+
+
+def test_a_clean_rare_class_that_overlaps_keeps_its_recall():
+    def sample(rows, seed):
+        return make_blobs([19 * rows, rows], centers=[[0, 0], [2.5, 0]], random_state=seed)
+
+    trees, (new, truth) = HistGradientBoostingClassifier(max_iter=40), sample(1_000, 1)
+    ours = recall_score(truth, RobustClassifier(trees).fit(*sample(100, 0)).predict(new))
+    assert ours >= recall_score(truth, trees.fit(*sample(100, 0)).predict(new)) - 0.02
+
+
+def test_a_class_of_only_suspect_rows_stays_and_is_named(trees):
+    X, noisy, _ = trees(900)
+    noisy[:12] = "ghost"
+    model = RobustClassifier(DecisionTreeClassifier()).fit(X.iloc[:, :2], noisy)
+    assert model.report_.chosen != "as is"
+    assert "ghost" in model.estimator_.classes_
+    assert "Nearly every row of 'ghost'" in " ".join(model.report_.notes)
+
+
+@pytest.mark.parametrize("name", ["reweight", "drop", "relabel"])
+def test_no_cleaning_empties_a_class_or_touches_a_reviewed_row(name):
+    codes, reviewed = np.arange(60) % 3, np.arange(60) == 59
+    all_wrong = SimpleNamespace(
+        p_wrong=np.full(60, 0.99),
+        verdict=np.full(60, "wrong"),
+        alternative=(codes + 1) % 3,
+        signal="strong",
+    )
+    lesson = Cleaner(codes, all_wrong, reviewed).lesson(name)
+    untouched = (lesson.codes == codes) & (lesson.weights == 1)
+    assert untouched[59]
+    assert np.bincount(codes[untouched & ~reviewed]).tolist() == [KEPT_PER_CLASS] * 3
+
+
+def hits(wins, losses):
+    """A candidate that differs so from one that gets the first 700 of 1,000 rows right."""
+    return (np.arange(1_000) >= losses) & (np.arange(1_000) < 700 + wins)
+
+
+@pytest.mark.parametrize(
+    ("rate", "proven", "reweight", "relabel", "chosen"),
+    [
+        (0.01, False, (25, 20), (30, 20), "as is"),
+        (0.01, False, (60, 20), (62, 20), "reweight"),
+        (0.01, False, (25, 20), (90, 20), "relabel"),
+        (0.10, False, (25, 20), (27, 20), "reweight"),
+        (0.10, False, (18, 20), (18, 20), "as is"),
+        (0.20, True, (18, 20), (18, 20), "reweight"),
+        (0.20, True, (5, 40), (5, 40), "as is"),
+    ],
+)
+def test_only_a_win_beyond_chance_displaces_the_safer_choice(
+    rate, proven, reweight, relabel, chosen
+):
+    right = {"as is": hits(0, 0), "reweight": hits(*reweight), "relabel": hits(*relabel)}
+    audit = SimpleNamespace(noise_is_proven=proven, judgement=SimpleNamespace(noise_rate=rate))
+    assert selection.choose(right, audit) == chosen
+
+
+def test_copies_stay_together_and_tiny_classes_are_not_held_out():
+    keys = np.r_[np.arange(200), np.arange(50), 300, 301, 302]
+    codes = np.r_[keys[:250] % 2, 2, 2, 2]
+    held = hold_out(codes, keys, seed=0)
+    assert (held[:50] == held[200:250]).all()
+    assert held[:200].sum() == 100
+    assert not held[250:].any()
+
+
+def test_too_few_rows_are_said_to_be_so(trees):
+    X, noisy, _ = trees(24)
+    report = RobustClassifier().fit(X, noisy).report_
+    assert (report.chosen, report.outcome) == ("as is", "untested")
+    assert "too few rows" in str(report)
+
+
+def test_inputs_that_say_nothing_give_no_estimate():
+    rng = np.random.default_rng(0)
+    report = RobustClassifier().fit(rng.random((400, 5)), rng.integers(3, size=400)).report_
+    assert (report.chosen, report.clean_accuracy) == ("as is", None)
+    assert "no link between the inputs and the labels" in report.warnings[0]
