@@ -5,6 +5,7 @@ Gold labels only train the oracle and score the test rows.
 """
 
 import argparse
+import platform
 import time
 import warnings
 from collections.abc import Iterator
@@ -145,7 +146,8 @@ def summarise(results: pd.DataFrame) -> str:
         [
             "# Training on noisy labels",
             "Written by `python -m benchmarks.training`. The method is in "
-            "[docs/training.md](../../docs/training.md#measurements).",
+            "[docs/training.md](../../docs/training.md#measurements). "
+            f"Machine: {platform.machine()}, {cores()} cores, one thread a fit.",
             "## Points of test accuracy lost against training on the true labels",
             _markdown(losses, ["labels", "model"]),
             "## Recall of rare classes on clean data, in percent",

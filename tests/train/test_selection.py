@@ -123,7 +123,13 @@ def test_only_a_win_beyond_chance_displaces_the_safer_choice(
 ):
     right = {"as is": hits(0, 0), "reweight": hits(*reweight), "relabel": hits(*relabel)}
     audit = SimpleNamespace(noise_is_proven=proven, judgement=SimpleNamespace(noise_rate=rate))
-    assert selection.choose(right, audit) == chosen
+    assert selection.choose(right, np.zeros(1_000, bool), audit) == chosen
+
+
+def test_an_unproven_gain_at_the_cost_of_a_rare_class_is_not_taken():
+    audit = SimpleNamespace(noise_is_proven=False, judgement=SimpleNamespace(noise_rate=0.1))
+    right = {"as is": hits(0, 0), "reweight": hits(25, 20)}
+    assert selection.choose(right, np.arange(1_000) < 50, audit) == "as is"
 
 
 def test_copies_stay_together_and_tiny_classes_are_not_held_out():

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from labelsift.train.intervals import Estimate
 _LEAST_MARGIN = 0.1
 _LEAST_CLASS = 20
 _LEAST_RATE = 0.03
-_UNEVEN = 0.6  # of the noise rate: what its own error could not explain
+_UNEVEN = 0.85  # of the noise rate, to allow for that rate's own error
 
 
 def true_accuracy(noisy: Estimate, rate: Estimate, n_classes: int) -> Estimate | None:
@@ -50,20 +51,21 @@ def doubts(
     found = []
     margins = bounds.class_margins(judgement.evidence.final.transitions)
     sizes = np.bincount(predicted, minlength=len(classes))
-    if len(swamped := np.flatnonzero((margins < _LEAST_MARGIN) & (sizes >= _LEAST_CLASS))):
+    swamped = (margins < _LEAST_MARGIN) & (sizes >= _LEAST_CLASS)
+    if names := listing(compress(classes, swamped), 3):
         found.append(
-            f"Rows that look like {listing((classes[code] for code in swamped.tolist()), 3)} get some "
+            f"Rows that look like {names} get some "
             "other label about as often as their own. There, noisy labels cannot choose a model."
         )
 
     # Under Theorem 1, no rows that are picked by their inputs can beat one minus the noise rate.
-    surest = place_in_class(predicted, -confidence) < sizes[predicted] / 2
+    surest = place_in_class(predicted, -confidence) < sizes[predicted] / 4
     misses, rate = intervals.accuracy((predicted != labels)[surest]), judgement.noise_rate
     if rate >= _LEAST_RATE and misses.high < _UNEVEN * rate:
         found.append(
             f"The noise does not look random. The audit puts it at {rate:.0%}, yet where the model "
             f"is surest only {misses.value:.0%} of labels disagree. Either hard rows are "
-            "mislabelled more often, or the classes overlap. Trust the figures less, and review "
-            "some rows."
+            "mislabelled more often, or the classes overlap. The estimate for true labels is then "
+            "too high, and only reviewing some rows can settle it."
         )
     return found

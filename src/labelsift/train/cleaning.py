@@ -10,7 +10,7 @@ from labelsift.auditing import Judgement
 AS_IS, REWEIGHT, DROP, RELABEL, STUDENT = "as is", "reweight", "drop", "relabel", "student"
 KEPT_PER_CLASS = 5
 """No class is left with fewer of its own rows, so five folds inside an estimator still work."""
-_RARE = 0.5  # of the rows that a class would have if all were equal
+_RARE = 0.7  # of the rows that a class would have if all were equal
 _LEAST_WEIGHT = 0.1
 _PROVEN_SHARE = 0.01
 
@@ -40,11 +40,12 @@ class Cleaner:
         verdict = judgement.verdict
         self._flagged = verdict != "ok"
         sizes = np.bincount(codes)
+        self.rare_classes = sizes < _RARE * sizes.mean()
         self.noise_is_proven = bool(np.mean(verdict == "wrong") >= _PROVEN_SHARE)
         # Models doubt a rare class's true rows too, so it takes more to touch one. But where there
         # is noise, a little of a large class is much of a rare one.
         beyond_doubt = judgement.p_wrong >= 0.5 if self.noise_is_proven else verdict == "wrong"
-        self._spared = reviewed | ((sizes < _RARE * sizes.mean())[codes] & ~beyond_doubt)
+        self._spared = reviewed | (self.rare_classes[codes] & ~beyond_doubt)
         self._spared |= place_in_class(codes, judgement.p_wrong) < KEPT_PER_CLASS
         self._spared |= judgement.signal == "none"
 

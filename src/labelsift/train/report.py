@@ -122,7 +122,7 @@ def answer(outcome: Outcome, chosen: Candidate | None = None) -> str:
         return f"Yes. {way}, which is more than chance. The model was trained that way on all rows."
     return (
         f"Not provably. {way}, which could be chance. The model was trained that way all the "
-        "same, as the safer choice: the audit expects many wrong labels."
+        "same, because the audit expects many wrong labels."
     )
 
 

@@ -86,7 +86,8 @@ def train_robustly(
     trials = {AS_IS: attempt(Lesson.plain(codes[training]))}
     cleaner = audited(training)
     notes += _try_cleanings(trials, cleaner, learner, training, attempt, progress)
-    chosen = choose({name: trial.right for name, trial in trials.items()}, cleaner)
+    right = {name: trial.right for name, trial in trials.items()}
+    chosen = choose(right, cleaner.rare_classes[codes[validation]], cleaner)
 
     lesson = Lesson.plain(codes[rows])
     if chosen != AS_IS:
@@ -109,17 +110,20 @@ def train_robustly(
     return model, replace(report, warnings=tuple(warnings), notes=tuple(notes))
 
 
-def choose(right: Mapping[str, np.ndarray], cleaner: Cleaner) -> str:
+def choose(right: Mapping[str, np.ndarray], rare: np.ndarray, cleaner: Cleaner) -> str:
     """Start from the safer choice, and leave it only for one that wins by more than chance.
 
-    `right` has each candidate's hits, from as is to the boldest. As is counts as the safer choice,
-    unless the audit gives its own reason to distrust the labels: then the mildest cleaning does.
+    `right` has each candidate's hits, from as is to the boldest, and `rare` marks the rows of rare
+    classes. As is counts as the safer choice, unless the audit gives its own reason to distrust the
+    labels: then the mildest cleaning does.
     """
     chosen, cleanings = AS_IS, [name for name in right if name != AS_IS]
     if cleanings and cleanings[0] != STUDENT:
-        gain = intervals.difference(right[cleanings[0]], right[AS_IS])
+        mild, plain = right[cleanings[0]], right[AS_IS]
+        gain = intervals.difference(mild, plain)
+        ahead = gain.value > 0 and mild[rare].sum() >= plain[rare].sum()
         likely = cleaner.judgement.noise_rate >= _LIKELY_NOISE
-        if (cleaner.noise_is_proven and gain.high >= 0) or (likely and gain.value > 0):
+        if (cleaner.noise_is_proven and gain.high >= 0) or (likely and ahead):
             chosen = cleanings[0]
     for name in cleanings:
         comparisons = len(cleanings) if chosen == AS_IS else 1
