@@ -1,5 +1,6 @@
 PYTHON ?= python3
 DATA ?= ../shared/data
+TEXTS := build/docstrings
 BIN := .venv/bin
 
 .PHONY: demo test browser denoiser benchmarks
@@ -14,9 +15,11 @@ test: .venv/.dev browser
 	$(BIN)/lint-imports
 	$(BIN)/pytest
 
+# The five text sets are named four times, to weigh as much as twenty tables.
 denoiser: .venv/.base
-	$(BIN)/labelsift denoiser train $(DATA)/source --draws 25 --generated 1500 \
-		--out src/labelsift/denoiser/shipped.safetensors
+	$(BIN)/python scripts/docstring_sets.py $(TEXTS)
+	$(BIN)/labelsift denoiser train $(DATA)/source $(TEXTS) $(TEXTS) $(TEXTS) $(TEXTS) \
+		--draws 45 --generated 1800 --out src/labelsift/denoiser/shipped.safetensors
 
 benchmarks: .venv/.benchmarks
 	for name in quality speed reviewing training; do \

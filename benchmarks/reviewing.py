@@ -1,6 +1,6 @@
 """A simulated reviewer, who answers from `gold`, on the sets with real noise.
 
-python -m benchmarks.reviewing [--part development] [--without SET] [--cache FOLDER]
+python -m benchmarks.reviewing [--part development] [--cache FOLDER]
 """
 
 import argparse
@@ -16,6 +16,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from benchmarks import peers
+from benchmarks.publishing import RESULTS
 from benchmarks.tasks import DATA, DataSet, Task, set_names
 from labelsift.auditing import Assessment, assess, load_assessment, save_assessment
 from labelsift.data import read_dataset
@@ -26,7 +27,6 @@ from labelsift.review.queue import Queue
 from labelsift.review.report import write_report
 from labelsift.review.server import ReviewServer
 
-RESULTS = Path(__file__).parent / "results"
 DECISIONS, RECALL = 50, 0.8
 WHOLE_REVIEWS = 3
 
@@ -161,15 +161,13 @@ _TIME_A_KEY = """async () => {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=["all", "development", "held-out"], default="all")
-    parser.add_argument("--without", nargs="+", default=[], metavar="SET")
     parser.add_argument("--rows", type=int, default=5000, help="the most rows of a set")
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--cache", type=Path, help="keep the audits here, and reuse them")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         lines = []
-        names = [name for name in set_names(options.part) if name not in options.without]
-        for task in real_tasks(names, options.rows):
+        for task in real_tasks(set_names(options.part), options.rows):
             audit, cleanlab = audited(task, options.cache or Path(scratch))
             figures = measure(
                 audit, cleanlab, task.data.frame["gold"].to_numpy(object), options.seeds

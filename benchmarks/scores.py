@@ -23,7 +23,7 @@ def score_audit(audit, wrong: np.ndarray) -> dict[str, float]:
         "low": low,
         "high": high,
         "proven": proven.mean(),
-        "precision": wrong[proven].mean() if proven.any() else np.nan,
+        "precision": wrong[proven].mean() if proven.any() and wrong.any() else np.nan,
         "ece": calibration_error(audit.p_wrong, wrong),
     }
 

@@ -23,11 +23,11 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
+from benchmarks.publishing import RESULTS, markdown
 from benchmarks.tasks import HELD_OUT, SIMULATED, DataSet, set_names
 from labelsift import RobustClassifier
 from labelsift.common.parallel import cores
 
-RESULTS = Path(__file__).with_name("results")
 TRAINING_ROWS = TEST_ROWS = 2_000
 RARE = 0.5  # a class with less than this share of an even split's rows
 # The small models keep the benchmark short. These tasks show the time with a full-size one.
@@ -168,8 +168,7 @@ def summarise(results: pd.DataFrame) -> str:
 def _markdown(table: pd.DataFrame, index: list[str]) -> str:
     cells = table.rename_axis(index).reset_index()
     cells = cells.map(lambda c: f"{c:.2f}".replace("nan", "") if isinstance(c, float) else str(c))
-    rows = [cells.columns, ["---"] * cells.shape[1], *cells.to_numpy()]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return markdown(cells)
 
 
 def main() -> None:

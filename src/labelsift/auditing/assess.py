@@ -36,6 +36,11 @@ def assess(
         raise InputError(f"The noise rate is a share from 0 to 1, such as 0.15, not {noise_rate}.")
     labels, columns = dataset.labels, dataset.columns
     codes, classes = labels.codes, labels.classes
+    if not columns and probs is None and dataset.ignored:
+        raise InputError(
+            f"No column is left to judge the labels by: {', '.join(list(dataset.ignored)[:8])} "
+            "were left out. Bring one back with --keep, or read it as text with --text."
+        )
     if columns or probs is None:
         views = replace(featurizer.fit_transform(columns, progress), probs=probs)
     else:

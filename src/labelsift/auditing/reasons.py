@@ -67,7 +67,7 @@ def explain(
     why[misspelt] = _Why.MISSPELT
     if judgement.signal == "none":
         why[~misspelt] = _Why.NO_SIGNAL
-    why[(evidence.copies.conflicting > 0) & ~misspelt & (flagged | evidence.copies.collapsed)] = (
+    why[evidence.copies.conflict & ~misspelt & (flagged | evidence.copies.collapsed)] = (
         _Why.CONFLICT
     )
     why[codes < 0] = _Why.UNLABELLED

@@ -1,13 +1,34 @@
 """The figures of an audit as a whole."""
 
-from typing import Any
+from pathlib import PurePath
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from labelsift.auditing.assessment import Assessment
 
 FORMAT_VERSION = 1
-_CONFUSIONS = 20
+_SUMMARISED_CONFUSIONS = 20
+
+
+class Confusion(NamedTuple):
+    given: int
+    proposed: int
+    rows: int
+
+
+def confusions(audit: Assessment, most: int = 2_000) -> list[Confusion]:
+    """The pairs of class codes among the flagged rows, commonest first."""
+    codes, count = audit.labels.codes.astype(np.int64), len(audit.labels.classes)
+    flagged = (codes >= 0) & (audit.suggested != codes)
+    pairs, rows = np.unique(codes[flagged] * count + audit.suggested[flagged], return_counts=True)
+    commonest = np.argsort(-rows, kind="stable")[:most]
+    return [Confusion(*divmod(int(pairs[i]), count), int(rows[i])) for i in commonest]
+
+
+def title(audit: Assessment) -> str:
+    """The input's name without its folder, since a report is passed around."""
+    return PurePath(audit.source.path).name if audit.source else "data in memory"
 
 
 def summarise(assessment: Assessment) -> dict[str, Any]:
@@ -21,10 +42,6 @@ def summarise(assessment: Assessment) -> dict[str, Any]:
 
     rows, expected = per_class(labelled), per_class(assessment.p_wrong)
     wrong, check = per_class(masks["wrong"]), per_class(masks["check"])
-    flagged = (masks["wrong"] | masks["check"]) & (assessment.suggested != codes)
-    pairs, counts = np.unique(
-        np.stack([codes[flagged], assessment.suggested[flagged]]), axis=1, return_counts=True
-    )
     return {
         "format_version": FORMAT_VERSION,
         "rows": len(codes),
@@ -46,12 +63,8 @@ def summarise(assessment: Assessment) -> dict[str, Any]:
             for code in np.flatnonzero(rows)
         ],
         "confusions": [
-            {
-                "label": classes[pairs[0, i]],
-                "suggested": classes[pairs[1, i]],
-                "rows": int(counts[i]),
-            }
-            for i in np.argsort(-counts, kind="stable")[:_CONFUSIONS]
+            {"label": classes[given], "suggested": classes[proposed], "rows": count}
+            for given, proposed, count in confusions(assessment, _SUMMARISED_CONFUSIONS)
         ],
     }
 

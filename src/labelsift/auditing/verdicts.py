@@ -6,7 +6,8 @@ from labelsift.auditing.assessment import Signal
 
 PROOF = 0.9
 """The least `p_wrong` of a `wrong` row."""
-_LEAST_WORTH_CHECKING = 0.1
+_LEAST_WORTH_CHECKING = 0.08
+_LEAST_WITHOUT_DOUBT = 0.12
 _VERDICTS = np.array(["ok", "check", "wrong", "unlabelled"], object)
 
 
@@ -14,15 +15,18 @@ def assign_verdicts(p_wrong: np.ndarray, doubt: np.ndarray, signal: Signal) -> n
     """`p_wrong` is NaN for unlabelled rows."""
     level = np.zeros(len(p_wrong), np.intp)
     if signal != "none":
-        disputed = (doubt > 0) | (p_wrong >= 0.5)
-        level[disputed & (p_wrong >= _best_cut(p_wrong))] = 1
+        level[p_wrong >= _best_cut(p_wrong)] = 1
+        level[(doubt <= 0) & (p_wrong < _LEAST_WITHOUT_DOUBT)] = 0
         level[p_wrong >= PROOF] = 2
     level[np.isnan(p_wrong)] = 3
     return _VERDICTS[level]
 
 
 def _best_cut(p_wrong: np.ndarray) -> float:
-    """The cut of highest expected F1, which lies at half that F1."""
+    """The cut of highest expected F1 lies at half that F1.
+
+    It is lowered where that F1 is poor, since there the noise that models have learnt goes unseen.
+    """
     ordered = np.sort(p_wrong[~np.isnan(p_wrong)])[::-1]
     f1 = 2 * ordered.cumsum() / (np.arange(1, len(ordered) + 1) + ordered.sum())
-    return max(f1.max(initial=0) / 2, _LEAST_WORTH_CHECKING)
+    return max(f1.max(initial=0) ** 1.5 / 2, _LEAST_WORTH_CHECKING)

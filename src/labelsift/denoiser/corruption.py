@@ -7,6 +7,7 @@ from labelsift.common.arrays import one_hot, softmax
 from labelsift.common.views import Views
 from labelsift.denoiser.generated import Rng, log_uniform
 from labelsift.signals.ridge import kernel_path
+from labelsift.signals.trees import boosted_trees
 
 
 def random_noise(views: Views, gold: np.ndarray, rng: Rng) -> np.ndarray:
@@ -54,7 +55,11 @@ def _ambiguous(views: Views, gold: np.ndarray, rate: float, rng: Rng) -> np.ndar
     assert views.dense is not None
     if rng.random() < 0.15:
         return noise.instance_dependent(views.dense, gold, min(rate, 0.35), rng).labels
-    beliefs = softmax(_impressions(views, gold, rng.uniform(0.6, 1), rng) * rng.uniform(0.7, 1.5))
+    if views.table is not None and rng.random() < 0.5:
+        beliefs = boosted_trees(views.table, views.categorical, gold, gold.max() + 1)[0]
+    else:
+        beliefs = softmax(_impressions(views, gold, rng.uniform(0.6, 1), rng))
+    beliefs = softmax(np.log(beliefs + 1e-4) * rng.uniform(0.6, 1.3))
     return noise.ambiguous(beliefs, gold, min(rate, 0.35), rng, focus=rng.uniform(0.5, 1.5)).labels
 
 
@@ -100,4 +105,4 @@ def _impressions(views: Views, gold: np.ndarray, seen: float, rng: Rng) -> np.nd
     part = views.dense[:, rng.permutation(width)[: max(1, round(seen * width))]]
     taught = min(len(gold), 500)
     guesses = kernel_path(part, taught).predict(one_hot(gold[:taught], gold.max() + 1))[0]
-    return np.log(guesses.clip(0) + 0.03 / guesses.shape[1]) + 2 * guesses
+    return np.log(guesses.clip(0) + 0.03 / guesses.shape[1]) + guesses

@@ -15,7 +15,7 @@ Rng = np.random.Generator
 def generate(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
     """A random data set and its true classes."""
     kinds = (_clusters, _rules, _embeddings, _texts)
-    return kinds[rng.choice(4, p=[0.22, 0.14, 0.32, 0.32])](rows, rng)
+    return kinds[rng.choice(4, p=[0.27, 0.2, 0.3, 0.23])](rows, rng)
 
 
 def log_uniform(rng: Rng, low: float, high: float) -> float:
@@ -65,6 +65,10 @@ def _rules(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
         fires = (points[:, tested] > rng.normal(-0.3, 0.6, len(tested))).all(axis=1)
         scores += fires[:, None] * rng.normal(size=n_classes)
     scores = (scores - scores.mean(axis=0)) / scores.std(axis=0).mean()
+    if n_classes > 2 and rng.random() < 0.4:  # grades, each of which overlaps with the next
+        quality = scores[:, 0] / scores[:, 0].std() + rng.normal(0, log_uniform(rng, 0.1, 1), rows)
+        cuts = np.linspace(-1, 1, n_classes - 1) * rng.uniform(0.5, 2.2)
+        return _as_table(points, rng), np.digitize(quality, cuts)
     scores += rng.normal(0, 0.4, n_classes)
     return _as_table(points, rng), draw(softmax(scores * log_uniform(rng, 1.2, 30)), rng)
 
@@ -87,7 +91,7 @@ def _meanings(y: np.ndarray, strength: float, rng: Rng) -> np.ndarray:
     topic = np.where(rng.random(rows) < blend[:, 0], lookalike, y) * topics
     topic += rng.integers(topics, size=rows)
     signal += rng.uniform(0, 1.5) * directions(n_classes * topics)[topic]
-    clarity = rng.gamma(5, 0.2, (rows, 1))
+    clarity = rng.gamma(5, 0.2, (rows, 1)) * min(1, 0.4 + 0.1 * n_classes)
     themes = rng.uniform(0, 1) * directions(20)[rng.integers(20, size=rows)]
     return unit_rows(strength * clarity * signal + themes + directions(rows)).astype(np.float32)
 
@@ -104,7 +108,9 @@ def _texts(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
 
     y, vocabulary = _classes(rows, 80, rng), 4_000
     frequency = 1 / np.arange(8, vocabulary + 8)
-    leanings = rng.normal(0, rng.uniform(1, 2.2), (y.max() + 1, vocabulary))
+    leanings = rng.normal(
+        0, rng.uniform(0.8, 2) * min(1, 0.55 + y.max() / 10), (y.max() + 1, vocabulary)
+    )
     leanings *= rng.random(vocabulary) < rng.uniform(0.2, 0.7)
     lengths = 3 + rng.poisson(log_uniform(rng, 4, 40) * rng.gamma(4, 0.25, rows))
     owner = np.repeat(np.arange(rows), lengths)

@@ -14,6 +14,7 @@ from labelsift.signals.meta import MetaFeatures, describe
 
 _ROWS_KEPT = 400
 _MOST_ROWS = 5_000
+_HOPELESS = 0.6
 
 
 @dataclass(frozen=True)
@@ -41,19 +42,25 @@ def make_lessons(source: SourceSet | None, seed: int) -> list[Lesson]:
     size = round(
         log_uniform(rng, 600, _MOST_ROWS) if rng.random() < 0.8 else log_uniform(rng, 40, 600)
     )
+    made_up = source is None
     source = source or SourceSet(f"generated {seed}", *generate(size, rng))
-    rows = rng.permutation(len(source.gold))[:size]
-    views, gold = source.views.take(rows), source.gold[rows]
-    if len(np.unique(gold)) < 2:
-        return []
+    rows = rng.permutation(len(source.gold))
     if source.noisy:
-        labels = source.noisy[rng.integers(len(source.noisy))][rows]
+        views, gold = source.views.take(rows[:size]), source.gold[rows[:size]]
+        labels = source.noisy[rng.integers(len(source.noisy))][rows[:size]]
     else:
-        gold = np.unique(gold, return_inverse=True)[1]
+        gold = source.gold if made_up else _other_classes(source.gold, rng)
+        gold = _split_classes(gold, rng) if rng.random() < 0.12 else gold
+        rows = rows[gold[rows] >= 0][:size]
         if rng.random() < 0.1:  # the same inputs labelled twice, which brings conflicts
-            again = np.append(np.arange(len(gold)), rng.integers(len(gold), size=len(gold) // 8))
-            views, gold = views.take(again), gold[again]
+            rows = np.append(rows, rng.choice(rows, len(rows) // 8))
+        views, gold = source.views.take(rows), np.unique(gold[rows], return_inverse=True)[1]
+        if not gold.any():
+            return []
+        views = views if made_up else _other_inputs(views, rng)
         labels = random_noise(views, gold, rng)
+        if np.mean(labels != gold) > _HOPELESS:
+            return []
     classes, codes = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
         return []
@@ -65,6 +72,40 @@ def make_lessons(source: SourceSet | None, seed: int) -> list[Lesson]:
         given = replace(views, probs=probs) if rng.random() < 0.2 else Views(probs=probs)
         audits.append(gather(given, codes, len(classes)))
     return [_lesson(source.name, audit, labels != gold) for audit in audits]
+
+
+def _other_classes(gold: np.ndarray, rng: Rng) -> np.ndarray:
+    """Make a new task of a source by leaving classes out (as -1), or merging them."""
+    sizes = np.bincount(gold)
+    present = np.flatnonzero(sizes)
+    if len(present) < 3 or rng.random() < 0.3:
+        return gold
+    groups = round(log_uniform(rng, 1.6, len(present)))
+    count = rng.integers(groups, len(present) + 1) if rng.random() < 0.5 else groups
+    chosen = rng.choice(present, count, replace=False, p=sizes[present] / len(gold))
+    new_class = np.full(len(sizes), -1)
+    new_class[chosen] = np.arange(count) % groups
+    return new_class[gold]
+
+
+def _split_classes(gold: np.ndarray, rng: Rng) -> np.ndarray:
+    """Part some classes by something that the inputs do not show. That is overlap, not noise."""
+    count = gold.max() + 1
+    shares = rng.uniform(0.1, 0.5, count) * (rng.permutation(count) <= rng.integers(count) // 2)
+    return gold + count * ((gold >= 0) & (rng.random(len(gold)) < shares[gold]))
+
+
+def _other_inputs(views: Views, rng: Rng) -> Views:
+    """Sometimes make a source harder by blanking columns, or pass it off as an embedding."""
+    assert views.dense is not None
+    if views.table is None or views.origin is None:
+        return replace(views, sparse=None) if rng.random() < 0.25 else views
+    if views.table.shape[1] >= 30 and rng.random() < 0.2:
+        return Views(dense=views.dense)
+    if views.table.shape[1] >= 6 and rng.random() < 0.25:
+        kept = rng.permutation(views.table.shape[1]) < rng.uniform(0.4, 0.9) * views.table.shape[1]
+        return replace(views, table=views.table * kept, dense=views.dense * kept[views.origin])
+    return views
 
 
 def _users_probs(evidence: Evidence, rng: Rng) -> np.ndarray:

@@ -19,6 +19,7 @@ from labelsift.signals.meta import MetaFeatures
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("shipped.safetensors")
+_EVEN_TRUST_ROWS = 4_000
 
 
 @dataclass(frozen=True)
@@ -41,54 +42,59 @@ class Scaler:
 
 @dataclass(frozen=True)
 class Denoiser:
-    """An ensemble of small networks that correct the posterior of a fitted noise model."""
+    """Ensembles of small networks that correct the posterior of a fitted noise model."""
 
-    rows: Scaler
-    whole: Scaler
-    members: list[Network]
-    spread: list[Network]
-    """They give the 5% and 95% quantiles of the error in the root of the noise rate."""
+    scalers: dict[str, Scaler]
+    """For "whole" features, and for the row features that "detailed" and "pooled" read."""
+    networks: dict[str, list[Network]]
+    """The "detailed" ones read every model's opinion, and the "pooled" ones only their weighted
+    pool. The "spread" ones give the reach of the error in the root of the noise rate."""
     sources: list[str]
 
-    def inputs(self, meta: MetaFeatures) -> np.ndarray:
-        count = len(meta.rows["final posterior"])
-        whole = self.whole(meta.whole, 1).repeat(count, axis=0)
-        return np.hstack([self.rows(meta.rows, count), whole])
+    def inputs(self, kind: str, meta: MetaFeatures) -> np.ndarray:
+        whole = self.scalers["whole"](meta.whole, 1).repeat(meta.size, axis=0)
+        return np.hstack([self.scalers[kind](meta.rows, meta.size), whole])
 
     def log_odds(self, meta: MetaFeatures) -> np.ndarray:
         """For each row of `meta`, the log-odds that its label is wrong."""
-        parts = []
-        for block in blocks(len(meta.rows["final posterior"]), 4_096):
+        # A large table fits the pool's weights better than other data sets can teach them. On
+        # text the pool follows whichever model has learnt the annotator's habits best.
+        rows = np.exp(meta.whole["rows"])
+        trust = rows / (rows + _EVEN_TRUST_ROWS) if "trees ran" in meta.whole else 0.15
+
+        def score(block: slice) -> np.ndarray:
             part = MetaFeatures({name: v[block] for name, v in meta.rows.items()}, meta.whole)
-            inputs = self.inputs(part)
-            parts.append(baseline(part) + np.mean([m(inputs)[:, 0] for m in self.members], axis=0))
-        return np.concatenate(parts)
+            pooled, detailed = (self._mean(k, self.inputs(k, part)) for k in ("pooled", "detailed"))
+            return baseline(part) + trust * pooled[:, 0] + (1 - trust) * detailed[:, 0]
+
+        return np.concatenate([score(block) for block in blocks(meta.size, 2_048)])
+
+    def _mean(self, kind: str, inputs: np.ndarray) -> np.ndarray:
+        return np.mean([network(inputs) for network in self.networks[kind]], axis=0)
 
     def spread_inputs(self, meta: MetaFeatures, log_odds: np.ndarray) -> np.ndarray:
         p_wrong = sigmoid(log_odds)
         own = np.sqrt([[p_wrong.mean(), np.mean(p_wrong * (1 - p_wrong))]]) * 8 - 2
-        return np.hstack([self.whole(meta.whole, 1), own], dtype=np.float32)
+        return np.hstack([self.scalers["whole"](meta.whole, 1), own], dtype=np.float32)
 
     def interval(
         self, meta: MetaFeatures, log_odds: np.ndarray, rate: float
     ) -> tuple[float, float]:
         """A 90% interval around `rate`, as wide as the errors were on sets like this one."""
-        inputs = self.spread_inputs(meta, log_odds)
-        below, above = np.exp(np.mean([network(inputs)[0] for network in self.spread], axis=0))
+        below, above = np.exp(self._mean("spread", self.spread_inputs(meta, log_odds))[0])
         low, high = np.clip(rate**0.5 + np.array([-below, above]), 0, 1) ** 2
         # Less than one wrong label is none.
         return (float(low) if low * len(log_odds) >= 1 else 0.0), float(high)
 
     def save(self, path: Path) -> None:
-        arrays = {"rows": self.rows.statistics, "whole": self.whole.statistics}
-        for kind, networks in (("members", self.members), ("spread", self.spread)):
+        arrays = {kind: scaler.statistics for kind, scaler in self.scalers.items()}
+        for kind, networks in self.networks.items():
             for index, layer in enumerate(zip(*(n.parameters for n in networks), strict=True)):
                 arrays[f"{kind}.{index}"] = np.stack(layer).astype(np.float16)
         about = {
             "format_version": FORMAT_VERSION,
             "sources": self.sources,
-            "rows": self.rows.names,
-            "whole": self.whole.names,
+            "features": {kind: scaler.names for kind, scaler in self.scalers.items()},
         }
         with atomic(path) as draft:
             draft.write_bytes(save(arrays, {"labelsift_denoiser": json.dumps(about)}))
@@ -101,9 +107,11 @@ class Denoiser:
                 arrays = {name: file.get_tensor(name).astype("f4") for name in file.keys()}  # noqa: SIM118
             if about["format_version"] > FORMAT_VERSION:
                 raise InputError(f"The denoiser {path} needs a newer labelsift.")
-            scalers = (Scaler(about[kind], arrays[kind]) for kind in ("rows", "whole"))
-            networks = (_networks(arrays, kind) for kind in ("members", "spread"))
-            return cls(*scalers, *networks, about["sources"])  # type: ignore[arg-type, call-arg]
+            scalers = {
+                kind: Scaler(names, arrays[kind]) for kind, names in about["features"].items()
+            }
+            networks = {kind: _networks(arrays, kind) for kind in ("detailed", "pooled", "spread")}
+            return cls(scalers, networks, about["sources"])
         except (OSError, SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
             raise InputError(
                 f"Cannot read a denoiser from {path}. `labelsift denoiser train` makes one."

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -13,10 +14,31 @@ from labelsift.common.parallel import blocks, thread_map
 from labelsift.common.progress import Progress, silent
 from labelsift.denoiser.lessons import Lesson, SourceSet, make_lessons
 from labelsift.denoiser.model import Denoiser, Scaler, baseline
+from labelsift.signals.meta import CLASS_FEATURES
 
 _MEMBERS = 4
-_EPOCHS = 6
-_QUANTILE = 0.96  # a little over 0.95, since real sets differ from the lessons
+_POOLED = (
+    *("first posterior", "final posterior", "first doubt", "final doubt"),
+    *("belief", "surprise", "class rarity", "conflict"),
+)
+_QUANTILES = np.array([0.965, 0.98])
+"""Downwards and upwards. Both exceed 0.95 since real sets differ from the lessons, and real noise
+hides better than simulated noise does."""
+
+
+class _Recipe(NamedTuple):
+    hidden: list[int]
+    epochs: int
+    decay: float
+    blur: float
+    """Noise on the features that many rows share, so that they cannot single out one lesson."""
+
+
+_RECIPES = {
+    "detailed": _Recipe([128, 64], 5, 0.15, 0.15),
+    "pooled": _Recipe([48, 24], 4, 0.1, 0.12),
+    "spread": _Recipe([24], 80, 0.1, 0.25),
+}
 
 
 def train_denoiser(
@@ -30,9 +52,8 @@ def train_denoiser(
         for done, made in enumerate(thread_map(lambda job: make_lessons(job[1], job[0]), jobs), 1):
             lessons += made
             progress("Auditing noisy sources", done, len(plan))
-        names = [source.name for source in sources] + [f"{generated} generated sets"] * (
-            generated > 0
-        )
+        names = list(dict.fromkeys(source.name for source in sources))
+        names += [f"{generated} generated sets"] * (generated > 0)
         return fit_denoiser(lessons, names, seed, progress)
 
 
@@ -43,37 +64,51 @@ def fit_denoiser(
         raise InputError(
             f"{len(lessons)} noisy sets are too few to learn from. Ask for more draws."
         )
-    rows = _fit_scaler([lesson.meta.rows for lesson in lessons])
-    whole = _fit_scaler([lesson.meta.whole for lesson in lessons])
-    denoiser = Denoiser(rows, whole, [], [], sources)
-    inputs = np.vstack([denoiser.inputs(lesson.meta) for lesson in lessons])
-    start = np.concatenate([baseline(lesson.meta) for lesson in lessons])
-    sizes = [len(lesson.meta.rows["final posterior"]) for lesson in lessons]
-    wrong = np.concatenate([lesson.wrong[:n] for lesson, n in zip(lessons, sizes, strict=True)])
+    rows = [lesson.meta.rows for lesson in lessons]
+    scalers = {
+        "whole": _fit_scaler([lesson.meta.whole for lesson in lessons]),
+        "detailed": _fit_scaler(rows),
+        "pooled": _fit_scaler([{name: each[name] for name in _POOLED} for each in rows]),
+    }
+    denoiser = Denoiser(scalers, {}, sources)
     # Each member is blind to some origins, and its errors on them set the interval's width.
     origins = np.unique([lesson.origin for lesson in lessons], return_inverse=True)[1]
     blind = (origins if origins.max() >= _MEMBERS else np.arange(len(lessons))) % _MEMBERS
-    jitter = np.repeat(np.array([0, 0.15], np.float32), [len(rows.names), len(whole.names)])
+    for done, kind in enumerate(("detailed", "pooled")):
+        progress("Fitting the denoiser", done, 2)
+        denoiser.networks[kind] = _fit_scorers(denoiser, kind, lessons, blind, seed)
+    held_out = [
+        replace(
+            denoiser, networks={kind: [each[member]] for kind, each in denoiser.networks.items()}
+        ).log_odds(lesson.meta)
+        for lesson, member in zip(lessons, blind, strict=True)
+    ]
+    denoiser.networks["spread"] = _fit_spread(denoiser, lessons, held_out, seed)
+    return denoiser
+
+
+def _fit_scorers(
+    denoiser: Denoiser, kind: str, lessons: Sequence[Lesson], blind: np.ndarray, seed: int
+) -> list[Network]:
+    inputs = np.vstack([denoiser.inputs(kind, lesson.meta) for lesson in lessons])
+    start = np.concatenate([baseline(lesson.meta) for lesson in lessons])[:, None]
+    wrong = np.concatenate([lesson.wrong[: lesson.meta.size] for lesson in lessons])[:, None]
+    row_blind = np.repeat(blind, [lesson.meta.size for lesson in lessons])
+    by_class = [name in CLASS_FEATURES for name in denoiser.scalers[kind].names]
+    shared = np.append(np.multiply(by_class, 1.5), np.ones(len(denoiser.scalers["whole"].names)))
 
     def fit_member(member: int) -> Network:
         return _fit(
-            [inputs.shape[1], 96, 48, 1],
+            _RECIPES[kind],
             inputs,
-            np.flatnonzero(np.repeat(blind != member, sizes)),
-            lambda batch, out: sigmoid(out + start[batch, None]) - wrong[batch, None],
-            jitter,
-            _EPOCHS,
+            np.flatnonzero(row_blind != member),
+            lambda batch, out: sigmoid(out + start[batch]) - wrong[batch],
+            1,
+            shared,
             np.random.default_rng([seed, member]),
         )
 
-    for member in thread_map(fit_member, range(_MEMBERS)):
-        denoiser.members.append(member)
-        progress("Fitting the denoiser", len(denoiser.members), _MEMBERS)
-    held_out = [
-        replace(denoiser, members=[denoiser.members[member]]).log_odds(lesson.meta)
-        for lesson, member in zip(lessons, blind, strict=True)
-    ]
-    return replace(denoiser, spread=_fit_spread(denoiser, lessons, held_out, seed))
+    return list(thread_map(fit_member, range(_MEMBERS)))
 
 
 def _fit_spread(
@@ -87,16 +122,16 @@ def _fit_spread(
         for lesson, odds in pairs
     ]
     reach = np.log(np.maximum(np.outer(errors, [-1, 1]), 1e-3))
-    usual = np.quantile(reach, _QUANTILE, axis=0)
+    usual = np.quantile(reach, _QUANTILES, axis=0).diagonal()
     networks = []
     for member in range(_MEMBERS):
         network = _fit(
-            [inputs.shape[1], 16, 2],
+            _RECIPES["spread"],
             inputs,
             np.arange(len(inputs)),
-            lambda batch, out: (out + usual > reach[batch]) - _QUANTILE,
-            np.full(inputs.shape[1], 0.4, np.float32),
-            60,
+            lambda batch, out: (out + usual > reach[batch]) - _QUANTILES,
+            2,
+            np.ones(inputs.shape[1]),
             np.random.default_rng([seed, member]),
         )
         network.parameters[-1] += usual
@@ -105,17 +140,17 @@ def _fit_spread(
 
 
 def _fit(
-    widths: list[int],
+    recipe: _Recipe,
     inputs: np.ndarray,
     rows: np.ndarray,
     errors: Callable[[np.ndarray, np.ndarray], np.ndarray],
-    jitter: np.ndarray,
-    epochs: int,
+    outputs: int,
+    shared: np.ndarray,
     rng: np.random.Generator,
 ) -> Network:
-    """`jitter` blurs each input, so that whole-set features cannot single out one lesson."""
-    network = Network.fresh(widths, rng)
-    blur = rng.standard_normal((8_192, len(jitter)), np.float32) * jitter
+    """`shared` scales the blur of each input."""
+    network, epochs = Network.fresh([len(shared), *recipe.hidden, outputs], rng), recipe.epochs
+    blur = (rng.standard_normal((8_192, len(shared))) * recipe.blur * shared).astype(np.float32)
     batches = blocks(len(rows), int(np.clip(len(rows) / 100, 128, 512)))
     for epoch in range(epochs):
         order = rng.permutation(rows)
@@ -123,7 +158,7 @@ def _fit(
             offset = rng.integers(len(blur) - len(batch))
             layers = network.forward(inputs[batch] + blur[offset : offset + len(batch)])
             rate = 0.003 * (1 - (epoch + index / len(batches)) / epochs)
-            network.step(layers, errors(batch, layers[-1]), rate, decay=0.1)
+            network.step(layers, errors(batch, layers[-1]), rate, recipe.decay)
     return network
 
 

@@ -51,6 +51,10 @@ class Featurizer:
             written = np.array([[bool(text.strip())] for text in joined])
             embeddings.append(embed_texts(joined, self.text_model, progress) * written)
             sparse.append(self._ngrams(joined))
+            if "other script" not in self.plans:
+                self.plans["other script"] = sparse[-1].shape[1] > 0 and _in_other_script(joined)
+            if self.plans["other script"]:
+                embeddings.append(self._latent("ngram basis", sparse[-1]))
         for column in (column for column in columns if column.kind == "image"):
             if (key := f"side of {column.name}") not in self.plans:
                 self.plans[key] = choose_side(column.values)
@@ -129,6 +133,13 @@ def _looks_like_embedding(matrix: np.ndarray) -> bool:
     overlap = (np.square(products).sum() - np.square(products.diagonal()).sum()) + 1e-30
     effective_width = products.trace() ** 2 / overlap
     return bool(effective_width < sample.shape[1] / 2)
+
+
+def _in_other_script(texts: Sequence[str]) -> bool:
+    """An English encoder makes little of these, so n-grams must also help to find neighbours."""
+    sample = [text[:200] for text in texts[:: 1 + len(texts) // 500]]
+    latin = [len(text.encode("latin-1", "ignore")) >= 0.7 * len(text) for text in sample]
+    return bool(np.mean(latin) < 0.8)
 
 
 def _side_by_side(matrices: list[Any]) -> Any:

@@ -1,5 +1,6 @@
 """Simulate label noise, and reason about it."""
 
+from labelsift.noise import bounds
 from labelsift.noise.annotators import rule_votes, weak_annotator
 from labelsift.noise.matrices import (
     check_matrix,
@@ -18,6 +19,7 @@ from labelsift.noise.sampling import Noisy, ambiguous, corrupt, instance_depende
 __all__ = [
     "Noisy",
     "ambiguous",
+    "bounds",
     "check_matrix",
     "cifar10_map",
     "cifar100_blocks",

@@ -6,8 +6,8 @@ import numpy as np
 from markupsafe import Markup
 
 from labelsift.auditing.assessment import Assessment
+from labelsift.auditing.summary import Confusion
 from labelsift.review.markup import NOTHING, clipped, counted, html, joined, named, percent
-from labelsift.review.overview import Confusion
 from labelsift.review.projection import plane
 
 _OPEN_LINES = 12

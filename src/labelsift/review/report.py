@@ -6,12 +6,12 @@ import numpy as np
 from markupsafe import Markup
 
 from labelsift.auditing.assessment import Assessment
+from labelsift.auditing.summary import confusions, title
 from labelsift.common.atomic import atomic
 from labelsift.data.dataset import Dataset
 from labelsift.review import charts
 from labelsift.review.cards import Cards
 from labelsift.review.markup import NOTHING, chance, clipped, counted, html, joined, percent, styles
-from labelsift.review.overview import confusions, title
 from labelsift.review.queue import worst_rows
 
 _OPEN_CARDS = 8

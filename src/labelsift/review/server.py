@@ -10,13 +10,13 @@ from flask import Flask, Response, abort, request
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
 from labelsift.auditing.assessment import Assessment
+from labelsift.auditing.summary import confusions, title
 from labelsift.common.errors import InputError
 from labelsift.data.dataset import Dataset
 from labelsift.review.cards import LARGE, SMALL, thumbnail
 from labelsift.review.decisions import Decision
 from labelsift.review.desk import SHOWN, Desk, Selection
 from labelsift.review.markup import STATIC, html, styles
-from labelsift.review.overview import confusions, title
 from labelsift.review.report import report_html
 
 _HOST = "127.0.0.1"

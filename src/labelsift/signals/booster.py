@@ -38,6 +38,25 @@ def _matrix(table: np.ndarray) -> tuple[Any, ...]:
     return np.ascontiguousarray(table, np.float32), _FLOAT32, *table.shape, _ROW_MAJOR
 
 
+def _raw_scores(handle: c_void_p, table: np.ndarray, start: int, settings: bytes) -> np.ndarray:
+    """The sum of the rounds from `start` on."""
+    outputs = c_int()
+    _call("BoosterGetNumClasses", handle, byref(outputs))
+    scores, span = np.zeros((len(table), outputs.value)), (_RAW_SCORE, start, -1, settings)
+    _call("BoosterPredictForMat", handle, *_matrix(table), *span, byref(c_int64()), scores)
+    return scores
+
+
+def stored_scores(trees: str, table: np.ndarray) -> np.ndarray:
+    """The raw scores of a model in LightGBM's text format."""
+    handle = c_void_p()
+    _call("BoosterLoadModelFromString", trees.encode(), byref(c_int()), byref(handle))
+    try:
+        return _raw_scores(handle, table, 0, b"verbosity=-1")
+    finally:
+        _call("BoosterFree", handle)
+
+
 class Booster:
     def __init__(self, table: np.ndarray, labels: np.ndarray, settings: dict[str, Any]) -> None:
         self._settings = " ".join(f"{name}={value}" for name, value in settings.items()).encode()
@@ -56,18 +75,9 @@ class Booster:
         before = self._rounds()
         for _ in range(rounds):
             _call("BoosterUpdateOneIter", self._handle, byref(c_int()))
-        scores = np.zeros((len(table), self._outputs))
-        if added := self._rounds() - before:
-            span = _RAW_SCORE, before, added, self._settings
-            _call(
-                "BoosterPredictForMat",
-                self._handle,
-                *_matrix(table),
-                *span,
-                byref(c_int64()),
-                scores,
-            )
-        return scores
+        if self._rounds() == before:  # no split was worth making
+            return np.zeros((len(table), self._outputs))
+        return _raw_scores(self._handle, table, before, self._settings)
 
     def gains(self) -> np.ndarray:
         """How much the splits on each column lowered the loss."""

@@ -18,7 +18,7 @@ def centroid_opinion(matrix: Any, targets: np.ndarray) -> np.ndarray:
     if isinstance(matrix, np.ndarray):
         own = np.einsum("ij,ij->i", matrix, matrix)[:, None] * weights
     else:
-        own = np.asarray(matrix.power(2).sum(axis=1)) * weights
+        own = np.reshape(np.asarray(matrix.power(2).sum(axis=1)), (-1, 1)) * weights
     products = matrix @ sums - own
     energy = np.square(sums).sum(axis=0) - weights * (2 * products + own)
     likeness = products / np.sqrt(np.maximum(energy, 1e-3))

@@ -13,16 +13,24 @@ from labelsift.signals.evidence import Evidence, skill
 from labelsift.signals.posterior import Posterior
 
 _SAMPLE = 20_000
-Named = dict[str, np.ndarray]
+CLASS_FEATURES = (
+    *("class differs", "class wrong", "class share"),
+    *("rival differs", "rival share", "reverse channel"),
+)
+"""Row features that are about the same for all rows of a class."""
 
 
 class MetaFeatures(NamedTuple):
     """A feature whose model did not run is absent."""
 
-    rows: Named
+    rows: dict[str, np.ndarray]
     """A value for each labelled row that the models saw."""
     whole: dict[str, float]
     """Values for the data set as a whole, which decide how much a row's own should count."""
+
+    @property
+    def size(self) -> int:
+        return len(self.rows["final posterior"])
 
 
 def describe(evidence: Evidence) -> MetaFeatures:
@@ -51,6 +59,7 @@ def _posteriors(evidence: Evidence, meta: MetaFeatures) -> None:
     ordered = np.sort(belief, axis=0)
     rival = 1 + final.truth[1:].argmax(axis=0), np.arange(count)
     rows["belief"] = logit(belief[0], 1e-4)
+    rows["surprise"] = -np.log((belief * final.channel).sum(axis=0) + 1e-4)
     rows["confidence"] = logit(ordered[-1], 1e-4)
     rows["confidence rank"] = ranks(ordered[-1])
     rows["doubt rank"] = logit(ranks(rows["final doubt"]), 1e-3)
@@ -147,11 +156,7 @@ def _trajectory(evidence: Evidence, meta: MetaFeatures) -> None:
 
 
 def _copies(evidence: Evidence, meta: MetaFeatures) -> None:
-    """Only conflicts count, since copies that all agree may be one mistake repeated."""
-    seen = evidence.copies.kept[: len(evidence.labels)]
-    agreeing, conflicting = evidence.copies.agreeing[seen], evidence.copies.conflicting[seen]
-    meta.rows["conflict"] = (conflicting > 0).astype(np.float32)
-    meta.rows["outvoted"] = np.log((conflicting + 1) / (agreeing + 2)).clip(-2, 2) * (
-        conflicting > 0
-    )
-    meta.whole["conflicts"] = np.mean(conflicting > 0) ** 0.5
+    """Copies that agree count for nothing, since they may be one mistake repeated."""
+    conflict = evidence.copies.conflict[evidence.copies.kept[: len(evidence.labels)]]
+    meta.rows["conflict"] = conflict.astype(np.float32)
+    meta.whole["conflicts"] = np.mean(conflict) ** 0.5

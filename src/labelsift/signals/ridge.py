@@ -79,10 +79,11 @@ def kernel_path(dense: np.ndarray, labelled: int) -> RidgePath:
     reach = float(np.sqrt(squared_distances(landmarks[:300], landmarks).mean())) + 1e-9
 
     def similarity(rows: np.ndarray) -> np.ndarray:
-        distances = np.sqrt(squared_distances(rows, landmarks))
+        distances = np.sqrt(squared_distances(rows, landmarks.astype(rows.dtype, copy=False)))
         return np.exp(distances * (-1 / reach), out=distances)
 
-    among = similarity(landmarks).astype(np.float64)
+    # In 32 bits, rounding among equal rows can leave this matrix indefinite.
+    among = similarity(landmarks.astype(np.float64))
     np.fill_diagonal(among, 1.001)
     strengths = 0.02 * 2.5 ** np.arange(9)
     if count == len(dense):
@@ -108,7 +109,7 @@ def main_directions(centred: np.ndarray, count: int) -> np.ndarray:
 
 
 def _landmark_count(labelled: int) -> int:
-    """The cost is rows × landmarks², so very large sets get fewer."""
-    if labelled <= 1_100:
+    """More add little beside the other models. The cost is rows × landmarks²."""
+    if labelled <= 450:
         return labelled
-    return int(np.clip((2e10 / labelled) ** 0.5, 256, 800))
+    return int(np.clip(min(6 * labelled**0.5, (7e9 / labelled) ** 0.5), 320, 640))

@@ -178,7 +178,6 @@ def _read(X: Any, y: Any) -> tuple[Dataset, np.ndarray]:
         check_classification_targets(known)
     if len(array) == 1:
         raise InputError("There is only 1 sample, and so only one class.")
-    X = sparse.csr_matrix(X) if sparse.issparse(X) else X
     dataset = read_dataset(X, y if hasattr(y, "__len__") else array)
     classes = np.array(dataset.labels.values)
     if array.shape[1:] in ((), (1,)) and (array.dtype != object or classes.dtype.kind == "U"):

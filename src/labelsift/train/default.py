@@ -5,7 +5,6 @@ large tables, embeddings, n-grams and any mix, and all of it can be stored as ar
 """
 
 import warnings
-from ctypes import byref, c_int, c_int64, c_void_p
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,7 +13,7 @@ import numpy as np
 from labelsift.common.arrays import softmax
 from labelsift.common.errors import InputError
 from labelsift.common.views import Views
-from labelsift.signals.booster import _RAW_SCORE, _call, _matrix
+from labelsift.signals.booster import stored_scores
 
 _UNIT_ROW_GAIN = 3.0  # rows of unit length need a weaker penalty than standardised columns
 _MAX_SPARSE_WEIGHTS = 500_000
@@ -51,25 +50,11 @@ class DefaultModel:
             scores += views.sparse[:, self.arrays["kept"]] @ self.arrays["sparse"]
         if self.trees:
             assert views.table is not None
-            scores += _tree_scores(self.trees, views.table, scores.shape[1])
+            boost = stored_scores(self.trees, views.table)
+            if boost.shape != scores.shape:
+                raise InputError("The model's trees do not match its classes. Train it again.")
+            scores += boost
         return scores
-
-
-def _tree_scores(trees: str, table: np.ndarray, outputs: int) -> np.ndarray:
-    """Through the C API, since importing LightGBM would be most of the time of `predict`."""
-    handle, scores, found = c_void_p(), np.zeros((len(table), outputs)), c_int()
-    _call("BoosterLoadModelFromString", trees.encode(), byref(c_int()), byref(handle))
-    try:
-        _call("BoosterGetNumClasses", handle, byref(found))
-        if found.value != outputs:  # LightGBM would write past the end of `scores`
-            raise InputError("The model's trees do not match its classes. Train it again.")
-        every_round = _RAW_SCORE, 0, -1, b"verbosity=-1"
-        _call(
-            "BoosterPredictForMat", handle, *_matrix(table), *every_round, byref(c_int64()), scores
-        )
-    finally:
-        _call("BoosterFree", handle)
-    return scores
 
 
 def _fit_linear(views: Views, codes: np.ndarray, weights: np.ndarray | None) -> dict[str, Any]:

@@ -1,0 +1,81 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from safetensors.numpy import save_file
+from sklearn.datasets import make_blobs
+from sklearn.metrics import average_precision_score
+
+import labelsift
+from labelsift import InputError, noise
+from labelsift.api.denoisers import train_denoiser
+from labelsift.denoiser import Denoiser, shipped
+from labelsift.denoiser.lessons import make_lessons
+
+
+def noisy_blobs(seed):
+    X, y = make_blobs(250, 5, centers=4, cluster_std=2, random_state=seed)
+    noisy = noise.corrupt(y, noise.symmetric(4, 0.2), seed)
+    return pd.DataFrame(X, columns=list("abcde")).assign(truth=y, crowd=noisy.labels)
+
+
+def precision(denoiser):
+    target = noisy_blobs(99)
+    result = labelsift.audit(target.drop(columns="truth"), label="crowd", denoiser=denoiser)
+    return average_precision_score(target["truth"] != target["crowd"], result.p_wrong)
+
+
+def test_train_on_a_folder_of_clean_sets_and_audit_with_it(command, tmp_path):
+    (tmp_path / "sets").mkdir()
+    for seed in range(2):
+        noisy_blobs(seed).drop(columns="crowd").to_csv(
+            tmp_path / "sets" / f"s{seed}.csv", index=False
+        )
+    options = "--label", "truth", "--generated", 2, "--out", "mine"
+    assert command("denoiser", "train", "sets", *options).returncode == 0
+    listed = command("denoiser", "sources", "mine").stdout
+    assert listed.splitlines() == ["s0", "s1", "2 generated sets"]
+    assert precision(tmp_path / "mine") > 0.9
+
+
+def test_train_on_real_noisy_labels(tmp_path):
+    noisy_blobs(0).to_parquet(source := tmp_path / "crowd.parquet")
+    train_denoiser(source, tmp_path / "mine", label="truth", noisy=["crowd"], generated=0)
+    assert precision(tmp_path / "mine") > 0.9
+
+
+def test_training_never_overwrites_another_file(tmp_path):
+    noisy_blobs(0).to_csv(source := tmp_path / "data.csv")
+    with pytest.raises(InputError, match="not a denoiser"):
+        train_denoiser(source, source, label="truth")
+
+
+def test_every_feature_of_the_shipped_denoiser_is_still_computed():
+    lessons = [lesson for seed in range(14) for lesson in make_lessons(None, seed)]
+    for kind, scaler in (("rows", "detailed"), ("whole", "whole")):
+        computed = {name for lesson in lessons for name in getattr(lesson.meta, kind)}
+        assert computed == set(shipped().scalers[scaler].names)
+        for lesson in lessons:
+            assert all(np.isfinite(value).all() for value in getattr(lesson.meta, kind).values())
+
+
+def test_the_shipped_denoiser_saw_no_benchmark_set(shared_data):
+    *named, generated = shipped().sources
+    tables = {name for name in named if not name.startswith("docstrings_of_")}
+    assert tables == {path.stem for path in (shared_data / "source").glob("*.parquet")}
+    assert generated.endswith("generated sets")
+
+
+def test_a_denoiser_stored_in_format_1_still_finds_wrong_labels():
+    assert precision(Path(__file__).with_name("format1.safetensors")) > 0.9
+
+
+def test_other_files_and_later_formats_are_refused(tmp_path):
+    (path := tmp_path / "model").write_bytes(b"\x80\x04not a denoiser")
+    with pytest.raises(InputError, match="Cannot read a denoiser"):
+        Denoiser.load(path)
+    save_file({}, path, {"labelsift_denoiser": json.dumps({"format_version": 2})})
+    with pytest.raises(InputError, match="newer labelsift"):
+        Denoiser.load(path)

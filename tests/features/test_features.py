@@ -1,0 +1,149 @@
+import io
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image, ImageDraw
+
+import labelsift
+from labelsift import InputError
+from labelsift.data import Column
+from labelsift.features import Featurizer, dinov2, images, ngrams, texts
+from labelsift.features.cache import cached_embeddings
+from labelsift.features.models import model_file, open_session
+
+WORDS = {
+    "english": (
+        ["goal", "striker", "referee", "stadium", "league", "coach", "penalty", "match", "keeper", "tournament"],
+        ["oven", "flour", "recipe", "butter", "simmer", "garlic", "pastry", "sauce", "onion", "kitchen"],
+    ),
+    "thai": (
+        ["ฟุตบอล", "ประตู", "นักเตะ", "สนาม", "กรรมการ", "แข่งขัน", "ทีมชาติ", "โค้ช"],
+        ["อาหาร", "กระเทียม", "เตาอบ", "แป้งสาลี", "น้ำปลา", "ผัดไทย", "ครัว", "ต้มยำ"],
+    ),
+}
+
+
+def sentences(language, rows=160):
+    rng, y = np.random.default_rng(0), np.arange(rows) % 2
+    return [" ".join(rng.choice(WORDS[language][c], 7)) for c in y], y
+
+
+def drawing(shape, rng):
+    picture = Image.new("RGB", (48, 48), tuple(rng.integers(150, 255, 3)))
+    corner = rng.integers(2, 14, 2)
+    box = (*corner, *(corner + rng.integers(22, 32)))
+    getattr(ImageDraw.Draw(picture), shape)(box, fill=tuple(rng.integers(0, 90, 3)))
+    picture.save(encoded := io.BytesIO(), "png")
+    return encoded.getvalue()
+
+
+@pytest.mark.parametrize("language", WORDS)
+def test_wrong_labels_are_found_in_text_of_any_script(language):
+    written, y = sentences(language)
+    y[:12] = 1 - y[:12]
+    written[20], written[21] = "", written[21] * 2_000
+    result = labelsift.audit(pd.DataFrame({"text": written, "topic": y}), label="topic")
+    assert set(np.nan_to_num(result.p_wrong).argsort()[-12:]) == set(range(12))
+    assert result.findings["reason"][20] == "The row is empty."
+
+
+def test_text_and_table_columns_work_together():
+    written, topic = sentences("english", 240)
+    rng = np.random.default_rng(1)
+    size = rng.integers(2, size=240)
+    y = 2 * topic + size
+    y[:16] = y[:16] ^ np.repeat([1, 2], 8)
+    table = pd.DataFrame({"text": written, "size": size + rng.normal(0, 0.1, 240), "y": y})
+    assert set(labelsift.audit(table, label="y").p_wrong.argsort()[-16:]) == set(range(16))
+
+
+def test_an_image_folder_is_audited_and_a_broken_file_is_a_row(tmp_path):
+    rng = np.random.default_rng(0)
+    for folder, other in (("ellipse", "rectangle"), ("rectangle", "ellipse")):
+        (tmp_path / folder).mkdir()
+        for number in range(25):
+            content = drawing(other if number < 2 else folder, rng)
+            (tmp_path / folder / f"{number:02}.png").write_bytes(content)
+    (tmp_path / "rectangle" / "99.png").write_bytes(content[:60])
+    result = labelsift.audit(tmp_path)
+    assert set(result.p_wrong.argsort()[-4:]) == {0, 1, 25, 26}
+    assert result.findings["verdict"][50] == "check"
+    assert "cannot be read" in result.findings["reason"][50]
+
+
+def test_eight_bit_image_vectors_are_close_to_full_precision():
+    cells = [drawing(shape, np.random.default_rng(0)) for shape in ("ellipse", "rectangle")]
+    graph = dinov2.build(model_file(images.DEFAULT_IMAGE_MODEL, "model.safetensors"), 140, False)
+    patches = np.stack([images._patches(cell, 140, dinov2.PATCH) for cell in cells])
+    full = open_session(graph, "").run(None, {"patches": patches})[0][:, 0]
+    cosines = images.embed_images(cells, 140) @ (full / np.linalg.norm(full, axis=1)[:, None]).T
+    assert cosines.diagonal().min() > 0.95 > cosines[0, 1]
+
+
+def test_the_cache_embeds_each_content_once_for_each_model_and_resumes():
+    asked = []
+
+    def embed(rows, fail=False):
+        for row in rows:
+            asked.append(row)
+            yield [row], np.full((1, 2), row)
+            if fail:
+                raise KeyboardInterrupt
+
+    def run(model, how=embed):
+        return cached_embeddings(model, [b"a", b"b", b"a"], how, "", lambda *_: None)
+
+    with pytest.raises(KeyboardInterrupt):
+        run("one", lambda rows: embed(rows, fail=True))
+    assert run("one")[:, 0].tolist() == run("one")[:, 0].tolist() == [2, 1, 2]
+    assert asked == [2, 1]
+    run("two")
+    assert asked == [2, 1, 2, 1]
+
+
+def test_a_second_audit_with_other_labels_loads_no_encoder(monkeypatch):
+    written, y = sentences("english", 40)
+    labelsift.audit(written, y)
+    monkeypatch.delattr(texts, "open_session")
+    assert labelsift.audit(written, 1 - y).signal == "strong"
+
+
+def test_a_model_in_a_local_folder(tmp_path):
+    with pytest.raises(InputError, match="has no"):
+        texts.embed_texts(["a goal"], str(tmp_path))
+    shutil.copy(model_file(texts.DEFAULT_TEXT_MODEL, "tokenizer.json"), tmp_path)
+    (tmp_path / "model.onnx").write_bytes(b"broken")
+    with pytest.raises(InputError, match="damaged"):
+        texts.embed_texts(["a goal"], str(tmp_path))
+    graph = model_file(texts.DEFAULT_TEXT_MODEL, "onnx/model_quantized.onnx")
+    shutil.copy(graph, tmp_path / "model.onnx")
+    assert np.array_equal(
+        texts.embed_texts(["a goal"], str(tmp_path)), texts.embed_texts(["a goal"])
+    )
+
+
+def test_ngrams_count_words_pairs_and_characters_within_each_text():
+    counts = ngrams.count_ngrams(["Ab cd ab", "AB  CD\nab", "", "猫犬"])
+    words, characters = counts[:, : counts.shape[1] // 2], counts[:, counts.shape[1] // 2 :]
+    assert sorted(words[0].data) == [1, 1, 1, 2]
+    assert characters[0].sum() == 7
+    assert (counts[0] != counts[1]).nnz == counts[2].nnz == 0
+    assert words[3].nnz == 3
+
+
+def test_a_stored_featurizer_treats_new_rows_as_it_did_the_old():
+    columns = [
+        Column("size", "number", np.array([1, 2, np.nan, 1e9, 5, 6])),
+        Column("colour", "category", np.array(["a", "b", "a", None, "b", "c"], object)),
+        Column("day", "date", 1.7e9 + 86_400 * np.arange(6)),
+    ]
+    fitted = Featurizer()
+    views = fitted.fit_transform(columns)
+    restored = Featurizer(plans=json.loads(json.dumps(fitted.plans)), arrays=fitted.arrays)
+    again = restored.transform([Column(c.name, c.kind, c.values[2:4]) for c in columns])
+    assert np.isfinite(views.dense).all()
+    assert np.array_equal(again.dense, views.dense[2:4])
+    assert np.array_equal(again.table, views.table[2:4], equal_nan=True)
