@@ -16,7 +16,7 @@ COLUMNS = ["row", "label", "suggested", "p_wrong", "verdict", "reason"]
 
 @pytest.fixture(scope="module")
 def table():
-    X, y = make_blobs(300, 4, centers=3, random_state=0)
+    X, y = make_blobs(300, 4, centers=3, cluster_std=0.5, random_state=0)
     y[:30] = (y[:30] + 1) % 3
     return pd.DataFrame(X, columns=list("abcd")).assign(kind=np.array(["007", "NA", "=1+1"])[y])
 

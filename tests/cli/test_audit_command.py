@@ -10,7 +10,7 @@ from sklearn.datasets import make_blobs
 
 @pytest.fixture
 def table(tmp_path):
-    X, y = make_blobs(300, 4, centers=3, random_state=0)
+    X, y = make_blobs(300, 4, centers=3, cluster_std=0.5, random_state=0)
     y[:30] = (y[:30] + 1) % 3
     table = pd.DataFrame(X, columns=list("abcd")).assign(id=range(300), one="same")
     table["pet"] = np.array(["cat", "dog", "fish\x1b[2J"])[y]

@@ -16,8 +16,30 @@ from labelsift.features.models import model_file, open_session
 
 WORDS = {
     "english": (
-        ["goal", "striker", "referee", "stadium", "league", "coach", "penalty", "match", "keeper", "tournament"],
-        ["oven", "flour", "recipe", "butter", "simmer", "garlic", "pastry", "sauce", "onion", "kitchen"],
+        [
+            "goal",
+            "striker",
+            "referee",
+            "stadium",
+            "league",
+            "coach",
+            "penalty",
+            "match",
+            "keeper",
+            "tournament",
+        ],
+        [
+            "oven",
+            "flour",
+            "recipe",
+            "butter",
+            "simmer",
+            "garlic",
+            "pastry",
+            "sauce",
+            "onion",
+            "kitchen",
+        ],
     ),
     "thai": (
         ["ฟุตบอล", "ประตู", "นักเตะ", "สนาม", "กรรมการ", "แข่งขัน", "ทีมชาติ", "โค้ช"],
@@ -147,3 +169,7 @@ def test_a_stored_featurizer_treats_new_rows_as_it_did_the_old():
     assert np.isfinite(views.dense).all()
     assert np.array_equal(again.dense, views.dense[2:4])
     assert np.array_equal(again.table, views.table[2:4], equal_nan=True)
+
+
+def test_one_text_in_every_row_is_no_signal():
+    assert labelsift.audit(["the same few words again"] * 30, np.arange(30) % 2).signal == "none"

@@ -8,6 +8,7 @@ from labelsift.auditing.assessment import Signal
 from labelsift.auditing.verdicts import assign_verdicts
 from labelsift.common.arrays import one_hot, ranks, sigmoid
 from labelsift.common.errors import InputError
+from labelsift.common.parallel import own_threads
 from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
 from labelsift.denoiser import Denoiser, shipped
@@ -58,8 +59,9 @@ def judge(
             f"{len(codes):,} rows of {n_classes:,} classes are too many for one audit: the limit "
             f"on their product is {_MAX_CELLS:,}. Audit a part of the classes at a time."
         )
-    evidence = gather(views, usable, n_classes, progress)
-    return conclude(evidence, codes, denoiser or shipped(), noise_rate)
+    with own_threads():
+        evidence = gather(views, usable, n_classes, progress)
+        return conclude(evidence, codes, denoiser or shipped(), noise_rate)
 
 
 def conclude(
@@ -117,7 +119,9 @@ def _signal(evidence: Evidence, meta: MetaFeatures, p_wrong: np.ndarray) -> Sign
     # Rows vouch for each other in pairs, which doubles the variance; few rows can show little.
     needed = min(_LEAST_Z * 2**0.5, 0.55 * len(labels) ** 0.5)
     first_round = [o for name, o in evidence.opinions.items() if not name.startswith("cleaned")]
-    if not any(z_score(opinion) > needed for opinion in first_round):
+    if evidence.copies.distinct < 2 or not any(
+        z_score(opinion) > needed for opinion in first_round
+    ):
         return "none"
     errors = np.average(meta.rows["final doubt"] > 0, weights=1 - p_wrong + 1e-9)
     return "strong" if errors < _STRONG_ERROR_RATIO * (1 - shares.max()) else "weak"

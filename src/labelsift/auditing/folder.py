@@ -107,7 +107,8 @@ def _unpacked(arrays: dict[str, np.ndarray]) -> Assessment:
     given, verdict, reason = (
         np.array(facts[name], object)[arrays[name]] for name in ("given", "verdict", "reason")
     )
-    fields = {name: arrays[name] for name in _NUMBERS} | {name: facts[name] for name in _FACTS}
+    fields = {name: facts[name] for name in _FACTS}
+    fields.update({name: arrays[name] for name in _NUMBERS})
     return Assessment(
         labels=Labels(arrays["codes"], given=given, **facts["labels"]),
         verdict=verdict,

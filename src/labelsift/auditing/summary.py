@@ -60,7 +60,7 @@ def summarise(assessment: Assessment) -> dict[str, Any]:
                 "wrong": int(wrong[code]),
                 "check": int(check[code]),
             }
-            for code in np.flatnonzero(rows)
+            for code in np.flatnonzero(rows).tolist()
         ],
         "confusions": [
             {"label": classes[given], "suggested": classes[proposed], "rows": count}

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
 Job = TypeVar("Job")
@@ -23,6 +24,14 @@ def thread_map(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[R
         yield from pool.map(work, jobs)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def own_threads() -> AbstractContextManager:
+    """Hold BLAS to one thread while `thread_map` spreads the work, so that the two do not compete
+    and results are the same on any number of cores."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "blas")
 
 
 def blocks(count: int, size: int) -> list[slice]:

@@ -38,9 +38,8 @@ def write_csv(path: Path | str, header: Sequence[str], columns: Sequence[Any]) -
 def _fields(values: Any) -> list[str]:
     if isinstance(values, np.ndarray) and values.dtype.kind in "biu":
         return list(map(str, values.tolist()))
-    if isinstance(values, np.ndarray) and values.dtype.kind == "f":
-        distinct, positions = np.unique(values, return_inverse=True)
-        return np.array(list(map(_field, distinct)), object)[positions].tolist()
+    if isinstance(values, np.ndarray) and values.dtype == np.float64:
+        return ["" if text == "nan" else text for text in map(repr, values.tolist())]
     texts = {value: _field(value) for value in set(values) if isinstance(value, str)}
     return [texts.get(value) or _field(value) for value in values]
 

@@ -42,7 +42,7 @@ def _by_class(views: Views, gold: np.ndarray, rate: float, rng: Rng) -> np.ndarr
     n_classes, rate = gold.max() + 1, min(rate, 0.42)
     if rng.random() < 0.55:
         return noise.corrupt(
-            gold, noise.cycles(n_classes, rate, [rng.permutation(n_classes)]), rng
+            gold, noise.cycles(n_classes, rate, [rng.permutation(n_classes).tolist()]), rng
         )[0]
     targets = rng.gamma(rng.choice([0.1, 1]), size=(n_classes, n_classes)) + 1e-9
     np.fill_diagonal(targets, 0)

@@ -63,7 +63,7 @@ def _rules(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
     for _ in range(rng.integers(3, 12)):
         tested = rng.integers(width, size=rng.integers(1, 4))
         fires = (points[:, tested] > rng.normal(-0.3, 0.6, len(tested))).all(axis=1)
-        scores += fires[:, None] * rng.normal(size=n_classes)
+        scores += np.outer(fires, rng.normal(size=n_classes))
     scores = (scores - scores.mean(axis=0)) / scores.std(axis=0).mean()
     if n_classes > 2 and rng.random() < 0.4:  # grades, each of which overlaps with the next
         quality = scores[:, 0] / scores[:, 0].std() + rng.normal(0, log_uniform(rng, 0.1, 1), rows)

@@ -47,7 +47,7 @@ def make_lessons(source: SourceSet | None, seed: int) -> list[Lesson]:
     rows = rng.permutation(len(source.gold))
     if source.noisy:
         views, gold = source.views.take(rows[:size]), source.gold[rows[:size]]
-        labels = source.noisy[rng.integers(len(source.noisy))][rows[:size]]
+        labels = source.noisy[int(rng.integers(len(source.noisy)))][rows[:size]]
     else:
         gold = source.gold if made_up else _other_classes(source.gold, rng)
         gold = _split_classes(gold, rng) if rng.random() < 0.12 else gold

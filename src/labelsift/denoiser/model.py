@@ -14,7 +14,7 @@ from labelsift.common.arrays import sigmoid
 from labelsift.common.atomic import atomic
 from labelsift.common.errors import InputError
 from labelsift.common.network import Network
-from labelsift.common.parallel import blocks
+from labelsift.common.parallel import blocks, thread_map
 from labelsift.signals.meta import MetaFeatures
 
 FORMAT_VERSION = 1
@@ -67,7 +67,7 @@ class Denoiser:
             pooled, detailed = (self._mean(k, self.inputs(k, part)) for k in ("pooled", "detailed"))
             return baseline(part) + trust * pooled[:, 0] + (1 - trust) * detailed[:, 0]
 
-        return np.concatenate([score(block) for block in blocks(meta.size, 2_048)])
+        return np.concatenate(list(thread_map(score, blocks(meta.size, 2_048))))
 
     def _mean(self, kind: str, inputs: np.ndarray) -> np.ndarray:
         return np.mean([network(inputs) for network in self.networks[kind]], axis=0)
@@ -126,7 +126,7 @@ def shipped() -> Denoiser:
 def baseline(meta: MetaFeatures) -> np.ndarray:
     """The log-odds that the networks start from, so that little training still gives sense."""
     names = ("first posterior", "final posterior", "final doubt")
-    return 0.3 * np.sum([meta.rows[name] for name in names], axis=0, dtype=np.float32)
+    return 0.3 * np.array([meta.rows[name] for name in names], np.float32).sum(axis=0)
 
 
 def _networks(arrays: dict[str, np.ndarray], kind: str) -> list[Network]:

@@ -5,12 +5,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from labelsift.common.arrays import sigmoid
 from labelsift.common.errors import InputError
 from labelsift.common.network import Network
-from labelsift.common.parallel import blocks, thread_map
+from labelsift.common.parallel import blocks, own_threads, thread_map
 from labelsift.common.progress import Progress, silent
 from labelsift.denoiser.lessons import Lesson, SourceSet, make_lessons
 from labelsift.denoiser.model import Denoiser, Scaler, baseline
@@ -47,7 +46,7 @@ def train_denoiser(
     """Learn from `draws` noisy draws of each source, and from `generated` made-up sets."""
     plan = [*sources] * draws + [None] * generated
     lessons: list[Lesson] = []
-    with threadpool_limits(1, "blas"):
+    with own_threads():
         jobs = enumerate(plan, seed * len(plan))
         for done, made in enumerate(thread_map(lambda job: make_lessons(job[1], job[0]), jobs), 1):
             lessons += made

@@ -95,6 +95,6 @@ def _offsets(weights: dict[str, np.ndarray], grid: int) -> np.ndarray:
     positions = weights["embeddings.position_embeddings"][0]
     trained = round((len(positions) - 1) ** 0.5)
     planes = [Image.fromarray(plane.reshape(trained, trained)) for plane in positions[1:].T]
-    resized = [np.ravel(p.resize((grid, grid), Image.Resampling.BICUBIC)) for p in planes]
+    resized = [np.asarray(p.resize((grid, grid), Image.Resampling.BICUBIC)).ravel() for p in planes]
     patches = np.stack(resized, axis=1) + weights["embeddings.patch_embeddings.projection.bias"]
     return np.vstack([weights["embeddings.cls_token"][0] + positions[:1], patches])

@@ -120,7 +120,7 @@ class Featurizer:
 
 def _looks_like_embedding(matrix: np.ndarray) -> bool:
     """Wide, complete, on one scale, and with correlated columns or rows of unit length."""
-    sample = matrix[:: 1 + len(matrix) // 1000].astype(np.float32)
+    sample = matrix[:: 1 + len(matrix) // 1000].astype(np.float64).clip(-1e30, 1e30)
     if sample.shape[1] < _MIN_EMBEDDING_WIDTH or not np.isfinite(sample).all():
         return False
     if np.allclose(np.linalg.norm(sample, axis=1), 1, atol=0.01):
@@ -129,7 +129,7 @@ def _looks_like_embedding(matrix: np.ndarray) -> bool:
     if not 0 < spread.max() <= 10 * np.median(spread):
         return False
     sample -= sample.mean(axis=0)
-    products = (sample @ sample.T).astype(np.float64)
+    products = sample @ sample.T
     overlap = (np.square(products).sum() - np.square(products.diagonal()).sum()) + 1e-30
     effective_width = products.trace() ** 2 / overlap
     return bool(effective_width < sample.shape[1] / 2)

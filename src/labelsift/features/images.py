@@ -48,7 +48,7 @@ def embed_images(
             # In 8 bits a vector depends on its batch, so the processor takes one image at a time.
             batches = [patches] if has_gpu() else np.split(patches, len(patches))
             tokens = np.vstack([session.run(None, {"patches": b})[0][:, 0] for b in batches])
-            return rows[block], unit_rows(tokens) * patches.any(axis=(1, 2))[:, None]
+            return rows[block], unit_rows(tokens) * np.reshape(patches.any(axis=(1, 2)), (-1, 1))
 
         return thread_map(run, blocks(len(rows), 64 if has_gpu() else 8))
 

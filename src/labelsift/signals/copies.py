@@ -15,6 +15,8 @@ class Copies(NamedTuple):
     """For each row, the position in `kept` of itself or of the copy that stands for it."""
     conflict: np.ndarray
     """A mask of the rows whose inputs also occur with another label."""
+    distinct: int
+    """The number of different inputs among the labelled rows."""
     collapsed: bool
     """Whether equal rows count as copies, rather than as separate cases that look alike."""
 
@@ -35,4 +37,4 @@ def find_copies(views: Views, codes: np.ndarray) -> Copies:
     if coarse:
         first = pair = everyone
     order = np.argsort(np.random.default_rng(0).random(len(first)) + ~labelled[first])
-    return Copies(first[order], np.argsort(order)[pair], conflict, collapsed=not coarse)
+    return Copies(first[order], np.argsort(order)[pair], conflict, distinct, collapsed=not coarse)

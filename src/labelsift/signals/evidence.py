@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from labelsift.common.arrays import one_hot
 from labelsift.common.parallel import thread_map
@@ -46,14 +45,7 @@ def gather(
     """`codes` holds each row's class, or -1 where it has none."""
     copies = find_copies(views, codes)
     labels = codes[copies.kept]
-    # The work is spread by our own threads, which also keeps it the same on any number of cores.
-    with threadpool_limits(1, "blas"):
-        return _gather(views.take(copies.kept), labels[labels >= 0], n_classes, copies, progress)
-
-
-def _gather(
-    views: Views, labels: np.ndarray, n_classes: int, copies: Copies, progress: Progress
-) -> Evidence:
+    views, labels = views.take(copies.kept), labels[labels >= 0]
     opinions = {} if views.probs is None else {"given": views.probs.astype(np.float32)}
     if views.dense is None:
         posterior = infer(list(opinions.values()), labels)

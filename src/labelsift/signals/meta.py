@@ -99,7 +99,7 @@ def _opinions(evidence: Evidence, meta: MetaFeatures) -> None:
     rows["lowest margin"], rows["highest margin"] = np.min(margins, 0), np.max(margins, 0)
     rows["models against"] = np.mean(np.less(margins, 0), axis=0)
     whole["all against"] = np.mean(rows["highest margin"] < 0) ** 0.5
-    whole["none against"] = np.mean(rows["lowest margin"] > 0)
+    whole["none against"] = float(np.mean(rows["lowest margin"] > 0))
 
 
 def _classes(evidence: Evidence, meta: MetaFeatures) -> None:

@@ -8,7 +8,6 @@ from labelsift.common.parallel import blocks, thread_map
 
 _COUNT = 24
 _EXACT_UP_TO = 8_000
-_CANDIDATES = 3_000
 _CELL = 200
 
 
@@ -75,18 +74,24 @@ def _cells(dense: np.ndarray, labelled: int) -> list[tuple[np.ndarray, np.ndarra
     """Cluster the rows. For each cell: its members, and the labelled rows of the nearest cells."""
     centres = dense[: min(labelled // _CELL, 2_000)].copy()
     for rows in [dense[: 40 * len(centres)]] * 3 + [dense]:
-        parts = (rows[block] for block in blocks(len(rows), 2_048))
-        cell = np.concatenate(
-            list(thread_map(lambda part: squared_distances(part, centres).argmin(axis=1), parts))
-        )
+        cell = _nearest_centres(rows, centres)
         members = np.split(np.argsort(cell, kind="stable"), np.bincount(cell).cumsum()[:-1])
         members = [inside for inside in members if len(inside)]
         centres = np.array([rows[inside].mean(axis=0) for inside in members])
-    usable = [inside[inside < labelled][:_CANDIDATES] for inside in members]
+    # In many dimensions neighbours scatter over more cells.
+    wanted = 1_200 if dense.shape[1] < 200 else 3_000
+    usable = [inside[inside < labelled][:wanted] for inside in members]
     sizes = np.array([len(inside) for inside in usable])
     jobs = []
     for inside, distances in zip(members, squared_distances(centres, centres), strict=True):
         order = distances.argsort()
-        near = order[: 1 + np.searchsorted(sizes[order].cumsum(), _CANDIDATES)]
+        near = order[: 1 + np.searchsorted(sizes[order].cumsum(), wanted)]
         jobs.append((inside, np.sort(np.concatenate([usable[c] for c in near]))))
     return jobs
+
+
+def _nearest_centres(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    def nearest(block: slice) -> np.ndarray:
+        return squared_distances(rows[block], centres).argmin(axis=1)
+
+    return np.concatenate(list(thread_map(nearest, blocks(len(rows), 2_048))))

@@ -116,7 +116,8 @@ def _noise_model(
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """T, each row's entries of T as estimated without that row, and the noise rate."""
     cells = classes * n_classes + labels
-    counts = np.bincount(cells.ravel(), truth.ravel(), n_classes**2).reshape(n_classes, -1)
+    counts: np.ndarray = np.bincount(cells.ravel(), truth.ravel(), n_classes**2)
+    counts = counts.reshape(n_classes, -1)
     rate = float((counts.sum() - counts.trace() + 0.5) / (counts.sum() + 5))
     prior = np.full_like(counts, rate / (n_classes - 1))
     np.fill_diagonal(prior, 1 - rate)
