@@ -34,7 +34,8 @@ def cleanlab_filter(labels: np.ndarray, probs: np.ndarray) -> Detection:
 
     labels = _without_gaps(labels)
     with warnings.catch_warnings(action="ignore"):
-        flagged = find_label_issues(labels, probs)
+        # Its worker pool gives the same flags, and at these sizes only takes longer.
+        flagged = find_label_issues(labels, probs, n_jobs=1)
     return Detection(1 - get_label_quality_scores(labels, probs), flagged)
 
 

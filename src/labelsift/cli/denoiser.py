@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from labelsift.cli import options
 from labelsift.cli.console import printable, show_progress
 
 app = typer.Typer(help="Train or inspect a denoiser.", no_args_is_help=True)
@@ -19,7 +20,7 @@ def train(
     noisy: Annotated[
         list[str] | None, Option(help="A column of real noisy labels. [default: simulate noise]")
     ] = None,
-    ignore: Annotated[list[str] | None, Option(help="A column to leave out.")] = None,
+    ignore: options.Ignore = None,
     draws: Annotated[int, Option(min=1, help="Noisy samples to audit of each source.")] = 8,
     generated: Annotated[int, Option(min=0, help="Made-up data sets to add.")] = 40,
     seed: Annotated[int, Option(min=0)] = 0,

@@ -22,7 +22,7 @@ def review(
         bool, typer.Option("--no-browser", help="Only print the address.")
     ] = False,
 ) -> None:
-    """Settle the suspicious labels on a local page, which learns as you go."""
+    """Settle the finds on a local page that learns as you go."""
     import threading
     import webbrowser
 

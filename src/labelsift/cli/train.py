@@ -7,42 +7,36 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from labelsift.cli import options
 from labelsift.cli.console import printable, show_progress
 from labelsift.common.errors import InputError
 
 app = typer.Typer()
 
-Data = Annotated[
-    Path, Argument(help="A CSV, TSV, xlsx, Parquet or JSONL file, or a folder for each class.")
-]
-Label = Annotated[str | None, Option(help="The column that holds the labels.")]
-Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
-Encoding = Annotated[str | None, Option(help="The encoding of a text file.")]
-
 
 @app.command()
 def train(
-    data: Data,
-    label: Label = None,
+    data: options.Data,
+    label: options.Label = None,
     out: Annotated[Path | None, Option(help="The folder to write. [default: NAME.model]")] = None,
     audit: Annotated[
         Path | None, Option(help="An audit folder, whose review decisions are used.")
     ] = None,
-    ignore: Annotated[list[str] | None, Option(help="A column to leave out.")] = None,
-    keep: Annotated[list[str] | None, Option(help="A column to use after all.")] = None,
-    text: Annotated[list[str] | None, Option(help="A column to read as free text.")] = None,
-    images: Annotated[list[str] | None, Option(help="A column of image paths.")] = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    text_model: Annotated[str | None, Option(help="An ONNX encoder: name or folder.")] = None,
-    image_model: Annotated[str | None, Option(help="A DINOv2 model: name or folder.")] = None,
+    ignore: options.Ignore = None,
+    keep: options.Keep = None,
+    text: options.Text = None,
+    images: options.Images = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    text_model: options.TextModel = None,
+    image_model: options.ImageModel = None,
     seed: Annotated[int, Option(min=0, max=2**31 - 1, help="Decides the held-out rows.")] = 0,
 ) -> None:
-    """Train a model on noisy labels, and say whether cleaning them helped."""
+    """Train on noisy labels, and say whether cleaning helped."""
     from labelsift.api.training import train_model
     from labelsift.train.model import check_destination
 
-    out = out or Path(f"{data.resolve().name if data.is_dir() else data.stem}.model")
+    out = out or options.named_after(data, ".model")
     check_destination(out)
     if out.resolve().is_relative_to(data.resolve()):
         raise InputError(f"A model in {out} would change its input. Choose another --out.")
@@ -72,8 +66,8 @@ def predict(
     model: Annotated[Path, Argument(help="A folder that `labelsift train` made.")],
     data: Annotated[Path, Argument(help="A file with the model's columns, or a folder of files.")],
     out: Annotated[Path, Option(help="The CSV file to write.")] = Path("predictions.csv"),
-    sheet: Sheet = None,
-    encoding: Encoding = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
     text_model: Annotated[str | None, Option(help="Where the text encoder lies now.")] = None,
     image_model: Annotated[str | None, Option(help="Where the image model lies now.")] = None,
 ) -> None:
@@ -91,18 +85,18 @@ def predict(
 
 @app.command()
 def compare(
-    data: Data,
+    data: options.Data,
     predictions: Annotated[
         list[Path], Argument(help="For each model, a file with a `predicted` column.")
     ],
-    label: Label = None,
+    label: options.Label = None,
     noise_rate: Annotated[
         float | None, Option(help="The share of wrong labels, to estimate true accuracy.")
     ] = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
 ) -> None:
-    """Rank models by their predictions on a test set with noisy labels."""
+    """Rank models by their predictions on a noisy test set."""
     from labelsift.api import comparing
 
     options: dict[str, Any] = {"noise_rate": noise_rate, "sheet": sheet, "encoding": encoding}
