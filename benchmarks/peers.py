@@ -46,6 +46,9 @@ def datalab(labels: np.ndarray, dense: np.ndarray) -> Detection:
     lab = Datalab({"label": _without_gaps(labels)}, label_name="label", verbosity=0)
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
         lab.find_issues(features=dense, issue_types={"label": {}})
+    # It fails when a row has so many copies that it is not among its own neighbours.
+    if lab.issues.empty and dense.dtype == np.float32:
+        return datalab(labels, dense + np.random.default_rng(0).normal(0, 1e-4, dense.shape))
     issues = lab.get_issues("label")
     return Detection(1 - issues["label_score"].to_numpy(), issues["is_label_issue"].to_numpy())
 

@@ -68,7 +68,8 @@ def main() -> None:
     options = parser.parse_args()
     names = [name for name in set_names(options.part) if name in QUICK_SETS or not options.quick]
     rows = [1_000 if options.quick else 5_000] * len(names)
-    with ProcessPoolExecutor(cores(), get_context("spawn")) as pool:
+    # cleanlab's own workers fail inside a spawned process.
+    with ProcessPoolExecutor(cores(), get_context("fork")) as pool:
         scores = pd.DataFrame([row for part in pool.map(score_set, names, rows) for row in part])
     if options.quick or options.part != "all":
         print(quality_report.tables(scores))
