@@ -100,6 +100,7 @@ def headline(table: pd.DataFrame) -> dict:
     def ratio(column: str) -> float:
         return float(np.exp(np.log(table[column] / table["rows_cleanlab"]).mean()))
 
+    logs = np.log(table["rows_labelsift"] / table["rows_cleanlab"])
     means = table[
         ["error_before", "error_after", "interval_holds", "next_50_forecast", "next_50_found"]
     ]
@@ -107,6 +108,7 @@ def headline(table: pd.DataFrame) -> dict:
         **means.mean().to_dict(),
         "error_ratio": table["error_after"].mean() / table["error_before"].mean(),
         "rows_ratio": ratio("rows_labelsift"),
+        "rows_ratio_by_set": float(np.exp(logs.groupby(table["set"]).mean().mean())),
         "rows_ratio_of_sums": table["rows_labelsift"].sum() / table["rows_cleanlab"].sum(),
         "rows_ratio_without_learning": ratio("rows_without_learning"),
         "rows_ratio_perfect": ratio("rows_perfect"),
