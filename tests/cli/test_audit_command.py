@@ -1,4 +1,5 @@
 import json
+import socket
 import subprocess
 import sys
 
@@ -68,3 +69,14 @@ def test_start_up_stays_light(table, tmp_path, arguments, unwanted):
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "typer" in imported
     assert not imported & set(unwanted.split())
+
+
+def test_an_unreachable_hub_is_one_line_without_retries(command, table, tmp_path, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
+        done = command("audit", "pets.csv", "--label", "pet", "--text", "one")
+    assert done.returncode == 1
+    assert done.stderr.startswith("Error: Cannot download")
+    assert len(done.stderr.splitlines()) == 1

@@ -14,13 +14,15 @@ def model_file(model: str, *names: str) -> Path:
                 return Path(model) / name
         raise InputError(f"The model folder {model} has no {' or '.join(names)}.")
 
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     failure: Exception | None = None
     # Asking the disk first keeps later runs quick, and working offline.
     for offline in (True, False):
         for name in names:
             try:
+                if not offline:  # fails at once with no network, where a download keeps retrying
+                    get_hf_file_metadata(hf_hub_url(model, name))
                 return Path(hf_hub_download(model, name, local_files_only=offline))
             except Exception as error:  # the hub's errors share no base class
                 failure = error
