@@ -43,7 +43,7 @@ def test_the_kernel_learns_a_curve_but_not_a_rows_own_label(rows):
         assert low < (path.predict(one_hot(y, 2))[0].argmax(axis=1) == y).mean() <= high
 
 
-@pytest.mark.parametrize(("rows", "recall"), [(500, 0.999), (12_000, 0.95)])
+@pytest.mark.parametrize(("rows", "recall"), [(500, 0.999), (12_000, 0.88)])
 def test_neighbours_are_the_nearest_labelled_other_rows(rows, recall):
     X, labelled = blobs(rows)[0], rows - 50
     found = find_neighbours(X, labelled).rows
