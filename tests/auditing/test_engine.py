@@ -96,6 +96,15 @@ def test_copies_do_not_vouch_for_a_wrong_row(digits, keep_original):
     assert labelsift.audit(np.vstack([X[repeated], X[rest]]), labels).wrong[:70].all()
 
 
+@pytest.mark.parametrize("load", [load_digits, load_wine])
+def test_one_flagrant_label_in_a_clean_set_is_wrong_however_often_it_repeats(load):
+    X, y = load(return_X_y=True)
+    rows = np.append(np.arange(len(y)), [10] * 9)
+    result = labelsift.audit(X[rows], np.where(rows == 10, 2, y[rows]))
+    assert result.wrong[rows == 10].all()
+    assert result.wrong[rows != 10].sum() <= 1
+
+
 def test_identical_rows_with_different_labels_say_so(iris):
     table = pd.concat([iris, iris[:1].assign(species="virginica")], ignore_index=True)
     found = labelsift.audit(table, label="species").findings

@@ -68,7 +68,7 @@ def conclude(
     evidence: Evidence, codes: np.ndarray, denoiser: Denoiser, noise_rate: float | None = None
 ) -> Judgement:
     meta, final, count = describe(evidence), evidence.final, len(evidence.labels)
-    log_odds = denoiser.log_odds(meta)
+    log_odds = denoiser.log_odds(meta) + _flagrancy(meta)
     log_odds = np.where(_may_be_a_rare_class(evidence), np.minimum(log_odds, -2.5), log_odds)
     signal = _signal(evidence, meta, sigmoid(log_odds))
     if signal == "none":
@@ -93,6 +93,16 @@ def conclude(
     else:
         interval = denoiser.interval(meta, log_odds, rate)
     return Judgement(p_wrong, alternative, doubt, interval, signal, evidence)
+
+
+def _flagrancy(meta: MetaFeatures) -> np.ndarray:
+    """Extra log-odds where every model is firmly against a label, and they seldom are.
+
+    Sources have stray errors that count as right, so in a nearly clean set a denoiser is too mild.
+    """
+    nearly_clean = np.interp(meta.whole["final disagreement"] ** 2, [0.04, 0.06], [1, 0])
+    firm = (meta.rows["highest margin"] < -0.45) & (meta.rows["final doubt"] > 3)
+    return np.float32(1.6 * nearly_clean) * firm * meta.whole.get("kernel ran", 0)
 
 
 def _may_be_a_rare_class(evidence: Evidence) -> np.ndarray:
