@@ -49,7 +49,9 @@ def train_denoiser(
             ) from error
     given = [sources] if isinstance(sources, str | Path) else sources
     paths = [path for source in given for path in _data_sets(Path(source))]
-    sets = [_read_source(path, label, noisy, ignore, progress) for path in paths]
+    # A source that is named twice counts twice, but is read once.
+    read = {p: _read_source(p, label, noisy, ignore, progress) for p in dict.fromkeys(paths)}
+    sets = [read[path] for path in paths]
     denoiser = training.train_denoiser(sets, draws, generated, seed, progress)
     denoiser.save(out)
     return denoiser

@@ -83,7 +83,7 @@ def conclude(
     p_wrong[judged], doubt[judged] = p_judged, meta.rows["final doubt"][stand_in[judged]]
 
     place = final.belief.argmax(axis=0)
-    place[:count] = 1 + final.truth[1:].argmax(axis=0)
+    place[:count] = final.rival_places()
     alternative = final.classes[place, np.arange(len(place))][stand_in]
     if noise_rate is not None:
         error = 1.645 * (rate * (1 - rate) / len(odds)) ** 0.5

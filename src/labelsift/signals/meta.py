@@ -57,7 +57,7 @@ def _posteriors(evidence: Evidence, meta: MetaFeatures) -> None:
     final, count = evidence.final, len(evidence.labels)
     belief, differs = final.belief[:, :count], rows["final doubt"] > 0
     ordered = np.sort(belief, axis=0)
-    rival = 1 + final.truth[1:].argmax(axis=0), np.arange(count)
+    rival = final.rival_places(), np.arange(count)
     rows["belief"] = logit(belief[0], 1e-4)
     rows["surprise"] = -np.log((belief * final.channel).sum(axis=0) + 1e-4)
     rows["confidence"] = logit(ordered[-1], 1e-4)
@@ -107,7 +107,7 @@ def _classes(evidence: Evidence, meta: MetaFeatures) -> None:
     labels, final = evidence.labels, evidence.final
     sizes = np.bincount(labels, minlength=len(final.transitions))
     shares = sizes[sizes > 0] / len(labels)
-    rival = final.classes[1 + final.truth[1:].argmax(axis=0), np.arange(len(labels))]
+    rival = final.classes[final.rival_places(), np.arange(len(labels))]
     differs = rows["final doubt"] > 0
     for name, values in (("differs", differs), ("wrong", 1 - final.truth[0])):
         totals = np.bincount(labels, values, len(sizes))

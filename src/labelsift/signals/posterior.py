@@ -34,6 +34,10 @@ class Posterior(NamedTuple):
     transitions: np.ndarray
     rate: float
 
+    def rival_places(self) -> np.ndarray:
+        """For each labelled row, the likeliest candidate other than its label."""
+        return 1 + self.truth[1:].argmax(axis=0)
+
     def soft_labels(self) -> np.ndarray:
         count = self.truth.shape[1]
         labels = np.zeros((count, len(self.transitions)), np.float32)
