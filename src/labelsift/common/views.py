@@ -24,9 +24,11 @@ class Views:
     """For each column of `dense`, the column of `table` that it came from, or -1."""
     blank: np.ndarray | None = None
     """A mask of rows with nothing to judge by: an empty text, or an image that cannot be read."""
+    groups: np.ndarray | None = None
+    """A number for each row. Rows that share one must not vouch for each other."""
 
     def take(self, rows: np.ndarray) -> Self:
         """The same views of some of the rows."""
-        names = ("dense", "table", "sparse", "probs", "blank")
+        names = ("dense", "table", "sparse", "probs", "blank", "groups")
         by_row = {name: getattr(self, name) for name in names}
         return replace(self, **{name: v[rows] for name, v in by_row.items() if v is not None})

@@ -70,6 +70,10 @@ class Dataset:
     """Sentences about the reading that the user should see."""
     files: Sequence[str] | None = None
     """For a folder, each row's file, relative to it."""
+    groups: np.ndarray | None = None
+    """For each row the number, from 0, of its patient, user or document."""
+    splits: np.ndarray | None = None
+    """An object array of each row's split, such as "train"; None where a row has none."""
 
     def __len__(self) -> int:
         return len(self.labels.codes)
