@@ -19,12 +19,16 @@ from labelsift.data.formats import format_of
 from labelsift.data.labels import labels_from_column, labels_from_y
 from labelsift.data.limits import check_shape
 from labelsift.data.names import find_name, listing, name_words
+from labelsift.data.partitions import group_codes, split_names
 from labelsift.data.pictures import is_picture_name
 from labelsift.data.screening import LABEL_WORDS, reason_to_ignore
 from labelsift.data.source import fingerprint, unchanged_path
 from labelsift.data.table import Request, Table
 
 Names = Sequence[str] | str
+
+_PARTITIONS = {"group": "it names the groups", "split": "it names the splits"}
+_ASKED_OUT = {"ignore": "you asked to leave it out", **_PARTITIONS}
 
 
 def read_dataset(
@@ -38,11 +42,14 @@ def read_dataset(
     images: Names = (),
     keep: Names = (),
     encoding: str | None = None,
+    group: Any = None,
+    split: Any = None,
 ) -> Dataset:
     """Read a path, a table, a matrix or a list, with labels from the column `label` or from `y`.
 
     `ignore`, `text` and `images` name columns to leave out or to read as that kind, and `keep`
     those to use although they look like ids. With `data=None` there are only the labels.
+    `group` and `split` each name a column, which is then no input, or have a value for each row.
     """
     if isinstance(y, str) and label is None:
         y, label = None, y
@@ -53,11 +60,26 @@ def read_dataset(
             raise InputError("There are no data and no labels. Give a file, a table or y.")
         labels = labels_from_y(y)
         backend, index = frames.backend_of(y), frames.pandas_index(y)
-        return Dataset([], labels, backend=backend, index=index, notes=_merge_notes(labels))
+        if isinstance(group, str) or isinstance(split, str):
+            raise InputError("Without data there are no columns. Give group= and split= as arrays.")
+        table = Table("y", len(labels.codes))
+        for option, values in {"group=": group, "split=": split}.items():
+            _check_order(y, values, option)
+        return Dataset(
+            [],
+            labels,
+            backend=backend,
+            index=index,
+            notes=_merge_notes(labels),
+            groups=group_codes(table, group),
+            splits=split_names(table, split, None),
+        )
 
     chosen = {"ignore": ignore, "text": text, "images": images, "keep": keep}
     options = {key: _as_list(names) for key, names in chosen.items()} | {"encoding": encoding}
-    return _read(data, y, label, sheet, {key: value for key, value in options.items() if value})
+    options = {key: value for key, value in options.items() if value}
+    options |= {k: v for k, v in {"group": group, "split": split}.items() if v is not None}
+    return _read(data, y, label, sheet, options)
 
 
 def _read(
@@ -76,7 +98,13 @@ def _read(
         labels = labels_from_column(table, label)
     else:
         labels = labels_from_y(y)
-        _check_alignment(data, y, table.rows, len(labels.codes))
+        if (count := len(labels.codes)) != table.rows:
+            raise InputError(f"The data have {table.rows:,} rows, but y has {count:,} labels.")
+        _check_order(data, y, "y")
+    group, split = (_partition(data, table, options, key) for key in ("group", "split"))
+    groups, splits = group_codes(table, group), split_names(table, split, label)
+    # Arrays cannot be stored, and the inputs do not depend on them.
+    options = {k: v for k, v in options.items() if k not in _PARTITIONS or isinstance(v, str)}
     columns, ignored = _choose_columns(table, label, labels, options)
 
     source = None
@@ -94,6 +122,8 @@ def _read(
         index=frames.pandas_index(y) if index is None else index,
         notes=[*sorted(table.notes), *_merge_notes(labels)],
         files=table.files,
+        groups=groups,
+        splits=splits,
     )
 
 
@@ -192,16 +222,21 @@ def _likely_labels(table: Table) -> list[str]:
     return list(dict.fromkeys(named + [n for n in names if few_values(table.cells[n])])) or names
 
 
-def _check_alignment(data: Any, y: Any, rows: int, labels: int) -> None:
-    if rows != labels:
-        raise InputError(f"The data have {rows:,} rows, but y has {labels:,} labels.")
-    ours, theirs = frames.pandas_index(data), frames.pandas_index(y)
+def _partition(data: Any, table: Table, options: dict[str, Any], option: str) -> Any:
+    if isinstance(chosen := options.get(option), str):
+        return find_name(chosen, table.cells, table.name)
+    _check_order(data, chosen, f"{option}=")
+    return chosen
+
+
+def _check_order(data: Any, values: Any, name: str) -> None:
+    ours, theirs = frames.pandas_index(data), frames.pandas_index(values)
     if ours is None or theirs is None or ours.equals(theirs):
         return
     if ours.is_unique and ours.isin(theirs).all():
         raise InputError(
-            "The data and y have the same index in different orders. Give y.loc[data.index], "
-            "or y.to_numpy() to pair them by position."
+            f"The data and {name} have the same index in different orders. Reorder it with "
+            ".loc[data.index], or use .to_numpy() to pair them by position."
         )
 
 
@@ -210,8 +245,8 @@ def _choose_columns(
 ) -> tuple[list[Column], dict[str, str]]:
     asked = {
         find_name(name, table.cells, table.name): option
-        for option in ("keep", "text", "images", "ignore")
-        for name in options.get(option, ())
+        for option in ("keep", "text", "images", "ignore", *_PARTITIONS)
+        for name in _as_list(options.get(option))
     }
     if label in asked:
         raise InputError(f"{label!r} is the label, so it cannot be given to --{asked[label]}.")
@@ -219,8 +254,8 @@ def _choose_columns(
     names = [name for name in table.cells if name != label]
 
     def prepare(name: str) -> Column | str:
-        if asked.get(name) == "ignore":
-            return "you asked to leave it out"
+        if asked.get(name) in _ASKED_OUT:
+            return _ASKED_OUT[asked[name]]
         if (column := make_column(table, name, forced.get(asked.get(name)))) is None:
             return "its type cannot be used"
         if name in asked or table.files is not None:

@@ -43,6 +43,8 @@ class Table:
     sheet: str | None = None
     files: Sequence[str] | None = None
     """For a folder, each row's file, relative to it."""
+    splits: np.ndarray | None = None
+    """Each row's split, where the names of folders or files give it."""
     notes: list[str] = field(default_factory=list)
 
     def add_values(self, name: str, values: Sequence[Any]) -> None:

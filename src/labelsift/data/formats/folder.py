@@ -1,10 +1,9 @@
 """A folder of images or text files, with a folder for each class."""
 
 import itertools
-import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from labelsift.common.errors import InputError
@@ -14,17 +13,16 @@ from labelsift.data.edits import Edits, Written
 from labelsift.data.encoding import read_text_file
 from labelsift.data.limits import MAX_CELL_BYTES, check_limit
 from labelsift.data.names import clean_text, listing
+from labelsift.data.partitions import is_split_name, splits_of_files
 from labelsift.data.pictures import is_picture_name
 from labelsift.data.table import Request, Table
+from labelsift.data.tree import walk
 
 LABEL = "label"
 
-_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "eval"}
-_CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
-
 
 def read(path: Path, request: Request) -> Table:
-    everything = list(_walk(path))
+    everything = list(walk(path))
     files = _row_files(everything)
     if not files:
         raise InputError(f"{path} holds no images and no .txt files. For a table, name the file.")
@@ -34,7 +32,10 @@ def read(path: Path, request: Request) -> Table:
     else:
         texts = [_read_text(path / name, request.encoding) for name in files]
         table.cells["text"] = Column("text", "text", arrow.objects(texts))
-    table.cells[LABEL] = arrow.from_texts(_class_folders(files)[1])
+    depth, classes = _class_folders(files)
+    table.cells[LABEL] = arrow.from_texts(classes)
+    above = (reversed(name.split("/")[:-1][:depth]) for name in files)
+    table.splits = splits_of_files([next(filter(is_split_name, each), None) for each in above], 1)
     if others := sorted(set(everything) - set(files)):
         table.notes.append(f"Files that are not rows: {listing(others, 3)}.")
     return table
@@ -42,7 +43,7 @@ def read(path: Path, request: Request) -> Table:
 
 def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
     """A new tree of copies, with each relabelled file in its new class folder of the same split."""
-    everything = list(_walk(path))
+    everything = list(walk(path))
     files = _row_files(everything)
     depth, classes = _class_folders(files)
     # Disks may ignore case, and a folder's name is taken too.
@@ -74,22 +75,7 @@ def _free_name(wish: PurePosixPath, taken: set[str]) -> str:
 
 
 def row_files(root: Path) -> list[str]:
-    return _row_files(list(_walk(root)))
-
-
-def _walk(root: Path, within: str = "", above: Sequence[Path] = ()) -> Iterator[str]:
-    """The files that are not hidden, relative to `root`. Links are followed, but not in circles."""
-    if (here := (root / within).resolve()) in above:
-        return
-    with os.scandir(here) as entries:
-        found = sorted(
-            (e.name, e.is_dir()) for e in entries if e.is_dir() or e.is_file() or e.is_symlink()
-        )
-    for name, is_folder in found:
-        if not name.startswith(".") and name.casefold() not in _CLUTTER:
-            yield from (
-                _walk(root, f"{within}{name}/", [*above, here]) if is_folder else [within + name]
-            )
+    return _row_files(list(walk(root)))
 
 
 def _row_files(files: Sequence[str]) -> list[str]:
@@ -108,9 +94,7 @@ def _class_folders(files: Sequence[str]) -> tuple[int, list[str | None]]:
     depth = 0
     while any(len(parts) > depth + 1 for parts in folders):
         level = {parts[depth].casefold() for parts in folders if len(parts) > depth}
-        if len(level) > 1 and not all(
-            _SPLITS & set(name.replace("-", "_").split("_")) for name in level
-        ):
+        if len(level) > 1 and not all(map(is_split_name, level)):
             break
         depth += 1
     return depth, [parts[depth] if len(parts) > depth else None for parts in folders]

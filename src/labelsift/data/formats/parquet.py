@@ -1,5 +1,6 @@
 """Parquet, with the images and class names of Hugging Face data sets."""
 
+import re
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,6 +11,7 @@ from labelsift.data.edits import Edits, Written, edit_arrow
 from labelsift.data.frames import from_arrow
 from labelsift.data.limits import check_shape
 from labelsift.data.table import Request, Table
+from labelsift.data.tree import is_shard_name, walk
 
 
 def read(path: Path, request: Request) -> Table:
@@ -33,6 +35,24 @@ def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
         use_compliant_nested_type=not any(".list.item" in each.path_in_schema for each in columns),
     )
     return Written()
+
+
+def shard_files(folder: Path) -> list[Path]:
+    """The Parquet files in and below a folder, in the order of their rows: part-2, then part-10.
+
+    Names that start with a dot or an underscore are the writers' own records.
+    """
+    if (folder / "_delta_log").is_dir():
+        raise InputError(
+            f"{folder.name} is a Delta table, whose files also hold deleted rows. "
+            "Export it as plain Parquet."
+        )
+
+    def in_order(name: str) -> list[str | int]:
+        return [int(p) if at % 2 else p for at, p in enumerate(re.split(r"([0-9]+)", name))]
+
+    names = [name for name in walk(folder) if is_shard_name(name)]
+    return [folder / name for name in sorted(names, key=in_order)]
 
 
 def _load(path: Path) -> tuple[pa.Table, pq.FileMetaData]:

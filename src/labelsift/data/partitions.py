@@ -1,0 +1,90 @@
+"""Which rows belong together: the groups, such as patients, and the splits, such as train."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from labelsift.common.errors import InputError
+from labelsift.data import arrow, frames
+from labelsift.data.columns import make_column
+from labelsift.data.dataset import Column
+from labelsift.data.names import listing, name_words
+from labelsift.data.table import Table
+
+MAX_SPLITS = 100
+
+_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "eval"}
+_OTHER_SPLITS = {"holdout", "heldout", "calibration", "unsupervised", "unlabelled", "unlabeled"}
+_COLUMN_WORDS = {"split", "splits", "set", "fold", "subset", "partition", "dataset", "usage"}
+
+
+def is_split_name(name: str) -> bool:
+    """Like train, Test or val_2017."""
+    return not _SPLITS.isdisjoint(name.casefold().replace("-", "_").split("_"))
+
+
+def group_codes(table: Table, group: Any) -> np.ndarray | None:
+    """From a column's name or a value for each row. A row without a value is its own group."""
+    if group is None:
+        return None
+    codes = arrow.factorize(arrow.from_texts(_names(table, group, "group").tolist()))[0]
+    alone = codes < 0
+    codes[alone] = codes.max() + 1 + np.arange(alone.sum())
+    return codes
+
+
+def split_names(table: Table, split: Any, label: str | None) -> np.ndarray | None:
+    """From a column's name or a value for each row; without either, from what the data show."""
+    if split is None:
+        split = next((n for n in table.cells if n != label and _holds_splits(table, n)), None)
+        if split is None or table.splits is not None:
+            return table.splits
+    names = _names(table, split, "split")
+    if len(distinct := set(names) - {None}) > MAX_SPLITS:
+        raise InputError(
+            f"There are {len(distinct):,} splits, as {listing(sorted(distinct), 2)}, and the limit "
+            f"is {MAX_SPLITS}. Give --split the column that says train or test."
+        )
+    return names
+
+
+def splits_of_files(names: Sequence[str | None], rows: Sequence[int] | int) -> np.ndarray | None:
+    """Each row's split, from each file's and its number of rows. One alone divides nothing."""
+    return np.repeat(arrow.objects(names), rows) if len(set(names) - {None}) > 1 else None
+
+
+def _holds_splits(table: Table, name: str) -> bool:
+    cells = table.cells[name]
+    if _COLUMN_WORDS.isdisjoint(name_words(name)) or isinstance(cells, Column):
+        return False
+    if not arrow.is_simple(cells.type) or len(pc.unique(arrow.whole(cells))) > 10:
+        return False
+    values = {value.casefold() for value in set(_names(table, name, "split")) if value}
+    named = {value for value in values if is_split_name(value.replace(" ", "_"))}
+    return len(values) > 1 and bool(named) and values - named <= _OTHER_SPLITS
+
+
+def _names(table: Table, chosen: Any, option: str) -> np.ndarray:
+    """An object array of str, with None for an empty cell."""
+    if not isinstance(chosen, str):
+        table, chosen = _one_column(chosen, table.rows, option), option
+    column = make_column(table, chosen, "category")
+    assert column is not None
+    return column.values
+
+
+def _one_column(values: Any, rows: int, option: str) -> Table:
+    if frames.is_frame(values) or not (
+        hasattr(values, "iloc") or frames.backend_of(values) != "pandas"
+    ):
+        values = frames.as_array(values, f"{option}=")
+        if values.size != len(values):
+            raise InputError(f"{option}= has the shape {values.shape}. Give one value a row.")
+        values = values.reshape(len(values))
+    if len(values) != rows:
+        raise InputError(f"The data have {rows:,} rows, but {option}= has {len(values):,} values.")
+    table = Table(f"{option}=", rows)
+    frames.add_sequence(table, option, values)
+    return table
