@@ -26,13 +26,14 @@ def mlp(shape: Shape, n_classes: int) -> Network:
 def small_cnn(shape: Shape, n_classes: int) -> Network:
     """For CPUs. Pooling comes before normalisation, which then has a quarter of the work."""
 
-    def halving(inputs: int, outputs: int) -> list[nn.Module]:
-        return [conv(inputs, outputs, 3), nn.MaxPool2d(2, ceil_mode=True), *activation(outputs)]
+    def halving(inputs: int, outputs: int) -> nn.Module:
+        pool = nn.MaxPool2d(2, ceil_mode=True)
+        return nn.Sequential(conv(inputs, outputs, 3), pool, *activation(outputs))
 
-    stages: list[nn.Module] = [
-        nn.Sequential(*halving(shape[0], 16)),
-        nn.Sequential(*halving(16, 32)),
-        nn.Sequential(conv(32, 64, 3), *activation(64), *halving(64, 64)),
+    stages = [
+        halving(shape[0], 32),
+        halving(32, 32),
+        halving(32, 64),
         nn.Sequential(conv(64, 128, 3), *activation(128)),
     ]
     return pooled(stages, 128, n_classes)
