@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from labelsift import InputError
+from labelsift.auditing.folder import DECISIONS
 from labelsift.data import Source
-from labelsift.review.decisions import FILE_NAME, Decision, DecisionStore, read_decisions
+from labelsift.review.decisions import Decision, DecisionStore, read_decisions
 
 KEEP, DROP = Decision("keep"), Decision("drop")
 CAT, DOG, FOX = (Decision("relabel", name) for name in ("cat", "dog", "fox"))
@@ -144,9 +145,9 @@ def test_a_bad_decision_stores_nothing(tmp_path, edition, decisions, message):
 
 def test_a_later_format_or_a_damaged_file_is_refused(tmp_path, edition):
     audit = edition("cd", [1, 2])
-    sqlite3.connect(tmp_path / FILE_NAME).execute("PRAGMA user_version = 99").connection.close()
+    sqlite3.connect(tmp_path / DECISIONS).execute("PRAGMA user_version = 99").connection.close()
     with pytest.raises(InputError, match="later labelsift"):
         read_decisions(tmp_path, audit)
-    (tmp_path / FILE_NAME).write_text("not a database, " * 20)
+    (tmp_path / DECISIONS).write_text("not a database, " * 20)
     with pytest.raises(InputError, match="Cannot use the decisions"):
         read_decisions(tmp_path, audit)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from labelsift.api.result import Audit
 from labelsift.auditing import assess, load_assessment
+from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress, silent
 from labelsift.data import match_probs, read_dataset
 from labelsift.denoiser import Denoiser
@@ -20,6 +22,8 @@ def audit(
     *,
     label: str | None = None,
     probs: Any = None,
+    group: Any = None,
+    split: Any = None,
     noise_rate: float | None = None,
     denoiser: Path | str | None = None,
     text_model: Path | str | None = None,
@@ -30,6 +34,7 @@ def audit(
     keep: Sequence[str] = (),
     text: Sequence[str] = (),
     images: Sequence[str] = (),
+    ray: bool | str = False,
     progress: Progress = silent,
 ) -> Audit:
     """Find the wrong labels. Nothing is written until the result is saved.
@@ -40,6 +45,9 @@ def audit(
         y: The labels, unless `label` or the folders' names give them.
         label: The column that holds the labels.
         probs: Out-of-sample probabilities from your own model, a column for each class.
+        group: A column, or a value for each row, such as a patient or a user. Rows that share
+            one do not vouch for each other.
+        split: A column, or a value for each row, such as "train". Each gets its own figures.
         noise_rate: The share of wrong labels, if you know it.
         denoiser: A file made by `labelsift denoiser train`.
         text_model: A sentence encoder in ONNX form: a Hugging Face name or a local folder.
@@ -50,26 +58,38 @@ def audit(
         keep: Columns to use although they look like ids or copies of the label.
         text: Columns to read as free text.
         images: Columns to read as image paths.
+        ray: Audit Parquet files on Ray: True for a local one, or a cluster's address.
         progress: Called with a step's name, the work done and the work in all.
 
     Raises:
         InputError: With one line that says what is wrong with the input.
     """
-    own_denoiser = None if denoiser is None else Denoiser.load(Path(denoiser))
-    choices = {"ignore": ignore, "keep": keep, "text": text, "images": images}
-    dataset = read_dataset(data, y, label=label, sheet=sheet, encoding=encoding, **choices)
+    reading: dict[str, Any] = {"label": label, "sheet": sheet, "encoding": encoding}
+    reading |= {"ignore": ignore, "keep": keep, "text": text, "images": images}
+    reading |= {"group": group, "split": split}
+    judging: dict[str, Any] = {
+        "featurizer": Featurizer.using(text_model, image_model),
+        "denoiser": None if denoiser is None else Denoiser.load(Path(denoiser)),
+        "noise_rate": noise_rate,
+        "progress": progress,
+    }
+    if ray:
+        if not isinstance(data, str | PathLike) or y is not None or probs is not None:
+            raise InputError(
+                "Ray reads Parquet files that hold the labels. Give their path and --label, "
+                "without y or --probs."
+            )
+        from labelsift.cluster import assess_on_ray
+
+        address = None if ray in (True, "local") else str(ray)
+        return Audit(assess_on_ray(Path(data), address=address, **judging, **reading))
+
+    dataset = read_dataset(data, y, **reading)
     if probs is not None:
         probs, labels = match_probs(probs, dataset.labels)
         dataset = replace(dataset, labels=labels)
-    assessment = assess(
-        dataset,
-        Featurizer.using(text_model, image_model),
-        probs=probs,
-        denoiser=own_denoiser,
-        noise_rate=noise_rate,
-        progress=progress,
-    )
-    return Audit(assessment, dataset)
+    assessment = assess(dataset, probs=probs, **judging)
+    return Audit(replace(assessment, splits=dataset.splits), dataset)
 
 
 def load(folder: Path | str) -> Audit:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from labelsift.auditing import Assessment, summarise
+from labelsift.auditing.splits import SplitNoise, noise_by_split
 from labelsift.auditing.summary import findings
 from labelsift.common.errors import InputError
 from labelsift.data import Dataset
@@ -86,6 +87,11 @@ class Audit:
         """How well the inputs predict the labels: "strong", "weak" or "none"."""
         return self.assessment.signal
 
+    @cached_property
+    def splits(self) -> dict[str, SplitNoise]:
+        """For each split its `rows`, `counts`, `noise_rate` and `noise_rate_interval`."""
+        return noise_by_split(self.assessment)
+
     @property
     def ignored_columns(self) -> dict[str, str]:
         """Each column that was left out, with the reason."""
@@ -95,6 +101,19 @@ class Audit:
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""
         return summarise(self.assessment)
+
+    def exceeds(self, max_noise_rate: float) -> bool:
+        """Whether the noise rate is above a limit.
+
+        With no signal the estimate is only a prior, so the top of its interval counts instead.
+        Labels that were shuffled or joined to the wrong rows look like that, and must not pass.
+        """
+        if not 0 <= max_noise_rate <= 1:
+            raise InputError(
+                f"The limit is a share from 0 to 1, such as 0.05, not {max_noise_rate}."
+            )
+        rate = self.noise_rate_interval[1] if self.signal == "none" else self.noise_rate
+        return rate > max_noise_rate
 
     def decide(
         self,

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from labelsift.data.dataset import Labels, Source
 
 Signal = Literal["strong", "weak", "none"]
+VERDICTS = ("wrong", "check", "ok", "unlabelled")
 
 
 @dataclass(frozen=True)
@@ -44,3 +45,13 @@ class Assessment:
     """Sentences for the summary: how far to trust it, and what was done to the data."""
     ignored_columns: dict[str, str] = field(default_factory=dict)
     source: Source | None = None
+    splits: np.ndarray | None = None
+    """An object array of each row's split, such as "train"; None where a row has none."""
+
+
+def factorized(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+    """Each entry's place among the distinct values of an object array, and those in order of
+    first appearance."""
+    entries = values.tolist()
+    places = {value: place for place, value in enumerate(dict.fromkeys(entries))}
+    return np.fromiter(map(places.__getitem__, entries), np.int32, len(entries)), list(places)

@@ -2,32 +2,33 @@
 file is what is read back, so that saving the CSV from a spreadsheet does no harm."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from labelsift.auditing.assessment import Assessment
+from labelsift.auditing.assessment import Assessment, factorized
 from labelsift.auditing.summary import findings, summarise
 from labelsift.common.atomic import atomic
 from labelsift.common.errors import InputError
 from labelsift.data import Labels, Source, write_csv
 
 FORMAT_VERSION = 1
-EVIDENCE, FINDINGS, SUMMARY, REPORT = (
+EVIDENCE, FINDINGS, SUMMARY, REPORT, DECISIONS = (
     "evidence.safetensors",
     "findings.csv",
     "summary.json",
     "report.html",
+    "decisions.sqlite",
 )
 _NUMBERS = ("p_wrong", "suggested", "alternative", "doubt", "neighbours", "sketch", "keys")
 _FACTS = ("noise_rate", "noise_rate_interval", "signal", "notes", "ignored_columns")
+_OBJECTS = ("verdict", "reason", "splits")
+_AUDIT_AGAIN = "Audit into that folder again; its review decisions are kept."
 
 
 def check_destination(folder: Path, data: Path | None) -> None:
@@ -38,31 +39,25 @@ def check_destination(folder: Path, data: Path | None) -> None:
     if data is not None and data.resolve() in [folder.resolve(), *(p.resolve() for p in ours)]:
         raise InputError(f"An audit in {folder} would change its input. Choose another --out.")
     taken = [path.name for path in ours if path.exists()]
-    if taken and not (folder / EVIDENCE).exists():
+    if taken and not _has_held_an_audit(folder):
         raise InputError(
             f"{folder} is no audit folder, yet has a {taken[0]}. Choose another --out."
         )
 
 
-@contextmanager
-def writing_audit(folder: Path, data: Path | None) -> Iterator[Path]:
-    """Yield an empty folder. Only when the block has filled it do its files move into `folder`."""
-    check_destination(folder, data)
-    if not folder.exists():
-        with atomic(folder) as draft:
-            draft.mkdir()
-            yield draft
-        return
-    with TemporaryDirectory(prefix=".draft", dir=folder) as name:
-        yield Path(name)
-        for path in sorted(Path(name).iterdir()):
-            path.replace(folder / path.name)
-
-
 def save_assessment(assessment: Assessment, folder: Path) -> None:
     """Other files in the folder, such as review decisions, are left alone."""
+    save_evidence(assessment, folder)
+    save_findings(assessment, folder)
+
+
+def save_evidence(assessment: Assessment, folder: Path) -> None:
     with atomic(folder / EVIDENCE) as draft:
         draft.write_bytes(_packed(assessment))
+
+
+def save_findings(assessment: Assessment, folder: Path) -> None:
+    """With the summary."""
     columns = findings(assessment) | {"p_wrong": assessment.p_wrong.round(6)}
     write_csv(folder / FINDINGS, list(columns), list(columns.values()))
     with atomic(folder / SUMMARY) as draft:
@@ -73,16 +68,32 @@ def save_assessment(assessment: Assessment, folder: Path) -> None:
 def load_assessment(folder: Path | str) -> Assessment:
     path = Path(folder) / EVIDENCE
     if not path.is_file():
+        if _has_held_an_audit(Path(folder)):
+            raise InputError(f"{path} is missing. {_AUDIT_AGAIN}")
         raise InputError(f"{folder} is not an audit folder. `labelsift audit` makes one.")
     try:
         with safe_open(path, "numpy") as file:
-            if int(file.metadata()["format_version"]) > FORMAT_VERSION:
-                raise InputError(f"The audit in {folder} needs a newer labelsift.")
-            return _unpacked({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
-    except (SafetensorError, KeyError, TypeError, UnicodeError, json.JSONDecodeError) as error:
-        raise InputError(
-            f"{path} is damaged. Audit into that folder again; its review decisions are kept."
-        ) from error
+            about = file.metadata()
+            if int(about["format_version"]) <= FORMAT_VERSION:
+                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+                if "checksum" in about and about["checksum"] != _checksum(arrays):
+                    raise ValueError("the checksum differs")
+                return _unpacked(arrays)
+    except (SafetensorError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged. {_AUDIT_AGAIN}") from error
+    raise InputError(f"The audit in {folder} needs a newer labelsift.")
+
+
+def _has_held_an_audit(folder: Path) -> bool:
+    """Any one of its files may have been lost."""
+    if (folder / EVIDENCE).exists() or (folder / DECISIONS).exists():
+        return True
+    try:
+        return {"format_version", "noise_by_class"} <= set(
+            json.loads((folder / SUMMARY).read_bytes())
+        )
+    except (OSError, TypeError, ValueError):
+        return False
 
 
 def _packed(assessment: Assessment) -> bytes:
@@ -91,28 +102,27 @@ def _packed(assessment: Assessment) -> bytes:
     facts: dict[str, Any] = {name: getattr(assessment, name) for name in _FACTS}
     facts["source"] = source and asdict(source)
     facts["labels"] = {"classes": labels.classes, "values": labels.values, "merged": labels.merged}
-    texts = {"given": labels.given, "verdict": assessment.verdict, "reason": assessment.reason}
-    for name, values in texts.items():
-        places: dict[Any, int] = {}
-        arrays[name] = np.array([places.setdefault(v, len(places)) for v in values], np.int32)
-        facts[name] = list(places)
+    objects = {"given": labels.given} | {name: getattr(assessment, name) for name in _OBJECTS}
+    for name, values in objects.items():
+        if values is not None:
+            arrays[name], facts[name] = factorized(values)
     arrays["facts"] = np.frombuffer(json.dumps(facts, default=str).encode(), np.uint8)
-    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    return save(contiguous, {"format_version": str(FORMAT_VERSION)})
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    return save(arrays, {"format_version": str(FORMAT_VERSION), "checksum": _checksum(arrays)})
 
 
 def _unpacked(arrays: dict[str, np.ndarray]) -> Assessment:
     facts = json.loads(arrays["facts"].tobytes())
     facts["noise_rate_interval"] = tuple(facts["noise_rate_interval"])
-    given, verdict, reason = (
-        np.array(facts[name], object)[arrays[name]] for name in ("given", "verdict", "reason")
-    )
-    fields = {name: facts[name] for name in _FACTS}
-    fields.update({name: arrays[name] for name in _NUMBERS})
+    fields = {name: facts[name] for name in _FACTS} | {name: arrays[name] for name in _NUMBERS}
+    for name in {"given", *_OBJECTS} & set(arrays):
+        fields[name] = np.array(facts[name], object)[arrays[name]]
     return Assessment(
-        labels=Labels(arrays["codes"], given=given, **facts["labels"]),
-        verdict=verdict,
-        reason=reason,
+        labels=Labels(arrays["codes"], given=fields.pop("given"), **facts["labels"]),
         source=facts["source"] and Source(**facts["source"]),
         **fields,
     )
+
+
+def _checksum(arrays: dict[str, np.ndarray]) -> str:
+    return " ".join(f"{crc32(arrays[name].reshape(-1).data):08x}" for name in sorted(arrays))

@@ -1,11 +1,13 @@
 """The figures of an audit as a whole."""
 
+from dataclasses import asdict
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from labelsift.auditing.assessment import Assessment
+from labelsift.auditing.assessment import VERDICTS, Assessment
+from labelsift.auditing.splits import noise_by_split
 
 FORMAT_VERSION = 1
 _SUMMARISED_CONFUSIONS = 20
@@ -35,7 +37,7 @@ def summarise(assessment: Assessment) -> dict[str, Any]:
     """The content of summary.json."""
     labels, verdict = assessment.labels, assessment.verdict
     codes, classes, labelled = labels.codes, labels.classes, labels.codes >= 0
-    masks = {name: verdict == name for name in ("wrong", "check", "ok", "unlabelled")}
+    masks = {name: verdict == name for name in VERDICTS}
 
     def per_class(weights: np.ndarray) -> np.ndarray:
         return np.bincount(codes[labelled], weights[labelled], len(classes))
@@ -61,6 +63,10 @@ def summarise(assessment: Assessment) -> dict[str, Any]:
                 "check": int(check[code]),
             }
             for code in np.flatnonzero(rows).tolist()
+        ],
+        "noise_by_split": [
+            {"split": name, **asdict(noise), "noise_rate_interval": list(noise.noise_rate_interval)}
+            for name, noise in noise_by_split(assessment).items()
         ],
         "confusions": [
             {"label": classes[given], "suggested": classes[proposed], "rows": count}

@@ -1,12 +1,9 @@
 """The `labelsift` command: parse, call, print. Heavy imports stay inside the commands."""
 
-import sys
-
 import typer
 
 from labelsift.cli import audit, denoiser, fix, review, train
-from labelsift.cli.console import printable
-from labelsift.common.errors import InputError
+from labelsift.cli.endings import run
 
 app = typer.Typer(
     help="Find, review and fix wrong labels, and train on what is left.",
@@ -21,9 +18,4 @@ app.add_typer(denoiser.app, name="denoiser")
 
 
 def main() -> None:
-    try:
-        app()
-    except (InputError, OSError) as error:
-        sys.exit(f"Error: {printable(str(error))}")
-    except MemoryError:
-        sys.exit("Error: Ran out of memory. Try a part of the data, or a larger machine.")
+    run(app)

@@ -1,5 +1,6 @@
 """What the commands share for talking to a terminal."""
 
+import shutil
 import sys
 import time
 from collections.abc import Iterator
@@ -16,6 +17,17 @@ def printable(text: str, width: int | None = None) -> str:
     """Users' text as one line that cannot steer the terminal."""
     line = "".join(c if c.isprintable() else " " for c in text).strip()
     return line if width is None or len(line) <= width else line[: width - 3] + "..."
+
+
+def screen_width() -> int:
+    return max(shutil.get_terminal_size((100, 24)).columns, 60)
+
+
+def aligned(table: list[list[str]], width: int) -> list[str]:
+    """Indented lines of columns. There are none for a table that has only its header."""
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = ["  ".join(map(str.ljust, cells, widths)) for cells in table]
+    return [f"  {printable(line, width - 2)}" for line in lines] if len(table) > 1 else []
 
 
 @contextmanager

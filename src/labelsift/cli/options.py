@@ -15,6 +15,12 @@ Text = Annotated[list[str] | None, Option(help="A column to read as free text.")
 Images = Annotated[list[str] | None, Option(help="A column of image paths.")]
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
 Encoding = Annotated[str | None, Option(help="The encoding of a text file.")]
+Group = Annotated[
+    str | None,
+    Option(help="A column, such as a patient, whose rows must not vouch for each other."),
+]
+Split = Annotated[str | None, Option(help="A column that says train, test and so on.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object, also for an error.")]
 TextModel = Annotated[str | None, Option(help="An ONNX encoder: name or folder.")]
 ImageModel = Annotated[str | None, Option(help="A DINOv2 model: name or folder.")]
 

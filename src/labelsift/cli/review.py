@@ -34,8 +34,8 @@ def review(
     audit = load_assessment(folder)
     dataset, notice = find_inputs(audit, folder)
     server = ReviewServer(audit, dataset, folder, port, notice)
-    if notice:
-        typer.echo(printable(notice), err=True)
+    if server.notice:
+        typer.echo(printable(server.notice), err=True)
     typer.echo(f"Review at {server.url}\nEach decision is saved at once. Press Ctrl-C to stop.")
     if not no_browser:  # a browser in the terminal would wait for a page that is not served yet
         threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()

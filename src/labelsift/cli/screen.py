@@ -1,30 +1,39 @@
 """The summary of an audit that fits one screen."""
 
 import shlex
-import shutil
 import textwrap
 from pathlib import Path
 
-import numpy as np
-
 from labelsift.api import Audit
-from labelsift.cli.console import printable
+from labelsift.cli.console import aligned, printable, screen_width
+from labelsift.review.queue import worst_rows
 
 _WORST_ROWS = 5
 _MOST_NOTES = 3
+_MOST_SPLITS = 6
 
 
 def audit_screen(result: Audit, data: Path, folder: Path) -> str:
-    width = max(shutil.get_terminal_size((100, 24)).columns, 60)
+    width = screen_width()
     prose = [*_answer(result), *result.assessment.notes[:_MOST_NOTES]]
     if result.ignored_columns:
         prose.append(printable(f"Left out: {', '.join(result.ignored_columns)}", width))
     paragraphs = [
         [textwrap.fill(printable(line, 3 * width), width) for line in prose],
-        [printable(f".{line}", width + 1)[1:] for line in _worst_rows(result)],
+        aligned(_splits(result), width),
+        aligned(_worst_rows(result), width),
         _next_steps(result, data, folder),
     ]
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+
+def over_the_limit(result: Audit, limit: float) -> str:
+    if result.signal == "none":
+        return (
+            "Too noisy: the inputs say nothing about the labels, so the noise rate cannot be shown "
+            f"to be within {limit:.2%}. Check that the labels belong to these rows."
+        )
+    return f"Too noisy: {result.noise_rate:.2%} of the labels are wrong; the limit is {limit:.2%}."
 
 
 def _answer(result: Audit) -> list[str]:
@@ -41,19 +50,28 @@ def _answer(result: Audit) -> list[str]:
     return [headline, f"Verdicts: {tally}. Signal: {result.signal}."]
 
 
-def _worst_rows(result: Audit) -> list[str]:
+def _splits(result: Audit) -> list[list[str]]:
+    table = [["split", "rows", "wrong", "check", "noise rate"]]
+    for name, noise in list(result.splits.items())[:_MOST_SPLITS]:
+        counts = (noise.rows, noise.counts["wrong"], noise.counts["check"])
+        table.append([printable(name, 20), *(f"{n:,}" for n in counts), noise.in_words])
+    if (unlisted := len(result.splits) - _MOST_SPLITS) > 0:
+        table.append(["...", "", "", "", f"{unlisted:,} more are in summary.json"])
+    return table
+
+
+def _worst_rows(result: Audit) -> list[list[str]]:
     found, classes = result.assessment, result.assessment.labels.classes
-    flagged = np.flatnonzero(result.wrong | result.check)
+    flagged = result.wrong | result.check
+    flagged[list(result.decisions)] = False
     table = [["row", "label", "suggested", "p_wrong", "reason"]]
-    for row in flagged[np.argsort(-found.p_wrong[flagged], kind="stable")[:_WORST_ROWS]]:
+    for row in worst_rows(found.p_wrong, found.doubt, flagged, _WORST_ROWS):
         names = [classes[found.labels.codes[row]], classes[found.suggested[row]]]
         chance = f"{min(found.p_wrong[row], 0.999):.3f}"
         table.append(
             [str(row), *(printable(name, 20) for name in names), chance, found.reason[row]]
         )
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ["  " + "  ".join(map(str.ljust, cells, widths)) for cells in table]
-    return lines if len(flagged) else []
+    return table
 
 
 def _next_steps(result: Audit, data: Path, folder: Path) -> list[str]:

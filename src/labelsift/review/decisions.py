@@ -1,8 +1,7 @@
 """What a reviewer decided, kept in SQLite in the audit folder."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 from numbers import Integral
@@ -11,29 +10,11 @@ from typing import Literal, get_args
 
 from labelsift.auditing.assessment import Assessment
 from labelsift.common.errors import InputError
+from labelsift.review.decision_file import DecisionFile
 from labelsift.review.matching import Edition, Mark, RowFinder
 
-FILE_NAME = "decisions.sqlite"
-FORMAT_VERSION = 1
 Action = Literal["keep", "relabel", "drop"]
 
-# A log: a row's latest entry counts, so removing a batch brings back what it had replaced.
-# `truth` is the class that the reviewer settled on, which stays true if the label is edited.
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS batches (id INTEGER PRIMARY KEY AUTOINCREMENT);
-CREATE TABLE IF NOT EXISTS editions (
-    id INTEGER PRIMARY KEY, label_column TEXT, file TEXT, keys TEXT, labels TEXT, shuffled INTEGER,
-    UNIQUE (label_column, file, keys, labels));
-CREATE TABLE IF NOT EXISTS decisions (
-    id INTEGER PRIMARY KEY, batch INTEGER NOT NULL REFERENCES batches,
-    dropped INTEGER NOT NULL, truth TEXT, teaches INTEGER NOT NULL,
-    edition INTEGER NOT NULL REFERENCES editions,
-    row INTEGER, key INTEGER, given TEXT,
-    copies INTEGER, places INTEGER, tally INTEGER, twins INTEGER, twin INTEGER);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
 _MARK = ", ".join(Mark._fields)
 _MARK_SLOTS = ", ".join("?" * len(Mark._fields))
 _EDITION = ", ".join(Edition._fields)
@@ -88,36 +69,36 @@ class DecisionStore:
     """Each call is one transaction, so threads and processes can share the file."""
 
     def __init__(self, folder: str | Path, assessment: Assessment) -> None:
-        self._path = Path(folder) / FILE_NAME
+        self._file = DecisionFile(Path(folder))
         self._assessment = assessment
         self._rows = RowFinder(assessment)
 
     def read(self) -> dict[int, Decision]:
-        if not self._path.exists():
+        if not self._file.exists():
             return {}
-        with self._transaction() as db:
+        with self._file.reading() as db:
             return {row: decision for _, row, decision in self._placed(db)}
 
     def set_aside(self) -> int:
         """How many stored decisions fit no row of this audit. They stay in the file."""
-        if not self._path.exists():
+        if not self._file.exists():
             return 0
-        with self._transaction() as db:
+        with self._file.reading() as db:
             placed = {entry for entry, _, _ in self._placed(db)}
             latest = db.execute("SELECT max(id) FROM decisions GROUP BY edition, row")
             return sum(entry not in placed for (entry,) in latest)
 
     def revision(self) -> tuple[int, int]:
         """Changes whenever the decisions do."""
-        if not self._path.exists():
+        if not self._file.exists():
             return 0, 0
-        with self._transaction() as db:
+        with self._file.reading() as db:
             return db.execute("SELECT count(*), total(id) FROM batches").fetchone()
 
     def record(self, decisions: Mapping[int, Decision]) -> int:
         """Store the decisions for good, and return the number by which `undo` knows them."""
         decisions = checked(self._assessment, decisions)
-        with self._transaction() as db:
+        with self._file.writing() as db:
             batch = db.execute("INSERT INTO batches DEFAULT VALUES").lastrowid or 0
             edition = self._edition(db)
             for row, decision in decisions.items():
@@ -131,15 +112,15 @@ class DecisionStore:
         return batch
 
     def undo(self, batch: int) -> None:
-        with self._transaction() as db:
+        with self._file.writing() as db:
             db.execute("DELETE FROM decisions WHERE batch = ?", (batch,))
             db.execute("DELETE FROM batches WHERE id = ?", (batch,))
 
     def carry_over(self) -> None:
         """Describe the decided rows as they are now, so that small changes never add up."""
-        if not self._path.exists():
+        if not self._file.exists():
             return
-        with self._transaction() as db:
+        with self._file.writing() as db:
             edition = self._edition(db)
             for entry, row, decision in self._placed(db):
                 db.execute(
@@ -183,17 +164,3 @@ class DecisionStore:
                 elif name is not None:
                     placed.append((entry, row, Decision("relabel", name, teaches, stored=True)))
         return sorted(placed)
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with closing(sqlite3.connect(self._path, timeout=30)) as db:
-                (version,) = db.execute("PRAGMA user_version").fetchone()
-                if version > FORMAT_VERSION:
-                    raise InputError(f"{self._path} is from a later labelsift. Upgrade to read it.")
-                if version == 0:
-                    db.executescript(_SCHEMA)
-                with db:
-                    yield db
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"Cannot use the decisions in {self._path}: {error}.") from error

@@ -3,49 +3,58 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from labelsift.auditing import Assessment, load_assessment, save_assessment
-from labelsift.auditing.folder import EVIDENCE, REPORT, writing_audit
+from labelsift.auditing import Assessment, load_assessment
+from labelsift.auditing.folder import REPORT, check_destination, save_evidence, save_findings
+from labelsift.common.atomic import atomic_files
 from labelsift.data import Dataset
-from labelsift.review.decisions import FILE_NAME as DECISIONS
+from labelsift.review import inputs
+from labelsift.review.decision_file import DecisionFile
 from labelsift.review.decisions import Decision, DecisionStore, read_decisions
-from labelsift.review.inputs import find_inputs, keep_inputs
 from labelsift.review.learning import updated
 from labelsift.review.matching import RowFinder
 from labelsift.review.report import write_report
+
+
+def check_folder(folder: Path, data: Path | None) -> None:
+    """Raise now what would stop an audit of `data` from being saved there."""
+    check_destination(folder, data)
+    DecisionFile(folder).exists()
 
 
 def save_audit(
     audit: Assessment, dataset: Dataset | None, folder: Path, decisions: Mapping[int, Decision]
 ) -> None:
     """`decisions` join those that the folder holds already."""
+    check_folder(folder, Path(audit.source.path) if audit.source else None)
     store = DecisionStore(folder, audit)
-    with writing_audit(folder, Path(audit.source.path) if audit.source else None) as draft:
-        stored = store.read()
-        save_assessment(audit, draft)
-        if stored or decisions:
-            _write_results(updated(audit, {**stored, **decisions}), dataset, draft)
-        else:
-            write_report(audit, dataset, draft / REPORT)
-    keep_inputs(dataset, folder)
-    store.carry_over()
+    stored = store.read()
+    # They go first: they are small, and the one thing here that cannot be made again.
     if new := {row: each for row, each in decisions.items() if stored.get(row) != each}:
+        folder.mkdir(parents=True, exist_ok=True)
         store.record(new)
+    with atomic_files(folder) as draft:
+        save_evidence(audit, draft)  # as audited, or decisions would be learnt twice
+        _write_results(updated(audit, {**stored, **decisions}), dataset, draft)
+        if dataset is not None and dataset.source is None:
+            inputs.keep_inputs(audit, dataset, draft)
+    if dataset is None or dataset.source is not None:
+        (folder / inputs.FILE_NAME).unlink(missing_ok=True)
+    store.carry_over()
 
 
 def refresh(folder: Path, reviewed: Assessment, dataset: Dataset | None) -> int:
     """Bring the files that people read up to date after a review, and count the decisions."""
-    if not (folder / DECISIONS).exists():
+    if not DecisionFile(folder).exists():
         return 0
     audit = load_assessment(folder)
     if RowFinder(audit).edition != RowFinder(reviewed).edition:  # audited again meanwhile
-        dataset = find_inputs(audit, folder)[0]
+        dataset = inputs.find_inputs(audit, folder)[0]
     decisions = read_decisions(folder, audit)
-    _write_results(updated(audit, decisions), dataset, folder)
+    with atomic_files(folder) as draft:
+        _write_results(updated(audit, decisions), dataset, draft)
     return len(decisions)
 
 
 def _write_results(now: Assessment, dataset: Dataset | None, folder: Path) -> None:
-    with writing_audit(folder, None) as draft:
-        save_assessment(now, draft)
-        write_report(now, dataset, draft / REPORT)
-        (draft / EVIDENCE).unlink()  # it stays as audited, or decisions would be learnt twice
+    save_findings(now, folder)
+    write_report(now, dataset, folder / REPORT)

@@ -11,16 +11,14 @@ from labelsift.common.atomic import atomic
 from labelsift.common.errors import InputError
 from labelsift.data import Column, Dataset, reread
 from labelsift.review.cells import readable
+from labelsift.review.matching import RowFinder
 
 FILE_NAME = "audited-rows.npz"
 FORMAT_VERSION = 1
 
 
-def keep_inputs(dataset: Dataset | None, folder: Path) -> None:
-    """Copy the readable columns of data that have no file, and remove an earlier audit's copy."""
-    if dataset is None or dataset.source is not None:
-        (folder / FILE_NAME).unlink(missing_ok=True)
-        return
+def keep_inputs(assessment: Assessment, dataset: Dataset, folder: Path) -> None:
+    """Copy the readable columns of data that have no file."""
     columns = [column for column in dataset.columns if readable(column)]
     arrays: dict = {}
     for number, column in enumerate(columns):
@@ -29,6 +27,7 @@ def keep_inputs(dataset: Dataset | None, folder: Path) -> None:
         else:
             arrays[f"values {number}"] = column.values
     about = {"version": FORMAT_VERSION, "columns": [[c.name, c.kind] for c in columns]}
+    about["keys"] = RowFinder(assessment).edition.keys
     with atomic(folder / FILE_NAME) as draft:
         np.savez(draft, about=json.dumps(about), **arrays)
 
@@ -52,7 +51,9 @@ def _read_copy(path: Path, assessment: Assessment) -> Dataset:
         with np.load(path, allow_pickle=False) as arrays:
             about = json.loads(str(arrays["about"]))
             if about["version"] > FORMAT_VERSION:
-                raise ValueError("it is from a later labelsift")
+                raise ValueError("a later format")
+            if about.get("keys") not in (None, RowFinder(assessment).edition.keys):
+                raise ValueError("it is of another audit")
             columns = []
             for number, (name, kind) in enumerate(about["columns"]):
                 values = arrays[f"values {number}"]
@@ -61,8 +62,8 @@ def _read_copy(path: Path, assessment: Assessment) -> Dataset:
                 if len(values) != len(assessment.labels.codes):
                     raise ValueError("it has other rows than the audit")
                 columns.append(Column(name, kind, values))
-    except (ValueError, KeyError, EOFError, BadZipFile) as error:
-        raise InputError(f"Cannot read {path.name}: {error}.") from error
+    except (ValueError, KeyError, TypeError, EOFError, OSError, BadZipFile) as error:
+        raise InputError(f"{path.name} is damaged, or is from another audit or release.") from error
     return Dataset(columns, assessment.labels)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from markupsafe import Markup
 
 from labelsift.auditing.assessment import Assessment
+from labelsift.auditing.splits import noise_by_split
 from labelsift.auditing.summary import confusions, title
 from labelsift.common.atomic import atomic
 from labelsift.data.dataset import Dataset
@@ -124,7 +125,7 @@ def _answer(audit: Assessment) -> Markup:
     notes = [*_trust(audit), *audit.notes[:_MAX_LISTED]]
     return html(
         '<p class="about">{}</p><h1>{}</h1><p class="range">The 90% interval is {:,.0f} '
-        'to {:,.0f}.</p><dl class="figures">{}</dl><ul class="notes">{}</ul>',
+        'to {:,.0f}.</p><dl class="figures">{}</dl>{}<ul class="notes">{}</ul>',
         " · ".join(about),
         headline,
         low * labelled,
@@ -132,8 +133,28 @@ def _answer(audit: Assessment) -> Markup:
         joined(
             html("<div><dt>{}</dt><dd><b>{}</b><span>{}</span></dd></div>", *f) for f in figures
         ),
+        _splits(audit),
         joined(html("<li>{}</li>", clipped(note, 600)) for note in notes),
     )
+
+
+def _splits(audit: Assessment) -> Markup:
+    lines = [
+        html(
+            "<tr><th><bdi>{}</bdi></th><td>{}</td><td>{:,}</td><td>{wrong:,}</td>"
+            "<td>{check:,}</td></tr>",
+            clipped(name),
+            noise.in_words,
+            noise.rows,
+            **noise.counts,
+        )
+        for name, noise in noise_by_split(audit).items()
+    ]
+    table = (
+        '<table class="splits"><tr><th>Split</th><th>Noise rate (90% interval)</th><th>Rows</th>'
+        "<th>Wrong</th><th>To check</th></tr>{}</table>"
+    )
+    return html(table, joined(lines)) if lines else NOTHING
 
 
 def _trust(audit: Assessment) -> list[str]:

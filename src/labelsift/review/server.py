@@ -44,6 +44,8 @@ class ReviewServer:
     ) -> None:
         token = secrets.token_urlsafe(24)
         app = create_app(audit, dataset, folder, token, notice)
+        self.notice: str = app.config["NOTICE"]
+        """With what there is to say about earlier decisions."""
         try:  # Werkzeug would end the process itself if it could not bind
             listener = socket.create_server((_HOST, port))
         except (OSError, OverflowError) as error:
@@ -91,6 +93,7 @@ def create_app(
     classes, rows = audit.labels.classes, len(audit.p_wrong)
     if unplaced := desk.store.set_aside():
         notice += f" Earlier decisions that fit no row of this audit are set aside: {unplaced:,}."
+    app.config["NOTICE"] = notice.strip()
 
     # The token is not kept in a cookie, because browsers send those to every port of a host.
     @app.before_request
@@ -139,7 +142,7 @@ def create_app(
             "confusions": pairs,
             "pictures": bool(desk.cards.pictures),
             "unlabelled": int((audit.labels.codes < 0).sum()),
-            "notice": notice.strip(),
+            "notice": app.config["NOTICE"],
         }
 
     @app.post("/api/rows")
