@@ -30,15 +30,17 @@ def send(values: Tensor, to: Tensor) -> Tensor:
 def apply_each(
     images: Tensor, operations: Sequence[Operation], choices: Tensor, amounts: Tensor
 ) -> Tensor:
-    """In place, give image i `operations[choices[i]]` at `amounts[i]`, or `SKIP` it.
+    """Give image i `operations[choices[i]]` at `amounts[i]`, or `SKIP` it.
 
     `choices` and `amounts` are on the CPU, where the groups are formed.
     """
     order = choices.argsort(stable=True)
     sizes = (choices - SKIP).bincount(minlength=len(operations) + 1).tolist()
-    groups = send(order, images).split(sizes)[1:]
+    skipped, *groups = images.index_select(0, send(order, images)).split(sizes)
     shares = send(amounts[order].view(-1, 1, 1, 1), images).split(sizes)[1:]
-    for operation, group, amount in zip(operations, groups, shares, strict=True):
-        if len(group):
-            images.index_copy_(0, group, operation(images.index_select(0, group), amount))
-    return images
+    done = [
+        operation(group, amount)
+        for operation, group, amount in zip(operations, groups, shares, strict=True)
+        if len(group)
+    ]
+    return torch.cat([skipped, *done]).index_select(0, send(order.argsort(), images))

@@ -22,7 +22,7 @@ def _strong(images: Tensor, generator: Generator) -> Tensor:
 
 
 def _randaugment(images: Tensor, generator: Generator) -> Tensor:
-    images = randaugment(images.clone(), generator)
+    images = randaugment(images, generator)
     shares = uniform(0, 0.5, (len(images), 1, 1, 1), generator)
     return crop_and_flip(cutout(images, shares, GREY, generator), generator)
 

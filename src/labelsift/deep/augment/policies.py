@@ -1,4 +1,4 @@
-"""Which operations an image gets, and how much of each. These change their images in place."""
+"""Which operations an image gets, and how much of each."""
 
 import torch
 from torch import Generator, Tensor
@@ -87,14 +87,14 @@ def autoaugment(images: Tensor, generator: Generator) -> Tensor:
         operation, probability, level, start, reach, signed = step.unbind(1)
         choices = operation.long().where(chance(probability, size, generator), SKIP)
         sign = 1 - 2 * signed * chance(0.5, size, generator)
-        apply_each(images, list(_SCALES), choices, start + sign * reach * level / 9)
+        images = apply_each(images, list(_SCALES), choices, start + sign * reach * level / 9)
     return images
 
 
 def randaugment(images: Tensor, generator: Generator) -> Tensor:
     """Cubuk et al. 2020, in ProMix's form: three operations, or identities, at random strength."""
     for choices in pick(len(_RANDAUGMENT) + 1, (3, len(images)), generator) + SKIP:
-        _apply_within(images, _RANDAUGMENT, choices, generator)
+        images = _apply_within(images, _RANDAUGMENT, choices, generator)
     return images
 
 
@@ -103,7 +103,7 @@ def distort_colours(images: Tensor, generator: Generator) -> Tensor:
     size = (len(images),)
     orders = uniform(0, 1, (len(_COLOUR_JITTER), *size), generator).argsort(0)
     for choices in orders.where(chance(0.8, size, generator), SKIP):
-        _apply_within(images, _COLOUR_JITTER, choices, generator)
+        images = _apply_within(images, _COLOUR_JITTER, choices, generator)
     greyed = torch.where(chance(0.2, size, generator), 0, SKIP)
     return apply_each(images, [colour], greyed, torch.zeros(size))
 
@@ -113,6 +113,7 @@ def _apply_within(
     ranges: dict[Operation, tuple[float, float]],
     choices: Tensor,
     generator: Generator,
-) -> None:
+) -> Tensor:
     low, high = torch.tensor(list(ranges.values()))[choices].unbind(1)
-    apply_each(images, list(ranges), choices, low.lerp(high, uniform(0, 1, low.shape, generator)))
+    amounts = low.lerp(high, uniform(0, 1, low.shape, generator))
+    return apply_each(images, list(ranges), choices, amounts)

@@ -21,7 +21,7 @@ def adopt(module: nn.Module, shape: Shape, n_classes: int) -> Network:
     body = nn.Sequential(module).eval()
     first = next(module.parameters(), torch.empty(0))
     inputs = torch.randn(2, *shape, generator=torch.Generator().manual_seed(0)).to(first.device)
-    logits, called = _trace(body, inputs)
+    logits, calls = _trace(body, inputs)
     if not isinstance(logits, Tensor):
         raise InputError(
             f"The network returns a {type(logits).__name__}. Make it return a tensor of logits."
@@ -31,14 +31,13 @@ def adopt(module: nn.Module, shape: Shape, n_classes: int) -> Network:
             f"The network gives outputs of shape {tuple(logits.shape[1:])} for each row, and there "
             f"are {n_classes} classes. End it with nn.Linear(..., {n_classes})."
         )
-    if called:
-        head = called[-1]
+    if calls and torch.equal(calls[-1][1], logits):
+        head = calls[-1][0]
         for name, part in list(body.named_modules(remove_duplicate=False)):
             if part is head:
                 body.set_submodule(name, nn.Identity())
-        network = OwnNetwork(body, head)
-        if _gives(network, inputs, logits):
-            return network.train()
+        if [layer for layer, _ in calls].count(head) == 1 and _gives(body, inputs, head):
+            return OwnNetwork(body, head).train()
     raise InputError(
         "The network's outputs must come straight from an nn.Linear. "
         "End it with one, and remove what follows, such as a softmax."
@@ -46,17 +45,16 @@ def adopt(module: nn.Module, shape: Shape, n_classes: int) -> Network:
 
 
 @torch.no_grad()
-def _trace(body: nn.Module, inputs: Tensor) -> tuple[object, list[nn.Linear]]:
-    """The outputs, and the linear layers in the order of use, which is not that of definition."""
-    called: list[nn.Linear] = []
+def _trace(body: nn.Module, inputs: Tensor) -> tuple[object, list[tuple[nn.Linear, Tensor]]]:
+    """The outputs, and each linear layer with its own, in the order of use."""
+    calls: list[tuple[nn.Linear, Tensor]] = []
     hooks = [
-        part.register_forward_pre_hook(lambda layer, _: called.append(layer))
+        part.register_forward_hook(lambda layer, _, out: calls.append((layer, out.clone())))
         for part in body.modules()
         if isinstance(part, nn.Linear)
     ]
     try:
-        with torch.random.fork_rng(devices=[]):  # so that `_gives` meets the same random draws
-            return body(inputs), called
+        return body(inputs), calls
     except (RuntimeError, ValueError, TypeError, IndexError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(
@@ -69,9 +67,9 @@ def _trace(body: nn.Module, inputs: Tensor) -> tuple[object, list[nn.Linear]]:
 
 
 @torch.no_grad()
-def _gives(network: Network, inputs: Tensor, logits: Tensor) -> bool:
+def _gives(body: nn.Module, inputs: Tensor, head: nn.Linear) -> bool:
+    """Whether the body, now without its head, gives what the head reads."""
     try:
-        outputs = network(inputs)
-    except RuntimeError:  # what follows the layer cannot take its inputs in place of its outputs
+        return body(inputs).shape == (len(inputs), head.in_features)
+    except RuntimeError:  # what followed the head, such as a reshaping, needs its width
         return False
-    return outputs.shape == logits.shape and torch.allclose(outputs, logits, atol=1e-5)
