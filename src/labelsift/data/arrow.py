@@ -43,6 +43,20 @@ def to_numpy(array: pa.Array, dtype: type, missing: float = 0) -> np.ndarray:
     )
 
 
+def to_floats(array: pa.Array) -> np.ndarray:
+    """float64 with NaN for nulls: a view of Arrow's memory if that has the same, else a copy."""
+    if array.type == pa.float64() and len(array):
+        values = np.frombuffer(array.buffers()[1], np.float64, len(array), 8 * array.offset)
+        if not array.null_count or np.isnan(values[mask(array.is_null())]).all():
+            return values
+    return to_numpy(array, np.float64, np.nan)
+
+
+def release_unused() -> None:
+    """Arrow holds on to the memory that it has freed, where NumPy cannot use it."""
+    pa.default_memory_pool().release_unused()
+
+
 def mask(flags: pa.Array) -> np.ndarray:
     """Booleans, with False for nulls."""
     return to_numpy(flags, np.uint8).view(bool)

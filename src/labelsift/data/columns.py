@@ -25,9 +25,9 @@ def make_column(table: Table, name: str, kind: Kind | None = None) -> Column | N
         if kind not in (None, cells.kind):
             raise _wrong_kind(table, name, kind)
         return cells
-    if arrow.is_text(cells.type) or arrow.is_binary(cells.type):
-        cells = cells.cast(arrow.TEXT if arrow.is_text(cells.type) else pa.large_binary())
-    cells = arrow.whole(cells)
+    cells = arrow.whole(
+        cells if _large(cells.type) == cells.type else cells.cast(_large(cells.type))
+    )
     if isinstance(cells.type, pa.FixedShapeTensorType):
         cells = cells.storage
     if name in table.class_names:
@@ -46,6 +46,11 @@ def make_column(table: Table, name: str, kind: Kind | None = None) -> Column | N
 
 
 def _large(kind: pa.DataType) -> pa.DataType:
+    """The type that can hold more than 2 GB in one piece."""
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_large(field.type)) for field in kind])
+    if arrow.is_binary(kind):
+        return pa.large_binary()
     return arrow.TEXT if arrow.is_text(kind) else kind
 
 
@@ -63,7 +68,7 @@ def _numbers(cells: pa.Array, table: Table, name: str) -> np.ndarray:
     if pa.types.is_duration(cells.type):
         return _seconds(cells)
     if cells.type != arrow.TEXT:
-        return arrow.to_numpy(cells, np.float64, np.nan)
+        return arrow.to_floats(cells)
     values = spelling.parse_numbers(cells, table.decimal_comma)
     if mark := spelling.doubtful_mark(arrow.spread_sample(cells)):
         meaning = "decimals" if (mark == ",") == table.decimal_comma else "thousands"

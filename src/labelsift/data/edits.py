@@ -65,8 +65,14 @@ def edit_arrow(
     data: pa.Table, position: int, edits: Edits, class_names: list[str] | None
 ) -> pa.Table:
     """The table with the column at `position` relabelled, and with its schema as it was."""
-    cells, unseen = data.column(position), []
-    origins = np.arange(len(cells))
+    cells = relabelled(data.column(position), edits, class_names)
+    data = data.set_column(position, data.field(position), cells)
+    return data.filter(arrow.from_numpy(edits.kept(len(data)))) if edits.drop else data
+
+
+def relabelled(cells: Any, edits: Edits, class_names: list[str] | None) -> pa.ChunkedArray:
+    """An Arrow column of the same type and length, with the new labels."""
+    unseen, origins = [], np.arange(len(cells))
     for row, new in edits.relabel.items():
         if new.like is None:
             unseen.append(class_names.index(new.value) if class_names else new.value)
@@ -78,5 +84,4 @@ def edit_arrow(
             raise InputError(
                 f"Column {edits.column!r} holds {cells.type}, so it cannot take {unseen[0]!r}."
             ) from error
-    data = data.set_column(position, data.field(position), cells.take(arrow.from_numpy(origins)))
-    return data.filter(arrow.from_numpy(edits.kept(len(data)))) if edits.drop else data
+    return cells.take(arrow.from_numpy(origins))

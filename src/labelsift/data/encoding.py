@@ -21,6 +21,8 @@ class TextFile:
     mark: bytes
     """The byte-order mark as UTF-8, if the file has one."""
     guessed: bool = False
+    lines_before: int = 0
+    """Where this is a piece of a file."""
 
     @property
     def name(self) -> str:
@@ -32,7 +34,7 @@ class TextFile:
         return [note] if self.guessed else []
 
     def line_at(self, position: int) -> int:
-        return len((self.content[:position] + b".").splitlines())
+        return self.lines_before + len((self.content[:position] + b".").splitlines())
 
     def restore(self, content: bytes) -> bytes:
         """Changed content, in the encoding that the file had."""
@@ -49,7 +51,10 @@ class TextFile:
 
 
 def read_text_file(path: Path, encoding: str | None = None) -> TextFile:
-    raw = path.read_bytes()
+    return as_text_file(path, path.read_bytes(), encoding)
+
+
+def as_text_file(path: Path, raw: bytes, encoding: str | None) -> TextFile:
     try:
         codec = codecs.lookup(encoding or _detect(raw)).name.removesuffix("-sig")
         codec = _BY_MARK.get(raw[:2], codec) if codec == "utf-16" else codec

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from labelsift.common.errors import InputError
-from labelsift.data import arrow
+from labelsift.data import arrow, hugging_face
 from labelsift.data.dataset import Column
-from labelsift.data.names import column_names
+from labelsift.data.names import column_names, listing
 from labelsift.data.table import Table
 
 NAME = "The data"
@@ -38,6 +38,12 @@ def pandas_index(data: Any) -> Any:
 
 
 def from_memory(data: Any) -> Table:
+    if hugging_face.is_hugging_face(data):
+        parts = hugging_face.split_tables(data)
+        table = from_parts(parts, NAME)
+        if len(parts) > 1:
+            table.splits = np.repeat(arrow.objects(list(parts)), list(map(len, parts.values())))
+        return table
     if isinstance(data, pa.Table | pa.RecordBatch):
         return from_arrow(data, NAME)
     if hasattr(data, "collect") and backend_of(data) == "polars":
@@ -62,7 +68,32 @@ def from_arrow(data: pa.Table, name: str) -> Table:
         feature = described.get(given)
         if isinstance(feature, dict) and feature.get("_type") == "ClassLabel":
             table.class_names[tidied] = [str(name) for name in feature.get("names", [])]
+    if len(table.class_names) == 1:
+        table.label = next(iter(table.class_names))
     return table
+
+
+def from_parts(parts: Mapping[str, pa.Table], name: str) -> Table:
+    """Splits or shards, one below the other. Some may lack columns, as a test split its labels."""
+    if not parts:
+        raise InputError(f"{name} has no splits.")
+    widest = max(parts, key=lambda part: parts[part].num_columns)
+    class_names = from_arrow(parts[widest], name).class_names
+    for part, data in parts.items():
+        own = from_arrow(data, name).class_names
+        if set(data.schema.names) - set(parts[widest].schema.names) or any(
+            class_names.get(column) != names for column, names in own.items()
+        ):
+            raise InputError(
+                f"{name}: {listing([widest, part])} have different columns or class names. "
+                "Give only parts of one table."
+            )
+    try:
+        joined = pa.concat_tables(parts.values(), promote_options="permissive")
+    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{name}: the parts differ in a column's type. {cause}") from error
+    return from_arrow(joined.replace_schema_metadata(parts[widest].schema.metadata), name)
 
 
 def _hugging_face_features(schema: pa.Schema) -> dict[str, Any]:

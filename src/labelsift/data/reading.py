@@ -7,28 +7,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from labelsift.common.errors import InputError
-from labelsift.common.parallel import thread_map
 from labelsift.data import arrow, frames
+from labelsift.data.choosing import PARTITIONS, Names, as_list, choose_columns, label_column
 from labelsift.data.columns import make_column
 from labelsift.data.dataset import Column, Dataset, Kind, Labels, Source
-from labelsift.data.formats import format_of
+from labelsift.data.formats import format_name, format_of
 from labelsift.data.labels import labels_from_column, labels_from_y
 from labelsift.data.limits import check_shape
-from labelsift.data.names import find_name, listing, name_words
+from labelsift.data.names import find_name, listing
 from labelsift.data.partitions import group_codes, split_names
 from labelsift.data.pictures import is_picture_name
-from labelsift.data.screening import LABEL_WORDS, reason_to_ignore
 from labelsift.data.source import fingerprint, unchanged_path
 from labelsift.data.table import Request, Table
-
-Names = Sequence[str] | str
-
-_PARTITIONS = {"group": "it names the groups", "split": "it names the splits"}
-_ASKED_OUT = {"ignore": "you asked to leave it out", **_PARTITIONS}
 
 
 def read_dataset(
@@ -76,7 +68,7 @@ def read_dataset(
         )
 
     chosen = {"ignore": ignore, "text": text, "images": images, "keep": keep}
-    options = {key: _as_list(names) for key, names in chosen.items()} | {"encoding": encoding}
+    options = {key: as_list(names) for key, names in chosen.items()} | {"encoding": encoding}
     options = {key: value for key, value in options.items() if value}
     options |= {k: v for k, v in {"group": group, "split": split}.items() if v is not None}
     return _read(data, y, label, sheet, options)
@@ -90,11 +82,14 @@ def _read(
     options: dict[str, Any],
     known: str = "",
 ) -> Dataset:
-    """`known` is the input's fingerprint, if it has just been taken."""
+    """`known` is the fingerprint of an input that is being read again."""
     wanted = [] if label is None else [str(label)]
-    table = _read_table(data, Request(wanted, sheet, options.get("encoding")))
+    named = [options[key] for key in PARTITIONS if isinstance(options.get(key), str)]
+    as_text = [*wanted, *named, *options.get("text", ()), *options.get("images", ())]
+    found = options.get("found", ()) if known else None
+    table = _read_table(data, Request(wanted, sheet, options.get("encoding"), as_text, found))
     if y is None:
-        label = _label_column(table, label)
+        label = label_column(table, label)
         labels = labels_from_column(table, label)
     else:
         labels = labels_from_y(y)
@@ -104,15 +99,16 @@ def _read(
     group, split = (_partition(data, table, options, key) for key in ("group", "split"))
     groups, splits = group_codes(table, group), split_names(table, split, label)
     # Arrays cannot be stored, and the inputs do not depend on them.
-    options = {k: v for k, v in options.items() if k not in _PARTITIONS or isinstance(v, str)}
-    columns, ignored = _choose_columns(table, label, labels, options)
+    options = {k: v for k, v in options.items() if k not in PARTITIONS or isinstance(v, str)}
+    options |= {"found": table.found} if table.found else {}
+    columns, ignored = choose_columns(table, label, labels, options)
 
     source = None
     if (path := _as_path(data)) and y is None:
         source = Source(str(path), known or fingerprint(path), label, table.sheet, options)
     index = frames.pandas_index(data)
     table.cells.clear()
-    pa.default_memory_pool().release_unused()  # Arrow would hold on to the room that the text took
+    arrow.release_unused()
     return Dataset(
         columns,
         labels,
@@ -125,6 +121,12 @@ def _read(
         groups=groups,
         splits=splits,
     )
+
+
+def read_labels(data: Any, label: str | None) -> tuple[Labels, str]:
+    """Just the labels of a table, and the name of their column."""
+    table = _read_table(data, Request([] if label is None else [label]))
+    return labels_from_column(table, name := label_column(table, label)), name
 
 
 def reread(source: Source) -> Dataset:
@@ -162,11 +164,7 @@ def input_files(data: Any) -> list[str] | None:
     """For a folder, the file of each row, relative to it. None for any other input."""
     from labelsift.data.formats.folder import row_files
 
-    return row_files(path) if (path := _as_path(data)) and path.is_dir() else None
-
-
-def _as_list(names: Names | None) -> list[str]:
-    return [names] if isinstance(names, str) else [str(name) for name in names or ()]
+    return row_files(path) if (path := _as_path(data)) and format_name(path) == "folder" else None
 
 
 def _as_path(data: Any) -> Path | None:
@@ -178,48 +176,16 @@ def _read_table(data: Any, request: Request) -> Table:
         table = frames.from_memory(data)
     else:
         try:
-            table = format_of(path).read(path, request)
+            table = format_of(path).read(path, replace(request, folder=path.parent))
         except OSError as error:
             raise InputError(
                 f"{error.filename or path} cannot be read: {error.strerror}."
             ) from error
-        table.folder = path.parent
+        table.folder = path if path.is_dir() else path.parent
     if request.sheet is not None and table.sheet is None:
         raise InputError(f"{table.name} has no sheets: --sheet is only for workbooks.")
     check_shape(table.rows, len(table.cells), table.name)
     return table
-
-
-def _label_column(table: Table, label: str | None) -> str:
-    if table.files is not None:
-        if label not in (None, "label"):
-            raise InputError("In a folder, the names of its folders are the labels. Omit --label.")
-        if table.cells["label"].null_count == table.rows:  # type: ignore[union-attr]
-            raise InputError(
-                f"{table.name} has no class folders. Put each class in its own folder."
-            )
-        return "label"
-    if label is not None:
-        return find_name(label, table.cells, table.name)
-    if list(table.cells) == [frames.LIST_COLUMN]:
-        raise InputError("The labels are missing. Give them as y, one for each row.")
-    raise InputError(
-        f"Name the column of labels with --label (label= in Python). "
-        f"Likely ones: {listing(_likely_labels(table), 5)}."
-    )
-
-
-def _likely_labels(table: Table) -> list[str]:
-    """Those named like a label come first, then those with few values, from the right."""
-
-    def few_values(cells: Any) -> bool:
-        if isinstance(cells, Column) or not arrow.is_simple(cells.type):
-            return False
-        return 1 < len(pc.unique(cells[:5000])) <= min(table.rows / 3, 200)
-
-    names = list(table.cells)[::-1][:1000]
-    named = [name for name in names if not LABEL_WORDS.isdisjoint(name_words(name))]
-    return list(dict.fromkeys(named + [n for n in names if few_values(table.cells[n])])) or names
 
 
 def _partition(data: Any, table: Table, options: dict[str, Any], option: str) -> Any:
@@ -238,37 +204,6 @@ def _check_order(data: Any, values: Any, name: str) -> None:
             f"The data and {name} have the same index in different orders. Reorder it with "
             ".loc[data.index], or use .to_numpy() to pair them by position."
         )
-
-
-def _choose_columns(
-    table: Table, label: str | None, labels: Labels, options: dict[str, Any]
-) -> tuple[list[Column], dict[str, str]]:
-    asked = {
-        find_name(name, table.cells, table.name): option
-        for option in ("keep", "text", "images", "ignore", *_PARTITIONS)
-        for name in _as_list(options.get(option))
-    }
-    if label in asked:
-        raise InputError(f"{label!r} is the label, so it cannot be given to --{asked[label]}.")
-    forced: dict[str | None, Kind] = {"text": "text", "images": "image"}
-    names = [name for name in table.cells if name != label]
-
-    def prepare(name: str) -> Column | str:
-        if asked.get(name) in _ASKED_OUT:
-            return _ASKED_OUT[asked[name]]
-        if (column := make_column(table, name, forced.get(asked.get(name)))) is None:
-            return "its type cannot be used"
-        if name in asked or table.files is not None:
-            return column
-        if names == [frames.LIST_COLUMN] and column.kind == "category":  # a bare list of strings
-            column = replace(column, kind="text")
-            if not str(reason_to_ignore(column, labels, "")).startswith("it holds file names"):
-                return column
-        return reason_to_ignore(column, labels, label or "") or column
-
-    prepared = dict(zip(names, thread_map(prepare, names), strict=True))
-    columns = [each for each in prepared.values() if isinstance(each, Column)]
-    return columns, {name: each for name, each in prepared.items() if isinstance(each, str)}
 
 
 def _name_bare_input(table: Table, schema: Sequence[tuple[str, Kind]]) -> Table:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from labelsift.common.errors import InputError
 from labelsift.data.dataset import Source
+from labelsift.data.pictures import picture_bytes
+from labelsift.data.tree import holds_shards
 
 
 def fingerprint(path: Path) -> str:
@@ -12,10 +14,16 @@ def fingerprint(path: Path) -> str:
     if not path.is_dir():
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
-    from labelsift.data.formats.folder import row_files
-    from labelsift.data.pictures import picture_bytes
-
     digest = hashlib.sha256()
+    if holds_shards(path):
+        from labelsift.data.formats.parquet import shard_files
+
+        for shard in shard_files(path):
+            digest.update(shard.relative_to(path).as_posix().encode(errors="surrogateescape"))
+            digest.update(fingerprint(shard).encode())
+        return digest.hexdigest()
+    from labelsift.data.formats.folder import row_files
+
     for name in row_files(path):
         digest.update(name.encode(errors="surrogateescape"))
         digest.update(hashlib.sha256(picture_bytes(path / name)).digest())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import numpy as np
@@ -41,13 +42,28 @@ def plain_numbers(texts: pa.Array) -> np.ndarray | None:
     return plain_numbers(arrow.blank_out(texts, wordy)) if wordy.true_count else None
 
 
+def sure_numbers(texts: pa.Array, decimal_comma: bool) -> np.ndarray | None:
+    """What `parse_numbers` gives, if each cell is missing or a plain number, unlike 007."""
+    digits = texts.filter(pc.and_(pc.starts_with(texts, "0"), pc.ascii_is_decimal(texts)))
+    if (pc.max(pc.binary_length(digits)).as_py() or 0) > 1:
+        return None
+    if decimal_comma:
+        if pc.any(pc.match_substring(texts, ".")).as_py():
+            return None
+        texts = pc.replace_substring(texts, ",", ".")
+    for prepare in (lambda cells: cells, without_missing):
+        with suppress(pa.ArrowInvalid):
+            return arrow.to_numpy(prepare(texts), np.float64, np.nan)
+    return None
+
+
 def doubtful_mark(texts: pa.Array) -> str | None:
     """The point or comma of a column like 850 and 1.234, where it may mean either thing."""
     some = texts[:20].to_pylist()
     short = [text for text in some if re.fullmatch(r"-?\d{1,3}", text)]
     for mark in ".," if 0 < len(short) < len(some) else "":
         either = rf"^-?(\d{{1,3}}|[1-9]\d{{0,2}}[{mark}]\d{{3}})$"
-        if pc.match_substring_regex(texts, either).false_count == 0:
+        if pc.all(pc.match_substring_regex(texts, either)).as_py():
             return mark
     return None
 

@@ -23,6 +23,15 @@ class Request:
     """Columns that should be there. They show which row is the header, and which sheet is meant."""
     sheet: str | None = None
     encoding: str | None = None
+    as_text: Sequence[str] | None = None
+    """Columns whose spelling matters even if they hold numbers; None for all."""
+    found: Sequence[str] | None = None
+    """For an input that was read before, its `Table.found`, so that the rows stay the same."""
+    folder: Path = field(default_factory=Path.cwd)
+    """Where the input lies."""
+
+    def may_find(self, peculiarity: str) -> bool:
+        return self.found is None or peculiarity in self.found
 
 
 @dataclass
@@ -36,6 +45,12 @@ class Table:
     """The user's own values of the columns that Arrow holds only as text."""
     class_names: dict[str, list[str]] = field(default_factory=dict)
     """For columns of Hugging Face class numbers, the name of each number."""
+    label: str | None = None
+    """The column of labels, where the data themselves say which it is."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Columns that the format knows to be no inputs, each with the reason."""
+    found: list[str] = field(default_factory=list)
+    """The peculiarities that the reader recognised, such as a row of units."""
     folder: Path = field(default_factory=Path.cwd)
     """Where relative image paths start."""
     decimal_comma: bool = False

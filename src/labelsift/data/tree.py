@@ -4,6 +4,9 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from labelsift.data.limits import MIN_ROWS
+from labelsift.data.pictures import is_picture_name
+
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
 
 
@@ -24,3 +27,14 @@ def walk(root: Path, within: str = "", above: Sequence[Path] = ()) -> Iterator[s
 
 def is_shard_name(name: str) -> bool:
     return name.lower().endswith((".parquet", ".pq")) and "/_" not in f"/{name}"
+
+
+def holds_shards(root: Path) -> bool:
+    """Whether it has Parquet files, and too few images or texts for those to be the rows."""
+    found, others = False, 0
+    for name in walk(root):
+        found = found or is_shard_name(name)
+        others += is_picture_name(name) or name.lower().endswith(".txt")
+        if others >= MIN_ROWS:
+            return False
+    return found

@@ -1,5 +1,6 @@
 """Write a fixed copy of the user's data, in the form that it came in."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,10 @@ import pyarrow as pa
 
 from labelsift.common.atomic import atomic
 from labelsift.common.errors import InputError
-from labelsift.data import frames
+from labelsift.data import frames, hugging_face
 from labelsift.data.dataset import Source
 from labelsift.data.edits import Edits, Written, edit_arrow
-from labelsift.data.formats import format_of
+from labelsift.data.formats import fixed_suffixes, format_of
 from labelsift.data.names import find_name
 from labelsift.data.source import unchanged_path
 from labelsift.data.table import Request
@@ -28,10 +29,10 @@ def check_output(source: Source, out: Path) -> None:
         raise InputError(
             f"{out} is a folder. Give --out a file name, as {default_output(source).name}."
         )
-    elif out.suffix.lower() != path.suffix.lower():
+    elif out.suffix.lower() not in map(str.lower, suffixes := fixed_suffixes(path)):
+        form = f"the format of {path.name}" if path.suffix in suffixes else "to be an xlsx workbook"
         raise InputError(
-            f"The fixed file has the format of {path.name}. "
-            f"Name it {out.stem}{path.suffix}, not {out.name}."
+            f"The fixed file has {form}. Name it {out.stem}{suffixes[0]}, not {out.name}."
         )
 
 
@@ -46,22 +47,36 @@ def refuse_overlap(path: Path, out: Path) -> None:
 
 def default_output(source: Source) -> Path:
     path = Path(source.path)
-    return Path(f"{path.name}.fixed" if path.is_dir() else f"{path.stem}.fixed{path.suffix}")
+    if path.is_dir():
+        return Path(f"{path.name}.fixed")
+    suffix = fixed_suffixes(path)[0]
+    stem = path.name.removesuffix(suffix) if path.name.endswith(suffix) else path.stem
+    return Path(f"{stem}.fixed{suffix}")
 
 
 def write_fixed(source: Source, edits: Edits, out: Path) -> Written:
     check_output(source, out)
     path = unchanged_path(source)
-    request = Request([edits.column], source.sheet, source.options.get("encoding"))
+    encoding, found = source.options.get("encoding"), source.options.get("found", ())
+    request = Request([edits.column], source.sheet, encoding, [edits.column], found, path.parent)
     with atomic(out) as draft:
         return format_of(path).write(path, request, edits, draft)
 
 
 def fixed_frame(data: Any, edits: Edits) -> Any:
-    """A pandas, polars or pyarrow table of the same type, with the same index and column types."""
+    """A table or Hugging Face data set of the same type, with the same index and column types."""
+    if frames.backend_of(data) == "polars" and hasattr(data, "collect"):
+        return fixed_frame(data.collect(), edits).lazy()
+    if isinstance(data, pa.RecordBatch):
+        return fixed_frame(pa.table(data), edits).combine_chunks().to_batches()[0]
     table = frames.from_memory(data)
     name = find_name(edits.column, table.cells, table.name)
     position = list(table.cells).index(name)
+    if hugging_face.is_hugging_face(data):
+        edits = replace(edits, column=name)
+        return hugging_face.fixed_dataset(
+            data, edits, table.cells[name], table.class_names.get(name)
+        )
     if isinstance(data, pa.Table):
         return edit_arrow(data, position, edits, table.class_names.get(name))
     if frames.backend_of(data) == "polars" and hasattr(data, "to_series"):
@@ -74,7 +89,8 @@ def fixed_frame(data: Any, edits: Edits) -> Any:
     if hasattr(data, "iloc"):
         return _fixed_pandas(data, position, edits)
     raise InputError(
-        f"A {type(data).__name__} cannot be fixed. Give a pandas, polars or pyarrow table."
+        f"A {type(data).__name__} cannot be fixed. Give a pandas, polars or pyarrow table, "
+        "or a Hugging Face data set."
     )
 
 
@@ -86,7 +102,7 @@ def _fixed_pandas(data: Any, position: int, edits: Edits) -> Any:
     if isinstance(dtype, pandas.CategoricalDtype):
         unseen = {new.value for new in edits.relabel.values() if new.like is None}
         dtype = old.cat.add_categories(sorted(unseen - set(dtype.categories))).dtype
-    fixed = data.copy()
+    fixed = data.copy(deep=False)  # the last line copies
     fixed.isetitem(position, pandas.Series(values, data.index, dtype))
     return fixed.iloc[np.flatnonzero(edits.kept(len(data)))]
 

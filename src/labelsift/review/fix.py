@@ -9,9 +9,10 @@ import numpy as np
 
 from labelsift.auditing import Assessment, load_assessment
 from labelsift.common.errors import InputError
-from labelsift.data import Dataset, Labels, read_dataset, reread, write_csv
+from labelsift.data import Dataset, Labels, reread, write_csv
 from labelsift.data.edits import Edits, make_edits
 from labelsift.data.names import listing
+from labelsift.data.reading import read_labels
 from labelsift.data.writing import check_output, fixed_frame, refuse_overlap, write_fixed
 from labelsift.review.decisions import Decision, read_decisions
 from labelsift.review.learning import updated
@@ -66,19 +67,21 @@ def fix(folder: str | Path, out: str | Path, *, auto: Auto | None = None) -> Fix
         raise InputError(f"{out} is part of the audit. Choose another --out.")
 
     dataset = reread(source)
-    _check_same_labels(dataset, assessment)
+    labels, files, has_paths = dataset.labels, dataset.files, _has_image_paths(dataset)
+    del dataset  # the writer reads the input again
+    _check_same_labels(labels, assessment)
     changes, notes = plan_changes(assessment, read_decisions(folder, assessment), auto)
-    written = write_fixed(source, _edits(source.label or "", dataset, assessment, changes), out)
-    _list_changes(changes_file, changes, assessment, dataset.files, written.moved)
-    if out.resolve().parent != Path(source.path).parent and _has_image_paths(dataset):
+    written = write_fixed(source, _edits(source.label or "", labels, assessment, changes), out)
+    _list_changes(changes_file, changes, assessment, files, written.moved)
+    if out.resolve().parent != Path(source.path).parent and has_paths:
         notes.append(
             f"Relative image paths in {out.name} still start at {Path(source.path).parent}."
         )
     return Fix(changes, [*notes, *written.notes], out, changes_file)
 
 
-def fix_table(audit: Any, table: Any, *, label: str, auto: Auto | None = None) -> Fix:
-    """The same for a pandas, polars or pyarrow table; the result's `data` is a fixed copy of it.
+def fix_table(audit: Any, table: Any, *, label: str | None = None, auto: Auto | None = None) -> Fix:
+    """The same for a data frame or a Hugging Face data set; the result's `data` is a fixed copy.
 
     `audit` is the table's `Audit`, or the folder that it was saved and reviewed in.
     """
@@ -87,10 +90,10 @@ def fix_table(audit: Any, table: Any, *, label: str, auto: Auto | None = None) -
         decisions = read_decisions(audit, assessment)
     else:
         assessment, decisions = audit.audited, audit.decisions
-    dataset = read_dataset(table, label=label)
-    _check_same_labels(dataset, assessment)
+    labels, label = read_labels(table, label)
+    _check_same_labels(labels, assessment)
     changes, notes = plan_changes(assessment, decisions, auto)
-    return Fix(changes, notes, fixed_frame(table, _edits(label, dataset, assessment, changes)))
+    return Fix(changes, notes, fixed_frame(table, _edits(label, labels, assessment, changes)))
 
 
 def plan_changes(
@@ -149,17 +152,15 @@ def _emptied(labels: Labels, changes: Sequence[Change]) -> set[str]:
     return {c.old for c in changes if c.old is not None} - left - {c.new for c in changes if c.new}
 
 
-def _check_same_labels(dataset: Dataset, assessment: Assessment) -> None:
-    found, audited = dataset.labels, assessment.labels
+def _check_same_labels(found: Labels, assessment: Assessment) -> None:
+    audited = assessment.labels
     same_classes = list(found.classes) == list(audited.classes[: len(found.classes)])
     if not same_classes or not np.array_equal(found.codes, audited.codes):
         raise InputError("The rows or labels have changed since the audit. Audit the data again.")
 
 
-def _edits(
-    column: str, dataset: Dataset, assessment: Assessment, changes: Sequence[Change]
-) -> Edits:
-    labels = replace(assessment.labels, given=dataset.labels.given)
+def _edits(column: str, found: Labels, assessment: Assessment, changes: Sequence[Change]) -> Edits:
+    labels = replace(assessment.labels, given=found.given)
     code_of = {name: code for code, name in enumerate(labels.classes)}
     codes = {change.row: code_of[change.new] for change in changes if change.new is not None}
     return make_edits(column, labels, codes, [c.row for c in changes if c.new is None])

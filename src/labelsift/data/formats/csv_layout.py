@@ -39,6 +39,7 @@ class Dialect:
     def records(self, content: bytes, start: int = 0) -> Iterator[re.Match[bytes]]:
         """Each row, empty ones too. Group 1 is the row without its line end."""
         row = rb"(?!\Z)(%b(?:%b%b)*+)" % (self.cell, re.escape(self.separator), self.cell)
+        row = row if b'"' in content else rb"(?!\Z)([^\r\n]*+)"  # the same, but quicker
         return re.compile(row + rb"(?:\r\n|\n|\r|\Z)").finditer(content, start)
 
     def split(self, record: bytes) -> list[str]:
@@ -93,6 +94,13 @@ def find_layout(file: TextFile, wanted: Sequence[str]) -> Layout:
     titles = sum(any(map(str.strip, row)) for row in rows[:position])
     regular = regular or not dialect.quoted
     return Layout(dialect, header, names, record.end(), regular, decimal_comma, titles)
+
+
+def is_regular(content: bytes, separator: bytes) -> bool:
+    """Whether these rows leave no doubt that their quotes are quoting."""
+    if _first_bad_quote(content, separator, lenient=False) is not None:
+        return False
+    return separator != b"\t" or not _joins_rows(content)
 
 
 def _sample(file: TextFile, dialect: Dialect) -> tuple[list[re.Match[bytes]], list[list[str]]]:

@@ -7,21 +7,26 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from labelsift.data import arrow
-from labelsift.data.table import Table
+from labelsift.data import arrow, spelling
+from labelsift.data.table import Request, Table
 
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|totale|totaal|合計|合计|总计):?")
 _REMARK = re.compile(r"(?i)```|#|\(\d+ rows?|(source|notes?|exported|generated)\b")
+_NO_UNIT = re.compile(r"[-–—]*|\[.{0,20}\]|\(.{0,20}\)")
+_UNIT = re.compile(r"(1/|[^\d\s.,+-]).{0,19}")
+_MEASURE = re.compile(r"[-+(]?[\d.,][-+\d.,:/ eE]*")
+_UNITS = "a row of units"
 
 
 def fill_table(
     table: Table,
     header: Sequence[str],
     names: Sequence[str],
-    columns: Sequence[pa.Array],
+    columns: list[pa.Array],
     titles: int,
+    request: Request,
 ) -> np.ndarray:
-    """Put the columns in, less empty rows, repeats of the header, footers and nameless blanks.
+    """Move the columns in, less the lines that are no rows and the blanks that have no name.
 
     Returns the positions of the rows that stay.
     """
@@ -36,14 +41,19 @@ def fill_table(
     stays[empty] = stays[repeats] = False
     footers = _footers(columns, np.flatnonzero(stays))
     stays[footers] = False
+    if units := request.may_find(_UNITS) and _starts_with_units(columns, np.flatnonzero(stays)):
+        stays[stays.argmax()] = False
+        table.found.append(_UNITS)
     skipped = {
         "above the header": titles,
+        "of units": int(units),
         "repeating the header": len(repeats),
         "of totals or remarks at the end": len(footers),
     }
     if counts := [f"{count:,} {where}" for where, count in skipped.items() if count]:
         table.notes.append(f"Lines of {table.name} that are not rows: {', '.join(counts)}.")
-    for title, name, column in zip(header, names, columns, strict=True):
+    for title, name in zip(header, names, strict=True):
+        column = columns.pop(0)  # so that a filtered copy takes its place in memory
         if title.strip() or not _holds(column, np.arange(count), "").all():
             table.cells[name] = column if stays.all() else column.filter(arrow.from_numpy(stays))
     table.rows = int(stays.sum())
@@ -54,7 +64,9 @@ def _footers(columns: Sequence[pa.Array], rows: np.ndarray) -> list[int]:
     """The last rows, where they are a total or a remark: no row like them stands above."""
     footers = []
     for row in rows[:-6:-1].tolist():
-        cells = [(column, text.strip()) for column in columns if (text := column[row].as_py())]
+        cells = [
+            (c, str(cell).strip()) for c in columns if (cell := c[row].as_py()) not in (None, "")
+        ]
         column, text = cells[0]
         total = _TOTAL.fullmatch(text) and not any(
             re.search(r"[^\W\d]{4}", t) for _, t in cells[1:]
@@ -66,10 +78,29 @@ def _footers(columns: Sequence[pa.Array], rows: np.ndarray) -> list[int]:
     return footers
 
 
+def _starts_with_units(columns: Sequence[pa.Array], rows: np.ndarray) -> bool:
+    """Whether the first row has words such as kg above numbers, and says nothing elsewhere."""
+    if len(rows) < 5:
+        return False
+    top, units = arrow.from_numpy(rows[:20]), 0
+    for column in columns:
+        if not arrow.is_text(column.type) and column[rows[0]].is_valid:
+            return False
+        if not (cell := (column[rows[0]].as_py() or "").strip()):
+            continue
+        below = spelling.without_missing(column.take(top)[1:]).drop_null().to_pylist()
+        numeric = bool(below) and all(_MEASURE.fullmatch(text.strip()) for text in below)
+        missing = spelling.without_missing(arrow.from_texts([cell])).null_count
+        if not (_NO_UNIT.fullmatch(cell) or (numeric and _UNIT.fullmatch(cell) and not missing)):
+            return False
+        units += numeric
+    return units > 0
+
+
 def _holds(column: pa.Array, rows: np.ndarray, text: str) -> np.ndarray:
     cells, text = column.take(arrow.from_numpy(rows)), text.strip()
     same = np.zeros(len(rows), bool) if text else arrow.mask(cells.is_null())
-    if arrow.is_text(cells.type):
-        trimmed = pc.utf8_trim(cells, " \t\r\n\xa0\ufeff\x1a")
+    if text or arrow.is_text(cells.type):
+        trimmed = pc.utf8_trim(cells.cast(arrow.TEXT), " \t\r\n\xa0\ufeff\x1a")
         same |= arrow.mask(pc.equal(trimmed, arrow.from_texts([text])[0]))
     return same

@@ -9,10 +9,14 @@ from typing import Any
 
 from labelsift.common.errors import InputError
 from labelsift.data.edits import Edits, NewLabel, Written, splice
-from labelsift.data.encoding import read_text_file
+from labelsift.data.encoding import TextFile, read_text_file
+from labelsift.data.formats import label_studio
 from labelsift.data.limits import MAX_JSON_DEPTH, check_shape
 from labelsift.data.names import tidy
 from labelsift.data.table import Request, Table
+
+Span = tuple[int, int]
+Part = tuple[int, int, str]
 
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
 _TOO_DEEP = f"nested more than {MAX_JSON_DEPTH} levels deep"
@@ -21,7 +25,11 @@ _name = lru_cache(maxsize=4096)(tidy)
 
 def read(path: Path, request: Request) -> Table:
     file = read_text_file(path, request.encoding)
-    rows = [row for _, _, row in _records(file.content.decode(), path.name)]
+    rows = objects_in(file)
+    if label_studio.is_export(rows, request):
+        table = label_studio.read_export(rows, path.name, request)
+        table.notes += file.notes
+        return table
     names = dict.fromkeys(name for row in rows for name in row)
     if not names:
         raise InputError(f"{path.name} is empty.")
@@ -29,7 +37,12 @@ def read(path: Path, request: Request) -> Table:
     table = Table(path.name, len(rows), notes=file.notes)
     for name in names:
         table.add_values(name, [row.get(name) for row in rows])
+    label_studio.read_short_export(table, rows, request)
     return table
+
+
+def objects_in(file: TextFile) -> list[dict[str, Any]]:
+    return [row for _, _, row in _records(file.content.decode(), file.name)]
 
 
 def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
@@ -37,22 +50,43 @@ def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
     file = read_text_file(path, request.encoding)
     text = file.content.decode()
     spans = [(start, end) for start, end, _ in _records(text, path.name)]
-
-    def spelt(new: NewLabel) -> str:
-        if new.like is None:
-            return json.dumps(new.value)
-        start, end, _ = _find_value(text, spans[new.like][0], edits.column)
-        return text[start:end]
-
-    parts = []
-    for row, new in edits.relabel.items():
-        start, end, frame = _find_value(text, spans[row][0], edits.column)
-        parts.append((start, end, frame[0] + spelt(new) + frame[1]))
+    tasks = objects_in(file) if label_studio.FOUND in (request.found or ()) else []
+    if not label_studio.is_export(tasks, request):
+        parts = _new_values(text, spans, edits, edits.column)
+    elif target := label_studio.target_of(tasks, edits.column):
+        parts = _new_answers(text, spans, edits, target)
+    else:
+        parts = _new_values(text, spans, edits, f"data.{edits.column}")
     last = max(set(range(len(spans))) - set(edits.drop))
     parts += [(spans[row][0], spans[row + 1][0], "") for row in edits.drop if row < last]
     parts.append((spans[last][1], spans[-1][1], ""))  # dropped rows at the end, with their commas
     out.write_bytes(file.restore(splice(text, parts).encode()))
     return Written()
+
+
+def _new_values(text: str, spans: list[Span], edits: Edits, column: str) -> list[Part]:
+    def spelt(new: NewLabel) -> str:
+        if new.like is None:
+            return json.dumps(new.value)
+        start, end, _ = _find_value(text, spans[new.like][0], column)
+        return text[start:end]
+
+    parts = []
+    for row, new in edits.relabel.items():
+        start, end, frame = _find_value(text, spans[row][0], column)
+        parts.append((start, end, frame[0] + spelt(new) + frame[1]))
+    return parts
+
+
+def _new_answers(text: str, spans: list[Span], edits: Edits, target: str) -> list[Part]:
+    """Relabelled Label Studio tasks, each on one line."""
+    parts = []
+    for row, new in edits.relabel.items():
+        start, end = spans[row]
+        task = json.loads(text[start:end], strict=False)
+        label_studio.relabel(task, edits.column, target, str(new.value))
+        parts.append((start, end, json.dumps(task, separators=(",", ":"))))
+    return parts
 
 
 def _find_value(text: str, start: int, column: str) -> tuple[int, int, tuple[str, str]]:

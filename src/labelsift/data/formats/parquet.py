@@ -1,6 +1,8 @@
 """Parquet, with the images and class names of Hugging Face data sets."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,24 +17,14 @@ from labelsift.data.tree import is_shard_name, walk
 
 
 def read(path: Path, request: Request) -> Table:
-    return from_arrow(_load(path)[0], path.name)
+    return from_arrow(load(path), path.name)
 
 
 def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
-    """The schema, its metadata, the compression and the size of row groups stay."""
-    data, stored = _load(path)
-    table = from_arrow(data, path.name)
+    table = from_arrow(data := load(path), path.name)
     position = list(table.cells).index(edits.column)
-    group = stored.row_group(0)
-    columns = [group.column(number) for number in range(group.num_columns)]
-    codec = columns[0].compression
-    pq.write_table(
-        edit_arrow(data, position, edits, table.class_names.get(edits.column)),
-        out,
-        row_group_size=group.num_rows or None,
-        compression=codec if codec in ("SNAPPY", "GZIP", "BROTLI", "ZSTD", "LZ4") else "NONE",
-        use_deprecated_int96_timestamps=any(each.physical_type == "INT96" for each in columns),
-        use_compliant_nested_type=not any(".list.item" in each.path_in_schema for each in columns),
+    save(
+        edit_arrow(data, position, edits, table.class_names.get(edits.column)), describe(path), out
     )
     return Written()
 
@@ -55,11 +47,40 @@ def shard_files(folder: Path) -> list[Path]:
     return [folder / name for name in sorted(names, key=in_order)]
 
 
-def _load(path: Path) -> tuple[pa.Table, pq.FileMetaData]:
+def describe(path: Path) -> pq.FileMetaData:
+    with _opened(path) as file:
+        return file.metadata
+
+
+def load(path: Path) -> pa.Table:
+    with _opened(path) as file:
+        check_shape(file.metadata.num_rows, file.metadata.num_columns, path.name)
+        return file.read()
+
+
+def save(data: pa.Table, stored: pq.FileMetaData, out: Path) -> None:
+    """The schema, its metadata, the compression and the size of row groups stay as `stored`."""
+    group = stored.row_group(0)
+    columns = [group.column(number) for number in range(group.num_columns)]
+    codec = columns[0].compression
+    pq.write_table(
+        data,
+        out,
+        row_group_size=group.num_rows or None,
+        compression=codec if codec in ("SNAPPY", "GZIP", "BROTLI", "ZSTD", "LZ4") else "NONE",
+        use_deprecated_int96_timestamps=any(each.physical_type == "INT96" for each in columns),
+        use_compliant_nested_type=not any(".list.item" in each.path_in_schema for each in columns),
+    )
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(path) as file:  # `pq.read_table` would import pandas
-            check_shape(file.metadata.num_rows, file.metadata.num_columns, path.name)
-            return file.read(), file.metadata
+        # `pq.read_table` would import pandas, and reading ahead would hold the file twice.
+        with pq.ParquetFile(path, pre_buffer=False) as file:
+            yield file
+    except MemoryError:
+        raise
     except (pa.ArrowException, OSError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{path.name} cannot be read as Parquet: {cause}") from error

@@ -27,15 +27,21 @@ _POINTS_AT_ROWS = re.compile(
 
 
 def used_area(archive: zipfile.ZipFile, part: str, enough: int) -> int:
-    """Rows times columns, up to the last cell. Only past `enough` are the cells looked at."""
+    """Rows times columns, up to the last cell. A stated area up to `enough` is believed."""
     with archive.open(part) as file:
         stated = re.search(rb'dimension ref="(?:\w+:)?([A-Z]+)(\d+)"', file.read(4096))
-    if not stated or (area := _column_number(stated[1].decode()) * int(stated[2])) <= enough:
-        return area if stated else 0
-    # Formatting an empty cell stretches the stated area too.
-    filled = re.findall(rb'c r="([A-Z]+)(\d+)"[^>]*(?<!/)><(?!/)', archive.read(part))
-    width = max((_column_number(letters.decode()) for letters, _ in filled), default=0)
-    return width * max((int(row) for _, row in filled), default=0)
+    if stated and (area := _column_number(stated[1].decode()) * int(stated[2])) <= enough:
+        return area
+    # Formatting an empty cell stretches the stated area too, and some programs state none.
+    columns: set[bytes] = set()
+    height, block = 0, b""
+    with archive.open(part) as file:
+        while more := file.read(1 << 22):
+            block = block[-200:] + more
+            filled = re.findall(rb'c r="([A-Z]+)(\d+)"[^>]*(?<!/)><(?=[^/])', block)
+            columns.update(letters for letters, _ in filled)
+            height = max(height, int(filled[-1][1])) if filled else height
+    return height * max((_column_number(letters.decode()) for letters in columns), default=0)
 
 
 def copy_edited(path: Path, sheet: str, column: int, edits: Edits, out: Path) -> list[str]:

@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""Workbooks."""
 
 import re
 import zipfile
@@ -53,14 +53,22 @@ def read(path: Path, request: Request) -> Table:
         sheet = _choose_sheet(book, path, request)
         numbers = _load(book, sheet.name, "float")[0]
     cells = [_in_full(*pair) for pair in zip(sheet.cells, numbers, strict=True)]
-    return _table(sheet, cells, path)[0]
+    return _table(sheet, cells, path, request)[0]
+
+
+def all_cells(path: Path) -> Iterator[tuple[str, list[pa.Array]]]:
+    """Each sheet's name, and its columns as text."""
+    with _opened(path) as book:
+        for name in book.sheet_names:
+            pairs = zip(_load(book, name, "string")[0], _load(book, name, "float")[0], strict=True)
+            yield name, [_in_full(*pair) for pair in pairs]
 
 
 def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
     """The sheet's XML is edited in place, so formats, charts and formula results all stay."""
     with _opened(path) as book:
         sheet = _choose_sheet(book, path, request)
-    rows = (_table(sheet, sheet.cells, path)[1] + sheet.top + 2).tolist()
+    rows = (_table(sheet, sheet.cells, path, request)[1] + sheet.top + 2).tolist()
     relabel = {
         rows[row]: NewLabel(new.value, None if new.like is None else rows[new.like])
         for row, new in edits.relabel.items()
@@ -73,18 +81,23 @@ def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
 @contextmanager
 def _opened(path: Path) -> Iterator[fastexcel.ExcelReader]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(part.file_size for part in archive.infolist())
-            check_limit(size, MAX_WORKBOOK_BYTES, "bytes when unpacked", path.name)
-            for part in archive.namelist():
-                if re.fullmatch(r"xl/worksheets/[^/]+\.xml", part):
-                    area = sheet_xml.used_area(archive, part, MAX_WORKBOOK_CELLS)
-                    check_limit(area, MAX_WORKBOOK_CELLS, "cells up to its last one", path.name)
+        if path.suffix.lower() != ".xls" or zipfile.is_zipfile(path):  # an xls file is not packed
+            _check_size(path)
         yield fastexcel.read_excel(path)
     except (zipfile.BadZipFile, zlib.error, fastexcel.FastExcelError) as error:
         raise InputError(
             f"{path.name} is damaged, has a password or is no workbook. Save it again as .xlsx."
         ) from error
+
+
+def _check_size(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        size = sum(part.file_size for part in archive.infolist())
+        check_limit(size, MAX_WORKBOOK_BYTES, "bytes when unpacked", path.name)
+        for part in archive.namelist():
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", part):
+                area = sheet_xml.used_area(archive, part, MAX_WORKBOOK_CELLS)
+                check_limit(area, MAX_WORKBOOK_CELLS, "cells up to its last one", path.name)
 
 
 def _load(
@@ -136,7 +149,9 @@ def _in_full(texts: pa.Array, numbers: pa.Array) -> pa.Array:
     return pc.if_else(arrow.from_numpy(arrow.mask(rounded)), numbers.cast(texts.type), texts)
 
 
-def _table(sheet: _Sheet, cells: list[pa.Array], path: Path) -> tuple[Table, np.ndarray]:
+def _table(
+    sheet: _Sheet, cells: list[pa.Array], path: Path, request: Request
+) -> tuple[Table, np.ndarray]:
     table = Table(path.name, 0, sheet=sheet.name)
     body = [column[sheet.top + 1 :] for column in cells]
-    return table, fill_table(table, sheet.header, sheet.names(path), body, sheet.titles)
+    return table, fill_table(table, sheet.header, sheet.names(path), body, sheet.titles, request)

@@ -1,0 +1,98 @@
+"""Choose a table's column of labels, and the columns that are inputs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pyarrow.compute as pc
+
+from labelsift.common.errors import InputError
+from labelsift.common.parallel import thread_map
+from labelsift.data import arrow, frames
+from labelsift.data.columns import make_column
+from labelsift.data.dataset import Column, Kind, Labels
+from labelsift.data.names import find_name, listing, name_words
+from labelsift.data.screening import LABEL_WORDS, reason_to_ignore
+from labelsift.data.table import Table
+
+Names = Sequence[str] | str
+
+PARTITIONS = {"group": "it names the groups", "split": "it names the splits"}
+_MANY_ROWS = 100_000
+_ASKED_OUT = {"ignore": "you asked to leave it out", **PARTITIONS}
+
+
+def as_list(names: Names | None) -> list[str]:
+    return [names] if isinstance(names, str) else [str(name) for name in names or ()]
+
+
+def label_column(table: Table, label: str | None) -> str:
+    if table.files is not None:
+        if label not in (None, "label"):
+            raise InputError("In a folder, the names of its folders are the labels. Omit --label.")
+        if table.cells["label"].null_count == table.rows:  # type: ignore[union-attr]
+            raise InputError(
+                f"{table.name} has no class folders. Put each class in its own folder."
+            )
+        return "label"
+    if label is not None:
+        return find_name(label, table.cells, table.name)
+    if table.label is not None:
+        return table.label
+    if list(table.cells) == [frames.LIST_COLUMN]:
+        raise InputError("The labels are missing. Give them as y, one for each row.")
+    raise InputError(
+        f"Name the column of labels with --label (label= in Python). "
+        f"Likely ones: {listing(_likely_labels(table), 5)}."
+    )
+
+
+def _likely_labels(table: Table) -> list[str]:
+    """Those named like a label come first, then those with few values, from the right."""
+
+    def few_values(cells: Any) -> bool:
+        if isinstance(cells, Column) or not arrow.is_simple(cells.type):
+            return False
+        return 1 < len(pc.unique(cells[:5000])) <= min(table.rows / 3, 200)
+
+    names = list(table.cells)[::-1][:1000]
+    named = [name for name in names if not LABEL_WORDS.isdisjoint(name_words(name))]
+    return list(dict.fromkeys(named + [n for n in names if few_values(table.cells[n])])) or names
+
+
+def choose_columns(
+    table: Table, label: str | None, labels: Labels, options: dict[str, Any]
+) -> tuple[list[Column], dict[str, str]]:
+    """The inputs, which are taken out of the table, and the reason for each column left out."""
+    asked = {
+        find_name(name, table.cells, table.name): option
+        for option in ("keep", "text", "images", "ignore", *PARTITIONS)
+        for name in as_list(options.get(option))
+    }
+    if label in asked:
+        raise InputError(f"{label!r} is the label, so it cannot be given to --{asked[label]}.")
+    forced: dict[str | None, Kind] = {"text": "text", "images": "image"}
+    names = [name for name in table.cells if name != label]
+
+    def prepare(name: str) -> Column | str:
+        if asked.get(name) in _ASKED_OUT:
+            return _ASKED_OUT[asked[name]]
+        if name in table.left_out and name not in asked:
+            return table.left_out[name]
+        column = make_column(table, name, forced.get(asked.get(name)))
+        del table.cells[name]  # or a large table would be in memory twice
+        if table.rows > _MANY_ROWS:
+            arrow.release_unused()
+        if column is None:
+            return "its type cannot be used"
+        if name in asked or table.files is not None:
+            return column
+        if names == [frames.LIST_COLUMN] and column.kind == "category":  # a bare list of strings
+            column = replace(column, kind="text")
+            if not str(reason_to_ignore(column, labels, "")).startswith("it holds file names"):
+                return column
+        return reason_to_ignore(column, labels, label or "") or column
+
+    prepared = dict(zip(names, thread_map(prepare, names), strict=True))
+    columns = [each for each in prepared.values() if isinstance(each, Column)]
+    return columns, {name: each for name, each in prepared.items() if isinstance(each, str)}

@@ -1,0 +1,155 @@
+"""Review in Label Studio: the suspects go there as tasks, and come back as decisions."""
+
+import base64
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+import numpy as np
+
+from labelsift.auditing.assessment import Assessment
+from labelsift.common.atomic import atomic
+from labelsift.common.errors import InputError
+from labelsift.data.dataset import Column, Dataset
+from labelsift.data.encoding import read_text_file
+from labelsift.data.formats.jsonl import objects_in
+from labelsift.data.formats.label_studio import answers, choice, majority
+from labelsift.review.cards import proposal, thumbnail
+from labelsift.review.cells import Cells
+from labelsift.review.decisions import Decision
+
+TASKS, CONFIG = "tasks.json", "config.xml"
+
+_LABEL, _ACTION, _DROP = "label", "action", "Drop this row"
+_SIDE = 512
+_MAX_CELLS = 300
+_MAX_BUTTONS = 20
+_NOT_IN_XML = re.compile("[\0-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def write_tasks(audit: Assessment, dataset: Dataset, rows: Sequence[int], out: Path) -> None:
+    """Fill a new folder with a task for each of the rows, and with the labelling config."""
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} exists already. Give --out a new or empty folder.")
+    shown, cells = _shown(dataset), Cells(dataset)
+    target = next(iter(shown), "cells" if cells.columns else "reason")
+    with atomic(out) as draft:
+        draft.mkdir()
+        config = _config(audit.labels.classes, shown, bool(cells.columns), target)
+        (draft / CONFIG).write_text(config, encoding="utf-8")
+        with (draft / TASKS).open("w", encoding="ascii") as file:
+            file.write("[")
+            for number, row in enumerate(rows):
+                file.write(",\n" if number else "\n")
+                file.write(json.dumps(_task(audit, row, shown, cells, target)))
+            file.write("\n]\n")
+
+
+def read_review(audit: Assessment, export: Path) -> dict[int, Decision]:
+    """The decisions in a JSON export of the tasks that `write_tasks` made. Others have none."""
+    if not export.is_file():
+        raise InputError(f"There is no file {export}.")
+    tasks = [task for task in objects_in(read_text_file(export)) if "data.row_key" in task]
+    if not tasks:
+        raise InputError(
+            f"{export.name} has no task that `labelsift export` made. Export the project as JSON, "
+            "not as JSON-MIN."
+        )
+    class_of = {_in_xml(name): name for name in audit.labels.classes}
+    decisions = {}
+    for task in tasks:
+        row = task.get("data.row")
+        if not isinstance(row, int) or task["data.row_key"] != _row_key(audit, row):
+            raise InputError(
+                f"Row {row} of {export.name} is not that of this audit. Give the audit that the "
+                "tasks were exported from."
+            )
+        given = answers(task)
+        labels, drops = given.get(_LABEL, []), given.get(_ACTION, [])
+        if 2 * len(drops) > len(labels):
+            decisions[row] = Decision("drop")
+        elif len(chosen := majority(labels)) == 1:
+            decisions[row] = Decision("relabel", class_of.get(chosen[0], chosen[0]))
+    if not decisions:
+        raise InputError(f"No task in {export.name} has been annotated. Submit some, and export.")
+    return decisions
+
+
+def _shown(dataset: Dataset) -> dict[str, Column]:
+    """The images and texts, by names of our own: the config cannot refer to just any name."""
+    columns = [c for kind in ("image", "text") for c in dataset.columns if c.kind == kind]
+    return {f"{column.kind}_{number}": column for number, column in enumerate(columns, 1)}
+
+
+def _task(
+    audit: Assessment, row: int, shown: dict[str, Column], cells: Cells, target: str
+) -> dict[str, Any]:
+    classes, code, rival = audit.labels.classes, audit.labels.codes[row], proposal(audit, row)
+    p_wrong = round(float(audit.p_wrong[row]), 4)
+    data: dict[str, Any] = {name: _content(column, row) for name, column in shown.items()}
+    if cells.columns:
+        telling = cells.ranked(row, code, rival)[0][:_MAX_CELLS].tolist()
+        data["cells"] = [
+            {
+                "column": cells.columns[column].name,
+                "this row": cells.value(column, row),
+                "usual for its label": cells.usual(column, code),
+                "usual for the suggestion": cells.usual(column, rival),
+            }
+            for column in telling
+        ]
+    data |= {
+        "row": row,
+        "given": classes[code],
+        "suggested": classes[rival],
+        "p_wrong": p_wrong,
+        "reason": f"Labelled '{classes[code]}'. {audit.reason[row]}",
+        "row_key": _row_key(audit, row),
+    }
+    result = [choice(_LABEL, target, _in_xml(classes[rival]))]
+    prediction = {"model_version": "labelsift", "score": p_wrong, "result": result}
+    return {"data": data, "predictions": [prediction]}
+
+
+def _content(column: Column, row: int) -> str:
+    """An image travels inside its task, so that Label Studio needs no access to the files."""
+    if column.kind == "text":
+        return column.values[row] or ""
+    jpeg = thumbnail(column.values[row], _SIDE)
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}" if jpeg else ""
+
+
+def _row_key(audit: Assessment, row: int) -> str | None:
+    """Text, since JavaScript would round so long a number."""
+    return f"k{np.uint64(audit.keys[row]):016x}" if 0 <= row < len(audit.keys) else None
+
+
+def _config(classes: Sequence[str], shown: dict[str, Column], table: bool, target: str) -> str:
+    view = Element("View")
+    for name, column in shown.items():
+        SubElement(view, "Header", value=_literal(column.name), size="5")
+        SubElement(view, "Image" if column.kind == "image" else "Text", name=name, value=f"${name}")
+    if table:
+        SubElement(view, "Table", name="cells", value="$cells")
+    SubElement(view, "Text", name="reason", value="$reason")
+    layout = "inline" if len(classes) <= _MAX_BUTTONS else "select"
+    labels = SubElement(view, "Choices", name=_LABEL, toName=target, choice="single", layout=layout)
+    for name in classes:
+        option = SubElement(labels, "Choice", value=_literal(name))
+        if "$" in name:
+            option.set("alias", _in_xml(name))
+    SubElement(SubElement(view, "Choices", name=_ACTION, toName=target), "Choice", value=_DROP)
+    indent(view)
+    return tostring(view, encoding="unicode") + "\n"
+
+
+def _in_xml(text: str) -> str:
+    return _NOT_IN_XML.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def _literal(text: str) -> str:
+    """Label Studio would take $50 for the name of a task's field."""
+    return _in_xml(text).replace("$", "＄")
