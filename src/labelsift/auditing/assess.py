@@ -1,6 +1,7 @@
 """Audit a data set: its features, the engine's judgement, and the words for it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 
@@ -8,7 +9,9 @@ import numpy as np
 
 from labelsift.auditing.assessment import Assessment
 from labelsift.auditing.cautions import cautions
-from labelsift.auditing.engine import TINY_CLASS, Judgement, judge
+from labelsift.auditing.engine import in_parts, judge_part
+from labelsift.auditing.groups import TINY_CLASS, group_notes, in_stranded_class, in_tiny_class
+from labelsift.auditing.judgement import Judgement
 from labelsift.auditing.reasons import explain
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress, silent
@@ -18,7 +21,6 @@ from labelsift.data.dataset import Column, Dataset, Labels
 from labelsift.denoiser import Denoiser
 from labelsift.features import Featurizer
 
-_SHOWN_NEIGHBOURS = 5
 _P_MISSPELT = 0.99
 
 
@@ -32,44 +34,67 @@ def assess(
     progress: Progress = silent,
 ) -> Assessment:
     """`probs` has a column for each of the data set's classes, in their order."""
+    check_request(dataset, noise_rate, has_probs=probs is not None)
+    columns, codes, groups = dataset.columns, dataset.labels.codes, dataset.groups
+    keys = row_keys(columns or [Column("probs", "vector", probs)], len(codes))
+    featurizer.prepare(columns)
+
+    def judge_rows(rows: np.ndarray | slice, progress: Progress) -> Judgement:
+        known = Views(probs=probs, groups=groups).take(rows)
+        views = featurizer.fit_part(take_rows(columns, rows), progress) if columns else known
+        views = replace(views, probs=known.probs, groups=known.groups)
+        judgement = judge_part(views, codes[rows], len(dataset.labels.classes), denoiser, progress)
+        return replace(judgement, beliefs=None)
+
+    # Equal probabilities from a user's model do not make equal rows.
+    inputs = keys if columns else np.arange(len(codes))
+    judgement = in_parts(judge_rows, inputs, codes, groups, progress)
+    return put_into_words(judgement.given_rate(noise_rate), dataset, keys)
+
+
+def check_request(dataset: Dataset, noise_rate: float | None, has_probs: bool = False) -> None:
     if noise_rate is not None and not 0 <= noise_rate < 1:
         raise InputError(f"The noise rate is a share from 0 to 1, such as 0.15, not {noise_rate}.")
-    labels, columns = dataset.labels, dataset.columns
-    codes, classes = labels.codes, labels.classes
-    if not columns and probs is None and dataset.ignored:
+    if dataset.columns or has_probs:
+        return
+    if dataset.ignored:
         raise InputError(
             f"No column is left to judge the labels by: {', '.join(list(dataset.ignored)[:8])} "
             "were left out. Bring one back with --keep, or read it as text with --text."
         )
-    if columns or probs is None:
-        views = replace(featurizer.fit_transform(columns, progress), probs=probs)
-    else:
-        views, columns = Views(probs=probs), [Column("probs", "vector", probs)]
-    judgement = judge(
-        views, codes, len(classes), denoiser=denoiser, noise_rate=noise_rate, progress=progress
-    )
+    raise InputError("There is no column to judge the labels by, apart from the label.")
 
+
+def take_rows(columns: Sequence[Column], rows: np.ndarray | slice) -> list[Column]:
+    return [replace(column, values=column.values[rows]) for column in columns]
+
+
+def put_into_words(judgement: Judgement, dataset: Dataset, keys: np.ndarray) -> Assessment:
+    """Of the data set's columns, only the kinds are read."""
+    labels, groups = dataset.labels, dataset.groups
+    codes, classes = labels.codes, labels.classes
     misspelt = _misspelt(labels, judgement)
     p_wrong = np.where(misspelt, np.maximum(judgement.p_wrong, _P_MISSPELT), judgement.p_wrong)
     judgement = replace(judgement, p_wrong=p_wrong)
     verdict, rate = judgement.verdict, judgement.noise_rate
-    blank = np.zeros(len(codes), bool) if views.blank is None else views.blank
-    relabel = (verdict != "ok") & ~(blank & (codes >= 0))
-    verdict[blank & (codes >= 0)] = "check"
-    has_images = any(column.kind == "image" for column in columns)
+    unseen = judgement.blank & (codes >= 0)
+    relabel = (verdict != "ok") & ~unseen
+    verdict[unseen] = "check"
+    has_images = any(column.kind == "image" for column in dataset.columns)
     reason = explain(
         judgement,
         verdict,
         codes,
         classes,
         misspelt=misspelt,
-        rare=np.bincount(codes + 1)[codes + 1] <= TINY_CLASS,
-        blank=blank,
+        rare=in_tiny_class(codes, groups),
+        stranded=in_stranded_class(codes, groups),
         blank_reason="The image is missing or cannot be read."
         if has_images
         else "The row is empty.",
     )
     low, high = judgement.noise_rate_interval
+    notes = cautions(judgement, codes, classes) + group_notes(codes, groups, classes)
     return Assessment(
         labels,
         p_wrong,
@@ -78,14 +103,16 @@ def assess(
         judgement.doubt,
         verdict,
         reason,
-        *_surroundings(judgement),
-        keys=row_keys(columns, len(codes)),
+        judgement.neighbours,
+        judgement.sketch,
+        keys=keys,
         noise_rate=rate,
         noise_rate_interval=(min(low, rate), max(high, rate)),
         signal=judgement.signal,
-        notes=[*cautions(judgement, codes, classes), *dataset.notes],
+        notes=[*notes, *dataset.notes],
         ignored_columns=dataset.ignored,
         source=dataset.source,
+        splits=dataset.splits,
     )
 
 
@@ -102,14 +129,3 @@ def _misspelt(labels: Labels, judgement: Judgement) -> np.ndarray:
         deliberate |= abs(len(name) - len(rival)) > 1
         misspelt[row] = not deliberate and SequenceMatcher(None, name, rival).ratio() >= 0.8
     return misspelt
-
-
-def _surroundings(judgement: Judgement) -> tuple[np.ndarray, np.ndarray]:
-    """Each input row's neighbours and its place on a map."""
-    evidence = judgement.evidence
-    kept, stand_in = evidence.copies.kept, evidence.copies.stand_in
-    neighbours = np.full((len(stand_in), _SHOWN_NEIGHBOURS), -1, np.int32)
-    if evidence.neighbours is not None:
-        nearest = kept[evidence.neighbours.rows[stand_in, :_SHOWN_NEIGHBOURS]]
-        neighbours[:, : nearest.shape[1]] = nearest
-    return neighbours, evidence.sketch[stand_in].astype(np.float16)

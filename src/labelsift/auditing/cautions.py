@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from labelsift.auditing.engine import Judgement
+from labelsift.auditing.judgement import Judgement
 
 _SIGNAL = {
     "none": "The inputs say nothing about the labels: no model did better than chance. So no label "
@@ -37,7 +37,5 @@ def cautions(judgement: Judgement, codes: np.ndarray, classes: Sequence[str]) ->
 
 
 def _swamped_classes(judgement: Judgement, codes: np.ndarray) -> list[int]:
-    transitions = judgement.evidence.final.transitions
-    sizes = np.bincount(codes[codes >= 0], minlength=len(transitions))
-    outnumbered = transitions.argmax(axis=1) != np.arange(len(transitions))
-    return np.flatnonzero(outnumbered & (sizes >= _LEAST_CLASS)).tolist()
+    sizes = np.bincount(codes[codes >= 0], minlength=len(judgement.margins))
+    return np.flatnonzero((judgement.margins < 0) & (sizes >= _LEAST_CLASS)).tolist()

@@ -5,15 +5,14 @@ from enum import IntEnum, auto
 
 import numpy as np
 
-from labelsift.auditing.engine import Judgement
-
-_VOTERS = 10
+from labelsift.auditing.judgement import VOTERS, Judgement
 
 
 class _Why(IntEnum):
     FITS = auto()
     OVERLAP = auto()
     RARE = auto()
+    STRANDED = auto()
     MODELS = auto()
     CONFUSED = auto()
     NEIGHBOURS = auto()
@@ -28,6 +27,7 @@ _SENTENCES = {
     _Why.FITS: "The label fits the row.",
     _Why.OVERLAP: "It looks more like '{other}', but right labels here often do too.",
     _Why.RARE: "Too few rows are labelled '{label}' to tell.",
+    _Why.STRANDED: "No other group has the label '{label}', so it cannot be checked.",
     _Why.MODELS: "Models that did not see this label choose '{other}'.",
     _Why.CONFUSED: "It could be '{other}', which is often mislabelled as '{label}'.",
     _Why.NEIGHBOURS: "{count} of the {voters} most similar rows are labelled '{other}'.",
@@ -47,34 +47,29 @@ def explain(
     *,
     misspelt: np.ndarray,
     rare: np.ndarray,
-    blank: np.ndarray,
+    stranded: np.ndarray,
     blank_reason: str,
 ) -> np.ndarray:
     """Later reasons in this function take precedence over earlier ones."""
-    evidence, other = judgement.evidence, judgement.alternative
+    other, voters = judgement.alternative, judgement.voters
     flagged, disputed = (verdict == "wrong") | (verdict == "check"), judgement.doubt > 0
-    votes, voters = np.zeros(len(codes), np.intp), _VOTERS
-    if evidence.neighbours is not None:
-        nearest = evidence.neighbours.rows[evidence.copies.stand_in[flagged], :_VOTERS]
-        votes[flagged] = (evidence.labels[nearest] == other[flagged, None]).sum(axis=1)
-        voters = nearest.shape[1]
+    votes = judgement.votes * flagged
 
     why = np.full(len(codes), _Why.FITS)
     why[disputed] = _Why.OVERLAP
     why[disputed & rare] = _Why.RARE
+    why[stranded] = _Why.STRANDED
     why[flagged] = np.where(disputed[flagged], _Why.MODELS, _Why.CONFUSED)
     why[votes > voters / 2] = _Why.NEIGHBOURS
     why[misspelt] = _Why.MISSPELT
     if judgement.signal == "none":
         why[~misspelt] = _Why.NO_SIGNAL
-    why[evidence.copies.conflict & ~misspelt & (flagged | evidence.copies.collapsed)] = (
-        _Why.CONFLICT
-    )
+    why[judgement.conflict & ~misspelt & (flagged | judgement.collapsed)] = _Why.CONFLICT
     why[codes < 0] = _Why.UNLABELLED
-    why[blank] = _Why.BLANK
+    why[judgement.blank] = _Why.BLANK
 
     # Rows share few sentences, so each is put together once.
-    shape = max(_Why) + 1, len(classes), len(classes), _VOTERS + 1
+    shape = max(_Why) + 1, len(classes), len(classes), VOTERS + 1
     cases = np.ravel_multi_index((why, codes.clip(0), other, votes), shape)
     distinct, case = np.unique(np.where(why == _Why.FITS, cases[why.argmin()], cases), False, True)
     sentences = [

@@ -32,6 +32,12 @@ def ranks(values: np.ndarray) -> np.ndarray:
     return ((counts.cumsum() - counts / 2) / len(values))[inverse]
 
 
+def sums_by(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each value, the sum of all that have its key."""
+    places = np.unique(keys, return_inverse=True)[1].reshape(keys.shape)
+    return np.bincount(places.ravel(), values.ravel())[places]
+
+
 def hash_rows(matrix: np.ndarray) -> np.ndarray:
     """A uint64 for each row of numbers, equal for rows that are equal in 32 bits."""
     bits = (matrix.astype(np.float32, copy=False) + np.float32(0)).view(np.uint32)

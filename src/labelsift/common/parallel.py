@@ -1,29 +1,57 @@
 """Spread independent jobs over the cores."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+_JOBS_AHEAD = 64  # for each core
+_alone = ContextVar("alone", default=False)
+
 
 def cores() -> int:
     """The cores that this process may use."""
+    if _alone.get():
+        return 1
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
 
 
 def thread_map(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
-    """Like `map`, with a thread a core. Jobs not yet begun are dropped on an error or Ctrl-C."""
-    pool = ThreadPoolExecutor(cores())
+    """Like `map`, with a thread a core. It takes jobs only a little ahead of the results,
+    and those not yet begun are dropped on an error or Ctrl-C."""
+    if _alone.get():
+        yield from map(work, jobs)
+        return
+    pool, most = ThreadPoolExecutor(cores()), _JOBS_AHEAD * cores()
+    waiting: deque[Future[Result]] = deque()
     try:
-        yield from pool.map(work, jobs)
+        for job in jobs:
+            waiting.append(pool.submit(work, job))
+            if len(waiting) > most:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Start no threads within the block: for a process that is one of many on its machine."""
+    token = _alone.set(True)
+    try:
+        with own_threads():
+            yield
+    finally:
+        _alone.reset(token)
 
 
 def own_threads() -> AbstractContextManager:

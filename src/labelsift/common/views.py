@@ -27,7 +27,7 @@ class Views:
     groups: np.ndarray | None = None
     """A number for each row. Rows that share one must not vouch for each other."""
 
-    def take(self, rows: np.ndarray) -> Self:
+    def take(self, rows: np.ndarray | slice) -> Self:
         """The same views of some of the rows."""
         names = ("dense", "table", "sparse", "probs", "blank", "groups")
         by_row = {name: getattr(self, name) for name in names}

@@ -61,6 +61,8 @@ class Denoiser:
         # text the pool follows whichever model has learnt the annotator's habits best.
         rows = np.exp(meta.whole["rows"])
         trust = rows / (rows + _EVEN_TRUST_ROWS) if "trees ran" in meta.whole else 0.15
+        if "shortlists" in meta.whole:  # several models that the detailed ones read did not run
+            trust = 0.7
 
         def score(block: slice) -> np.ndarray:
             part = MetaFeatures({name: v[block] for name, v in meta.rows.items()}, meta.whole)

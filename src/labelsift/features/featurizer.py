@@ -9,6 +9,7 @@ import numpy as np
 
 from labelsift.common.arrays import unit_rows
 from labelsift.common.errors import InputError
+from labelsift.common.parallel import blocks
 from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
 from labelsift.data.dataset import Column
@@ -43,23 +44,55 @@ class Featurizer:
         self.plans, self.arrays = {}, {}
         return self.transform(columns, progress)
 
-    def transform(self, columns: Sequence[Column], progress: Progress = silent) -> Views:
-        """Whatever is not in the state yet is learnt from these rows."""
+    def prepare(self, columns: Sequence[Column]) -> None:
+        """Forget all else, and settle how to embed, so that all parts of a set embed alike."""
+        self.plans, self.arrays = {}, {}
+        for column in columns:
+            if column.kind == "image":
+                self._side(column)
+
+    def fit_part(
+        self,
+        columns: Sequence[Column],
+        progress: Progress = silent,
+        encoded: Sequence[np.ndarray] | None = None,
+    ) -> Views:
+        """Like `fit_transform`, for some rows of a prepared set. It leaves the state as it is."""
+        return replace(self, plans=dict(self.plans), arrays={}).transform(
+            columns, progress, encoded
+        )
+
+    def encode(self, columns: Sequence[Column], progress: Progress = silent) -> list[np.ndarray]:
+        """The slow step: the vectors of the texts, and then those of each image column."""
+        encoded = []
+        if joined := _joined_texts(columns):
+            encoded.append(embed_texts(joined, self.text_model, progress))
+            encoded[0] *= np.array([[bool(text.strip())] for text in joined])
+        for column in (column for column in columns if column.kind == "image"):
+            side = self._side(column)
+            encoded.append(embed_images(column.values, side, self.image_model, progress))
+        return encoded
+
+    def transform(
+        self,
+        columns: Sequence[Column],
+        progress: Progress = silent,
+        encoded: Sequence[np.ndarray] | None = None,
+    ) -> Views:
+        """Whatever is not in the state yet is learnt from these rows.
+
+        `encoded` is what `encode` gave, if that ran elsewhere. The images are then not needed.
+        """
         cells, embeddings, sparse = self._sort_numeric(columns)
-        if texts := [column.values for column in columns if column.kind == "text"]:
-            joined = ["\n".join(filter(None, row)) for row in zip(*texts, strict=True)]
-            written = np.array([[bool(text.strip())] for text in joined])
-            embeddings.append(embed_texts(joined, self.text_model, progress) * written)
+        encoded = self.encode(columns, progress) if encoded is None else encoded
+        if joined := _joined_texts(columns):
+            embeddings.append(encoded[0])
             sparse.append(self._ngrams(joined))
             if "other script" not in self.plans:
                 self.plans["other script"] = sparse[-1].shape[1] > 0 and _in_other_script(joined)
             if self.plans["other script"]:
                 embeddings.append(self._latent("ngram basis", sparse[-1]))
-        for column in (column for column in columns if column.kind == "image"):
-            if (key := f"side of {column.name}") not in self.plans:
-                self.plans[key] = choose_side(column.values)
-            side = self.plans[key]
-            embeddings.append(embed_images(column.values, side, self.image_model, progress))
+        embeddings += encoded[bool(joined) :]
 
         if "table" not in self.plans:
             self.plans["table"] = [tables.fit_column(column) for column in cells]
@@ -69,9 +102,15 @@ class Featurizer:
             origin = np.full(sum(part.shape[1] for part in parts), -1)
             if views.dense is not None and views.origin is not None:
                 parts, origin = [views.dense, *parts], np.concatenate([views.origin, origin])
-            dense, blank = np.hstack(parts), ~np.any([e.any(axis=1) for e in embeddings], axis=0)
+            dense = parts[0] if len(parts) == 1 else np.hstack(parts)
+            blank = ~np.any([e.any(axis=1) for e in embeddings], axis=0)
             views = replace(views, dense=dense, origin=origin, blank=None if cells else blank)
         return replace(views, sparse=_side_by_side(sparse))
+
+    def _side(self, images: Column) -> int:
+        if (key := f"side of {images.name}") not in self.plans:
+            self.plans[key] = choose_side(images.values)
+        return self.plans[key]
 
     def _sort_numeric(
         self, columns: Sequence[Column]
@@ -93,7 +132,7 @@ class Featurizer:
             if (key := f"matrix {number} is an embedding") not in self.plans:
                 self.plans[key] = _looks_like_embedding(matrix)
             if self.plans[key]:
-                embeddings.append(np.nan_to_num(matrix.astype(np.float32), posinf=0, neginf=0))
+                embeddings.append(_finite(matrix.astype(np.float32, copy=False)))
             else:
                 cells.append(Column(f"matrix {number}", "vector", matrix))
         return cells, embeddings, sparse
@@ -101,7 +140,10 @@ class Featurizer:
     def _centred(self, key: str, embedding: np.ndarray) -> np.ndarray:
         if key not in self.arrays:
             self.arrays[key] = embedding.mean(axis=0)
-        return unit_rows(embedding - self.arrays[key]) * embedding.any(axis=1, keepdims=True)
+        centred = embedding - self.arrays[key]
+        for block in blocks(len(centred), 4_096):
+            centred[block] = unit_rows(centred[block]) * embedding[block].any(axis=1, keepdims=True)
+        return centred
 
     def _ngrams(self, texts: Sequence[str]) -> Any:
         counts = ngrams.count_ngrams(texts)
@@ -116,6 +158,15 @@ class Featurizer:
             sketch = np.linalg.qr(matrix @ (matrix.T @ probe))[0]
             self.arrays[key] = np.ascontiguousarray(unit_rows((matrix.T @ sketch).T).T)
         return matrix @ self.arrays[key]
+
+
+def _joined_texts(columns: Sequence[Column]) -> list[str]:
+    texts = [column.values for column in columns if column.kind == "text"]
+    return ["\n".join(filter(None, row)) for row in zip(*texts, strict=True)]
+
+
+def _finite(matrix: np.ndarray) -> np.ndarray:
+    return matrix if np.isfinite(matrix).all() else np.nan_to_num(matrix, posinf=0, neginf=0)
 
 
 def _looks_like_embedding(matrix: np.ndarray) -> bool:

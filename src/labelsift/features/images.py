@@ -52,7 +52,10 @@ def embed_images(
 
         return thread_map(run, blocks(len(rows), 64 if has_gpu() else 8))
 
-    keys = [content_key(picture_bytes(cell)) for cell in cells]
+    keys: list[bytes] = []
+    for block in blocks(len(cells), 256):
+        keys += [content_key(picture_bytes(cell)) for cell in cells[block]]
+        progress("Reading images", len(keys), len(cells))
     settings = f"{identity(checkpoint)}:{side}"
     return cached_embeddings(settings, keys, embed, "Embedding images", progress)
 

@@ -23,7 +23,9 @@ def embed_texts(
     """A unit vector for each text."""
     names = _FLOAT_GRAPHS + _INT8_GRAPHS if has_gpu() else _INT8_GRAPHS + _FLOAT_GRAPHS
     graph = model_file(model, *names)
-    openings = [text[:_MAX_CHARACTERS].encode(errors="replace") for text in texts]
+
+    def opening(row: int) -> bytes:
+        return texts[row][:_MAX_CHARACTERS].encode(errors="replace")
 
     def embed(rows: list[int]) -> Batches:
         from tokenizers import Tokenizer
@@ -42,11 +44,11 @@ def embed_texts(
             return [row for row, _ in batch], unit_rows(pooled)
 
         for block in blocks(len(rows), 20_000):
-            encoded = tokenizer.encode_batch_fast([openings[row].decode() for row in rows[block]])
+            encoded = tokenizer.encode_batch_fast([opening(row).decode() for row in rows[block]])
             tokenised = [(row, e.ids or [0]) for row, e in zip(rows[block], encoded, strict=True)]
             yield from thread_map(run, _batches(tokenised, 16_384 if has_gpu() else 384))
 
-    keys = [content_key(opening) for opening in openings]
+    keys = [content_key(opening(row)) for row in range(len(texts))]
     settings = f"{identity(graph)}:{_MAX_TOKENS}"
     return cached_embeddings(settings, keys, embed, "Embedding texts", progress)
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelsift.common.arrays import hash_rows
+from labelsift.common.parallel import blocks
 from labelsift.common.views import Views
 
 
@@ -21,18 +22,28 @@ class Copies(NamedTuple):
     """Whether equal rows count as copies, rather than as separate cases that look alike."""
 
 
-def find_copies(views: Views, codes: np.ndarray) -> Copies:
+def view_keys(views: Views) -> np.ndarray:
+    """A number for each row, which its copies share."""
+    if views.dense is None:  # equal probabilities from a user's model do not make equal rows
+        assert views.probs is not None
+        return np.arange(len(views.probs))
+    return np.concatenate([hash_rows(views.dense[b]) for b in blocks(len(views.dense), 50_000)])
+
+
+def find_copies(keys: np.ndarray, codes: np.ndarray, groups: np.ndarray | None = None) -> Copies:
     """Keep one row of each input and label, so that a row's copies cannot vouch for it.
 
-    Where inputs are so coarse that equal rows are separate cases, all are kept.
+    Where inputs are so coarse that equal rows are separate cases, all are kept. Equal rows of
+    different `groups` are separate cases too: one row could not stand outside all of them.
     """
     labelled, everyone = codes >= 0, np.arange(len(codes))
-    # Equal probabilities from a user's model do not make equal rows.
-    group = everyone if views.dense is None else np.unique(hash_rows(views.dense), False, True)[1]
-    _, first, pair, sizes = np.unique(group * (codes.max() + 2) + codes + 1, True, True, True)
-    conflict = labelled & (np.bincount(group, labelled)[group] > sizes[pair])
+    inputs = np.unique(keys, False, True)[1]
+    _, first, pair, sizes = np.unique(inputs * (codes.max() + 2) + codes + 1, True, True, True)
+    conflict = labelled & (np.bincount(inputs, labelled)[inputs] > sizes[pair])
+    if groups is not None:
+        _, first, pair = np.unique(pair * (int(groups.max()) + 1) + groups, True, True)
 
-    distinct, count = len(np.unique(group[labelled])), labelled.sum()
+    distinct, count = np.count_nonzero(np.bincount(inputs[labelled])), labelled.sum()
     coarse = distinct < count / 2 and (distinct < 50 or conflict.sum() > count / 20)
     if coarse:
         first = pair = everyone

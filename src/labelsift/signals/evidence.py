@@ -1,7 +1,7 @@
 """Run every model that the views allow, in two rounds: on the labels, then on cleaned labels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,16 +11,22 @@ from labelsift.common.parallel import thread_map
 from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
 from labelsift.signals.centroids import centroid_opinion
-from labelsift.signals.copies import Copies, find_copies
+from labelsift.signals.copies import Copies, find_copies, view_keys
+from labelsift.signals.folds import FINE_FOLDS, make_folds
 from labelsift.signals.neighbours import Neighbours, find_neighbours
 from labelsift.signals.posterior import Posterior, infer
 from labelsift.signals.ridge import kernel_path, linear_path, main_directions
+from labelsift.signals.shortlists import PLACES, Shortlists
 from labelsift.signals.sparse import sparse_ridge
 from labelsift.signals.trajectory import Trajectory, train_and_record
 from labelsift.signals.trees import boosted_trees
 
+SKETCH_WIDTH = 12
 _STEP = "Weighing the labels"
-_MAX_CLASSES_FOR_TREES = 200
+_MANY_CLASSES = 200
+_MANY_CELLS = 10_000_000
+_SHORTLIST_LEAN = 1.4
+"""Its few models leave the posterior more room to take noise for a soft belief."""
 
 
 @dataclass(frozen=True)
@@ -30,50 +36,73 @@ class Evidence:
     copies: Copies
     labels: np.ndarray
     opinions: dict[str, np.ndarray]
-    """Each model's (rows, classes) probabilities, made without the row's label."""
+    """Each model's (rows, classes) probabilities, made without the labels of the row's group."""
     first: Posterior
     final: Posterior
     sketch: np.ndarray
     """A few coordinates in which similar rows lie close."""
     neighbours: Neighbours | None = None
     trajectory: Trajectory | None = None
+    groups: np.ndarray | None = None
+    shortlists: np.ndarray | None = None
+    """(rows, places): each row's candidate classes, where there are too many to weigh all. The
+    labels, opinions and posteriors are then about places."""
+
+    def classes(self, rows: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """The classes that these rows have in these places."""
+        return places if self.shortlists is None else self.shortlists[rows, places]
+
+    @property
+    def codes(self) -> np.ndarray:
+        """The class of each label."""
+        return self.classes(np.arange(len(self.labels)), self.labels)
 
 
 def gather(
     views: Views, codes: np.ndarray, n_classes: int, progress: Progress = silent
 ) -> Evidence:
     """`codes` holds each row's class, or -1 where it has none."""
-    copies = find_copies(views, codes)
+    if views.groups is not None:  # numbered afresh, since these may be a few rows of many
+        views = replace(views, groups=np.unique(views.groups, return_inverse=True)[1])
+    copies = find_copies(view_keys(views), codes, views.groups)
     labels = codes[copies.kept]
     views, labels = views.take(copies.kept), labels[labels >= 0]
+    if n_classes > _MANY_CLASSES and len(copies.kept) * n_classes > _MANY_CELLS:
+        return _among_shortlists(views, copies, labels, n_classes, progress)
+    groups = views.groups
     opinions = {} if views.probs is None else {"given": views.probs.astype(np.float32)}
     if views.dense is None:
-        posterior = infer(list(opinions.values()), labels)
-        return Evidence(copies, labels, opinions, posterior, posterior, _sketch(opinions["given"]))
+        posterior = infer(list(opinions.values()), labels, groups=groups)
+        sketch = _sketch(opinions["given"])
+        return Evidence(copies, labels, opinions, posterior, posterior, sketch, groups=groups)
 
     progress(_STEP, 0, 4)
     dense, count = views.dense, len(labels)
-    if views.table is not None and n_classes <= _MAX_CLASSES_FOR_TREES:
-        opinions["trees"], gains = boosted_trees(views.table, views.categorical, labels, n_classes)
-        dense = dense * _column_weights(views, gains, skill(opinions["trees"][:count], labels))
-    dense = dense - dense[:count].mean(axis=0)
+    if views.table is not None and n_classes <= _MANY_CLASSES:
+        opinions["trees"], gains = boosted_trees(
+            views.table, views.categorical, labels, n_classes, groups
+        )
+        dense *= _column_weights(views, gains, skill(opinions["trees"][:count], labels))
+    dense -= dense[:count].mean(axis=0)  # in place, as `take` has made a copy
     if views.sparse is not None:
-        opinions["sparse"] = sparse_ridge(views.sparse, labels, n_classes)
+        opinions["sparse"] = sparse_ridge(views.sparse, labels, n_classes, groups)
 
     progress(_STEP, 1, 4)
+    folds = None if groups is None else make_folds(labels, len(dense), FINE_FOLDS, groups)
     jobs: list[Callable[[], Any]] = [
-        lambda: kernel_path(dense, count),
-        lambda: train_and_record(dense, labels, n_classes),
-        lambda: find_neighbours(dense, count),
-        lambda: linear_path(dense, count),
+        lambda: kernel_path(dense, count, folds),
+        lambda: train_and_record(dense, labels, n_classes, groups=groups),
+        lambda: find_neighbours(dense, count, groups),
+        lambda: linear_path(dense, count, folds),
     ]
     kernel, trajectory, neighbours, linear = thread_map(lambda job: job(), jobs)
 
     def consult(targets: np.ndarray) -> dict[str, np.ndarray]:
         best, smooth = kernel.predict(targets, stiffer=(0, 3))
         matrices = {"centroid": dense, "sparse centroid": views.sparse}
+        matrices = {name: matrix for name, matrix in matrices.items() if matrix is not None}
         return {
-            **{name: centroid_opinion(m, targets) for name, m in matrices.items() if m is not None},
+            **{name: centroid_opinion(m, targets, folds) for name, m in matrices.items()},
             "kernel": best,
             "smooth": smooth,
             "linear": linear.predict(targets)[0],
@@ -83,12 +112,41 @@ def gather(
 
     progress(_STEP, 2, 4)
     opinions |= consult(one_hot(labels, n_classes))
-    first = infer(list(opinions.values()), labels)
+    first = infer(list(opinions.values()), labels, groups=groups)
     progress(_STEP, 3, 4)
     opinions |= {f"cleaned {name}": probs for name, probs in consult(first.soft_labels()).items()}
-    final = infer(list(opinions.values()), labels, first)
+    final = infer(list(opinions.values()), labels, first, groups)
     progress(_STEP, 4, 4)
-    return Evidence(copies, labels, opinions, first, final, _sketch(dense), neighbours, trajectory)
+    sketch = _sketch(dense)
+    return Evidence(copies, labels, opinions, first, final, sketch, neighbours, trajectory, groups)
+
+
+def _among_shortlists(
+    views: Views, copies: Copies, codes: np.ndarray, n_classes: int, progress: Progress
+) -> Evidence:
+    """The same two rounds, without the models whose cost is rows × classes."""
+    progress(_STEP, 0, 4)
+    dense, groups, labels, neighbours = views.dense, views.groups, codes % PLACES, None
+    if dense is not None:
+        dense -= dense[: len(codes)].mean(axis=0)
+        neighbours = find_neighbours(dense, len(codes), groups)
+    progress(_STEP, 1, 4)
+    folds = make_folds(codes, len(copies.kept), FINE_FOLDS, groups)
+    lists = Shortlists(views, codes, n_classes, folds, neighbours)
+    progress(_STEP, 2, 4)
+    opinions = lists.opinions()
+    if views.probs is not None:
+        opinions["given"] = np.take_along_axis(views.probs, lists.classes, 1).astype(np.float32)
+    first = final = infer(list(opinions.values()), labels, None, groups, _SHORTLIST_LEAN)
+    progress(_STEP, 3, 4)
+    if cleaned := lists.opinions(first):
+        opinions |= {f"cleaned {name}": probs for name, probs in cleaned.items()}
+        final = infer(list(opinions.values()), labels, first, groups, _SHORTLIST_LEAN)
+    progress(_STEP, 4, 4)
+    sketch = _sketch(views.probs if dense is None else dense)
+    return Evidence(
+        copies, labels, opinions, first, final, sketch, neighbours, None, groups, lists.classes
+    )
 
 
 def skill(probs: np.ndarray, labels: np.ndarray) -> float:
@@ -98,7 +156,7 @@ def skill(probs: np.ndarray, labels: np.ndarray) -> float:
 
 
 def _sketch(matrix: np.ndarray) -> np.ndarray:
-    return matrix @ main_directions(matrix, min(12, *matrix.shape))
+    return matrix @ main_directions(matrix, min(SKETCH_WIDTH, *matrix.shape))
 
 
 def _column_weights(views: Views, gains: np.ndarray, trees_skill: float) -> np.ndarray:

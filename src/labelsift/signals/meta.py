@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsift.common.arrays import logit, ranks
+from labelsift.common.arrays import logit, ranks, sums_by
 from labelsift.signals.evidence import Evidence, skill
 from labelsift.signals.posterior import Posterior
 
@@ -110,13 +110,18 @@ def _classes(evidence: Evidence, meta: MetaFeatures) -> None:
     rival = final.classes[final.rival_places(), np.arange(len(labels))]
     differs = rows["final doubt"] > 0
     for name, values in (("differs", differs), ("wrong", 1 - final.truth[0])):
-        totals = np.bincount(labels, values, len(sizes))
-        rows[f"class {name}"] = (totals[labels] - values + values.mean()) / sizes[labels]
+        totals, own, others = np.bincount(labels, values, len(sizes)), values, sizes[labels]
+        if evidence.groups is not None:
+            keys = evidence.groups[: len(labels)] * len(sizes) + labels
+            own, others = sums_by(keys, values), others + 1 - sums_by(keys, np.ones(len(labels)))
+        rows[f"class {name}"] = (totals[labels] - own + values.mean()) / others
     rows["rival differs"] = (np.bincount(labels, differs, len(sizes)) / (sizes + 1))[rival]
     rows["class rarity"] = sizes[labels] ** -0.5
     rows["class share"] = np.log(sizes[labels] * len(shares) / len(labels))
     rows["rival share"] = np.log((sizes[rival] + 1) * len(shares) / len(labels))
     whole["rows"], whole["classes"] = np.log(len(labels)), np.log(len(shares))
+    if evidence.shortlists is not None:
+        whole["shortlists"] = 1.0
     whole["two classes"] = float(len(shares) == 2)
     whole["largest class"] = shares.max()
     whole["balance"] = -(shares * np.log(shares)).sum() / np.log(max(len(shares), 2))
@@ -126,7 +131,7 @@ def _surroundings(evidence: Evidence, meta: MetaFeatures) -> None:
     if (neighbours := evidence.neighbours) is None:
         return
     rows, whole = meta
-    labels, count = evidence.labels, len(evidence.labels)
+    labels, count = evidence.codes, len(evidence.labels)
     distances, nearest = neighbours.distances[:count], neighbours.rows[:count]
     usual = np.median(distances[:, -1]) + 1e-9
     same = labels[nearest] == labels[:, None]

@@ -13,15 +13,18 @@ _CELL = 200
 
 class Neighbours(NamedTuple):
     rows: np.ndarray
-    """(rows, k), nearest first. A row is never its own neighbour."""
+    """(rows, k), nearest first. A row is never its own neighbour, nor is one of its group."""
     distances: np.ndarray
 
-    def average(self, values: np.ndarray, reach: float) -> np.ndarray:
-        """The neighbours' mean of `values`, with weights that fall by e every `reach` places."""
+    def weights(self, reach: float) -> np.ndarray:
+        """For the nearest few. They fall by e every `reach` places, and add up to 1."""
         weights = np.exp(-np.arange(self.rows.shape[1]) / reach).astype(np.float32)
-        weights = weights[weights > 0.02] / weights[weights > 0.02].sum()
+        return weights[weights > 0.02] / weights[weights > 0.02].sum()
+
+    def average(self, values: np.ndarray, reach: float) -> np.ndarray:
+        """The neighbours' weighted mean of `values`."""
         total = np.zeros((len(self.rows), *values.shape[1:]), np.float32)
-        for place, weight in enumerate(weights):
+        for place, weight in enumerate(self.weights(reach)):
             total += weight * values.take(self.rows[:, place], axis=0)
         return total
 
@@ -33,13 +36,17 @@ def squared_distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
     return np.maximum(squares, 0, out=squares)
 
 
-def find_neighbours(dense: np.ndarray, labelled: int) -> Neighbours:
+def find_neighbours(
+    dense: np.ndarray, labelled: int, groups: np.ndarray | None = None
+) -> Neighbours:
     """Exact for a few thousand rows. Past that, a row is compared with the cells around its own."""
-    count = min(_COUNT, labelled - 1)
+    largest_group = 1 if groups is None else np.bincount(groups[:labelled]).max()
+    count = min(_COUNT, labelled - largest_group)
     found = Neighbours(np.empty((len(dense), count), np.intp), np.empty((len(dense), count), "f4"))
     # With these two extra columns one product gives the squared distances.
     lengths = np.einsum("ij,ij->i", dense, dense)[:, None]
-    targets = np.hstack([-2 * dense, lengths, np.ones_like(lengths)])[:labelled]
+    targets = np.hstack([dense, lengths, np.ones_like(lengths)])[:labelled]
+    targets[:, :-2] *= -2
 
     def search(job: tuple[np.ndarray, np.ndarray]) -> None:
         members, candidates = job
@@ -50,6 +57,8 @@ def find_neighbours(dense: np.ndarray, labelled: int) -> Neighbours:
             place = np.minimum(np.searchsorted(candidates, rows), len(candidates) - 1)
             itself = candidates[place] == rows
             squares[itself, place[itself]] = np.inf
+            if groups is not None:
+                squares[groups[rows, None] == groups[candidates]] = np.inf
             nearest = _smallest(squares, count)
             found.rows[rows] = candidates[nearest]
             found.distances[rows] = np.sqrt(np.take_along_axis(squares, nearest, 1).clip(0))
@@ -58,7 +67,7 @@ def find_neighbours(dense: np.ndarray, labelled: int) -> Neighbours:
     if labelled <= _EXACT_UP_TO:
         jobs = [(everyone[block], everyone[:labelled]) for block in blocks(len(dense), 1_024)]
     else:
-        jobs = _cells(dense, labelled)
+        jobs = _cells(dense, labelled, groups)
     list(thread_map(search, jobs))
     return found
 
@@ -70,7 +79,9 @@ def _smallest(values: np.ndarray, count: int) -> np.ndarray:
     return np.take_along_axis(columns, order, 1)
 
 
-def _cells(dense: np.ndarray, labelled: int) -> list[tuple[np.ndarray, np.ndarray]]:
+def _cells(
+    dense: np.ndarray, labelled: int, groups: np.ndarray | None
+) -> list[tuple[np.ndarray, np.ndarray]]:
     """Cluster the rows. For each cell: its members, and the labelled rows of the nearest cells."""
     centres = dense[: min(labelled // _CELL, 2_000)].copy()
     for rows in [dense[: 40 * len(centres)]] * 3 + [dense]:
@@ -87,8 +98,21 @@ def _cells(dense: np.ndarray, labelled: int) -> list[tuple[np.ndarray, np.ndarra
     for inside, distances in zip(members, squared_distances(centres, centres), strict=True):
         order = distances.argsort()
         near = order[: 1 + np.searchsorted(sizes[order].cumsum(), wanted)]
-        jobs.append((inside, np.sort(np.concatenate([usable[c] for c in near]))))
+        candidates = np.sort(np.concatenate([usable[c] for c in near]))
+        if groups is not None and (crowd := _crowding_group(groups[candidates])) is not None:
+            # Its rows look further afield, until they have enough rows of other groups.
+            everyone = np.concatenate([members[c] for c in order])
+            strangers = everyone[(everyone < labelled) & (groups[everyone] != crowd)]
+            jobs.append((inside[groups[inside] == crowd], np.sort(strangers[:wanted])))
+            inside = inside[groups[inside] != crowd]
+        jobs.append((inside, candidates))
     return jobs
+
+
+def _crowding_group(groups: np.ndarray) -> int | None:
+    """The group that most of these rows belong to, if there is one."""
+    names, sizes = np.unique(groups, return_counts=True)
+    return names[sizes.argmax()] if 2 * sizes.max() > len(groups) else None
 
 
 def _nearest_centres(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:

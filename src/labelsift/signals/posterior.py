@@ -4,11 +4,13 @@ P(label | row) = sum over c of P(c | row) T[c, label], where P(c | row) is a sof
 weighted opinions. Weights and T are fitted together by maximum likelihood.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from labelsift.common.arrays import softmax
+from labelsift.common.arrays import softmax, sums_by
 from labelsift.common.parallel import blocks
 
 _CANDIDATES = 8
@@ -30,7 +32,7 @@ class Posterior(NamedTuple):
     truth: np.ndarray
     """P(true class | row, label), for the labelled rows."""
     channel: np.ndarray
-    """T[candidate, label] for the labelled rows, estimated without the row itself."""
+    """T[candidate, label] for the labelled rows, estimated without the row or its group."""
     transitions: np.ndarray
     rate: float
 
@@ -46,7 +48,11 @@ class Posterior(NamedTuple):
 
 
 def infer(
-    opinions: list[np.ndarray], labels: np.ndarray, earlier: Posterior | None = None
+    opinions: list[np.ndarray],
+    labels: np.ndarray,
+    earlier: Posterior | None = None,
+    groups: np.ndarray | None = None,
+    lean: float = _LEAN,
 ) -> Posterior:
     """`opinions` are (rows, classes) estimates of probability that did not see the row's label.
 
@@ -55,7 +61,10 @@ def infer(
     """
     count, (rows, n_classes) = len(labels), opinions[0].shape
     fitting = min(count, _FITTING_ROWS, max(_FITTING_CELLS // n_classes, 200))
-    weights, bias, transitions = _fit(_terms(opinions, slice(fitting)), labels[:fitting], earlier)
+    noise_model = partial(_noise_model, n_classes=n_classes, groups=groups, lean=lean)
+    weights, bias, transitions = _fit(
+        _terms(opinions, slice(fitting)), labels[:fitting], earlier, noise_model
+    )
 
     classes = np.empty((min(n_classes, _CANDIDATES), rows), np.intp)
     belief = np.empty(classes.shape, np.float32)
@@ -70,7 +79,7 @@ def infer(
     channel = transitions[known, labels]
     for _ in range(3):
         truth = _normalised(belief[:, :count] * channel)
-        transitions, channel, rate = _noise_model(truth, known, labels, n_classes)
+        transitions, channel, rate = noise_model(truth, known, labels)
     truth = _normalised(belief[:, :count] * channel)
     return Posterior(classes, belief, truth, channel, transitions, rate)
 
@@ -84,7 +93,7 @@ def _terms(opinions: list[np.ndarray], rows: slice) -> np.ndarray:
 
 
 def _fit(
-    terms: np.ndarray, labels: np.ndarray, earlier: Posterior | None
+    terms: np.ndarray, labels: np.ndarray, earlier: Posterior | None, noise_model: Callable
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Fisher scoring for the weights, in turn with EM steps for the class biases and T."""
     n_classes = terms.shape[1]
@@ -100,7 +109,7 @@ def _fit(
         belief = softmax(np.tensordot(weights, terms, 1) + bias[:, None], axis=0)
         truth = _normalised(belief * channel)
         if not earlier:
-            transitions, channel, _rate = _noise_model(truth, classes, labels, n_classes)
+            transitions, channel, _rate = noise_model(truth, classes, labels)
             truth = _normalised(belief * channel)
         bias += np.log((truth.sum(axis=1) + 3) / (belief.sum(axis=1) + 3 + 3 * bias.clip(-0.9)))
 
@@ -116,9 +125,14 @@ def _fit(
 
 
 def _noise_model(
-    truth: np.ndarray, classes: np.ndarray, labels: np.ndarray, n_classes: int
+    truth: np.ndarray,
+    classes: np.ndarray,
+    labels: np.ndarray,
+    n_classes: int,
+    groups: np.ndarray | None,
+    lean: float,
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """T, each row's entries of T as estimated without that row, and the noise rate."""
+    """T, each row's entries of T as estimated without that row or its group, and the noise rate."""
     cells = classes * n_classes + labels
     counts: np.ndarray = np.bincount(cells.ravel(), truth.ravel(), n_classes**2)
     counts = counts.reshape(n_classes, -1)
@@ -126,11 +140,16 @@ def _noise_model(
     prior = np.full_like(counts, rate / (n_classes - 1))
     np.fill_diagonal(prior, 1 - rate)
     own = counts.diagonal().copy()
-    counts *= _LEAN
+    counts *= lean
     np.fill_diagonal(counts, own)
     counts += (_PRIOR_ROWS + n_classes / 4) * prior
     totals = counts.sum(axis=1)
-    channel = (counts.take(cells) - truth) / (totals[classes] - truth)
+    in_cell = in_class = truth
+    if groups is not None:
+        offsets = groups[: len(labels)] * n_classes**2
+        leant = truth * np.where(classes == labels, 1, lean)
+        in_cell, in_class = sums_by(offsets + cells, leant), sums_by(offsets + classes, leant)
+    channel = (counts.take(cells) - in_cell) / (totals[classes] - in_class)
     return counts / totals[:, None], channel.astype(np.float32).clip(1e-12), rate
 
 

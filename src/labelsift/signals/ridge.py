@@ -9,6 +9,8 @@ from typing import Self
 import numpy as np
 
 from labelsift.common.parallel import blocks, thread_map
+from labelsift.signals.folded_ridge import FoldedRidge
+from labelsift.signals.folds import Fold
 from labelsift.signals.neighbours import squared_distances
 
 _BLOCK = 2_048
@@ -64,15 +66,19 @@ class RidgePath:
         return [leave_one_out(step, len(self._basis)) + mean for step in chosen]
 
 
-def linear_path(dense: np.ndarray, labelled: int) -> RidgePath:
+def linear_path(
+    dense: np.ndarray, labelled: int, folds: list[Fold] | None = None
+) -> RidgePath | FoldedRidge:
     features = dense - dense[:labelled].mean(axis=0)
     if features.shape[1] > _MAX_LINEAR_WIDTH:
         features = features @ main_directions(features, _MAX_LINEAR_WIDTH)
     features /= np.sqrt(np.square(features[:_RATING_ROWS]).sum(axis=1).mean()) + 1e-9
-    return RidgePath.of_features(features, labelled, 0.01 * 4.0 ** np.arange(8))
+    return _path(features, labelled, 0.01 * 4.0 ** np.arange(8), folds)
 
 
-def kernel_path(dense: np.ndarray, labelled: int) -> RidgePath:
+def kernel_path(
+    dense: np.ndarray, labelled: int, folds: list[Fold] | None = None
+) -> RidgePath | FoldedRidge:
     """A Laplace kernel: exact for few rows, and on Nyström features for many."""
     count = _landmark_count(labelled)
     landmarks = dense[:count]
@@ -86,7 +92,7 @@ def kernel_path(dense: np.ndarray, labelled: int) -> RidgePath:
     among = similarity(landmarks.astype(np.float64))
     np.fill_diagonal(among, 1.001)
     strengths = 0.02 * 2.5 ** np.arange(9)
-    if count == len(dense):
+    if count == len(dense) and folds is None:
         spectrum, vectors = np.linalg.eigh(among)
         basis = (vectors * np.sqrt(np.maximum(spectrum, 0))).astype(np.float32)
         return RidgePath(basis, spectrum, labelled, strengths)
@@ -98,7 +104,15 @@ def kernel_path(dense: np.ndarray, labelled: int) -> RidgePath:
         features[block] = similarity(dense[block]) @ whitening
 
     list(thread_map(fill, blocks(len(dense), _BLOCK)))
-    return RidgePath.of_features(features, labelled, strengths)
+    return _path(features, labelled, strengths, folds)
+
+
+def _path(
+    features: np.ndarray, labelled: int, strengths: np.ndarray, folds: list[Fold] | None
+) -> RidgePath | FoldedRidge:
+    if folds is None:
+        return RidgePath.of_features(features, labelled, strengths)
+    return FoldedRidge(features, labelled, strengths, folds)
 
 
 def main_directions(centred: np.ndarray, count: int) -> np.ndarray:

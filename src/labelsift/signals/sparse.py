@@ -12,14 +12,18 @@ _STRENGTH = 1.0
 _STEPS = 7
 
 
-def sparse_ridge(matrix: Any, labels: np.ndarray, n_classes: int) -> np.ndarray:
+def sparse_ridge(
+    matrix: Any, labels: np.ndarray, n_classes: int, groups: np.ndarray | None = None
+) -> np.ndarray:
     """Ridge by a few steps of conjugate gradients; stopping early also holds back the noise."""
     targets = one_hot(labels, n_classes)
-    mean = targets.mean(axis=0)
+    overall = targets.mean(axis=0)
     predictions = np.empty((matrix.shape[0], n_classes), np.float32)
 
     def solve(fold: Fold) -> None:
         rows = matrix[fold.train]
+        # Folds of rows hold the classes in equal shares, but a large group can tip the mean.
+        mean = overall if groups is None else targets[fold.train].mean(axis=0)
         residual = targets[fold.train] - mean
         duals, direction = np.zeros_like(residual), residual.copy()
         energy = np.square(residual).sum(axis=0) + 1e-12
@@ -33,5 +37,5 @@ def sparse_ridge(matrix: Any, labels: np.ndarray, n_classes: int) -> np.ndarray:
         predictions[fold.test] = matrix[fold.test] @ (rows.T @ duals) + mean
 
     folds = int(np.clip(1e8 / (matrix.nnz * (n_classes + 8) + 1), 2, 5)) * 2
-    list(thread_map(solve, make_folds(labels, matrix.shape[0], folds)))
+    list(thread_map(solve, make_folds(labels, matrix.shape[0], folds, groups)))
     return predictions

@@ -1,5 +1,6 @@
 """MeDe's own meta feature: how a small network's view of each label changes as it trains."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,10 @@ import numpy as np
 from labelsift.common.arrays import softmax
 from labelsift.common.network import Network
 from labelsift.common.parallel import blocks
+from labelsift.signals.folds import make_folds
 
 EPOCHS = 8
+_FOLDS = 3
 
 
 class Trajectory(NamedTuple):
@@ -21,17 +24,45 @@ class Trajectory(NamedTuple):
 
 
 def train_and_record(
-    dense: np.ndarray, labels: np.ndarray, n_classes: int, epochs: int = EPOCHS
+    dense: np.ndarray,
+    labels: np.ndarray,
+    n_classes: int,
+    epochs: int = EPOCHS,
+    groups: np.ndarray | None = None,
 ) -> Trajectory:
-    rng, count = np.random.default_rng(0), len(labels)
+    """With `groups`, a row is recorded by a network that trains on other groups only."""
+    count = len(labels)
     inputs = dense[:count] - dense[:count].mean(axis=0)
     inputs /= inputs[:2_000].std() + 1e-9
+    recorded = Trajectory(*np.empty((2, count, epochs), np.float32))
+
+    def record(rows: np.ndarray | slice, epoch: int, logits: np.ndarray) -> None:
+        given = np.arange(len(logits)), labels[rows]
+        probs, own = softmax(logits), logits[given]
+        recorded.mismatch[rows, epoch] = probs.max(axis=1) - probs[given]
+        logits[given] = -np.inf
+        recorded.margin[rows, epoch] = own - logits.max(axis=1)
+
+    if groups is None:
+        for epoch, (_, logits) in enumerate(_epochs(inputs, labels, n_classes, epochs)):
+            record(slice(None), epoch, logits)
+        return recorded
+    for train, test in make_folds(labels, count, _FOLDS, groups[:count]):
+        training = _epochs(inputs[train], labels[train], n_classes, epochs)
+        for epoch, (network, _) in enumerate(training):
+            record(test, epoch, network(inputs[test]))
+    return recorded
+
+
+def _epochs(
+    inputs: np.ndarray, labels: np.ndarray, n_classes: int, epochs: int
+) -> Iterator[tuple[Network, np.ndarray]]:
+    """After each epoch, the network and the logits that each row had just before its update."""
+    rng, count = np.random.default_rng(0), len(labels)
     network = Network.fresh([inputs.shape[1], 64 if n_classes < 16 else 128, n_classes], rng)
     batches = blocks(count, int(np.clip(count / 24, 8, 512)))
     peak_rate = min(0.03, 0.15 / inputs.shape[1] ** 0.5)
-    recorded = Trajectory(*np.empty((2, count, epochs), np.float32))
     logits = np.empty((count, n_classes), np.float32)
-    given = np.arange(count), labels
     for epoch in range(epochs):
         order = rng.permutation(count)
         for rows in (order[batch] for batch in batches):
@@ -40,8 +71,4 @@ def train_and_record(
             errors = softmax(layers[-1])
             errors[np.arange(len(rows)), labels[rows]] -= 1
             network.step(layers, errors, peak_rate * (1 - epoch / epochs), decay=0.1)
-        probs, own = softmax(logits), logits[given]
-        recorded.mismatch[:, epoch] = probs.max(axis=1) - probs[given]
-        logits[given] = -np.inf
-        recorded.margin[:, epoch] = own - logits.max(axis=1)
-    return recorded
+        yield network, logits

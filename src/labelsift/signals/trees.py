@@ -16,13 +16,17 @@ _MAX_TRAINING_ROWS = 40_000
 
 
 def boosted_trees(
-    table: np.ndarray, categorical: tuple[int, ...], labels: np.ndarray, n_classes: int
+    table: np.ndarray,
+    categorical: tuple[int, ...],
+    labels: np.ndarray,
+    n_classes: int,
+    groups: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Class probabilities for every row, and each column's share of the gain."""
     settings = _settings(len(labels), n_classes, table.shape[1])
     if categorical:
         settings["categorical_feature"] = ",".join(map(str, categorical))
-    folds = make_folds(labels, len(table), _FOLDS)
+    folds = make_folds(labels, len(table), _FOLDS, groups)
     training = [fold.train[:_MAX_TRAINING_ROWS] for fold in folds]
     boosters = list(thread_map(lambda rows: Booster(table[rows], labels[rows], settings), training))
     outputs = settings.get("num_class", 1)
@@ -33,7 +37,7 @@ def boosted_trees(
 
     best_loss, best = np.inf, scores
     for _ in range(int(np.clip(_MAX_TREES / outputs / _ROUNDS_A_STAGE, 2, 20))):
-        list(thread_map(grow, range(_FOLDS)))
+        list(thread_map(grow, range(len(folds))))
         probs = softmax(scores)
         loss = -np.log(probs[np.arange(len(labels)), labels] + 1e-3).mean()
         gained = best_loss - loss

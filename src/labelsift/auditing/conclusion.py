@@ -1,0 +1,128 @@
+"""From the models' evidence and a denoiser to a judgement."""
+
+import numpy as np
+
+from labelsift.auditing.assessment import Signal
+from labelsift.auditing.groups import in_stranded_class, in_tiny_class
+from labelsift.auditing.judgement import SHOWN_NEIGHBOURS, VOTERS, Beliefs, Judgement
+from labelsift.common.arrays import one_hot, ranks, sigmoid
+from labelsift.denoiser import Denoiser
+from labelsift.noise.bounds import class_margins
+from labelsift.signals import Evidence
+from labelsift.signals.meta import MetaFeatures, describe
+
+_LEAST_Z = 3.0
+_STRONG_ERROR_RATIO = 0.4
+_PRIOR_ROWS = 8
+
+
+def conclude(
+    evidence: Evidence, codes: np.ndarray, blank: np.ndarray, n_classes: int, denoiser: Denoiser
+) -> Judgement:
+    meta, final, count = describe(evidence), evidence.final, len(evidence.labels)
+    log_odds = denoiser.log_odds(meta) + _flagrancy(meta)
+    log_odds = np.where(_may_be_a_rare_class(evidence), np.minimum(log_odds, -2.5), log_odds)
+    signal = _signal(evidence, meta, sigmoid(log_odds))
+    if signal == "none":
+        log_odds = np.full_like(log_odds, np.log(np.mean(sigmoid(log_odds))))
+
+    stand_in = evidence.copies.stand_in
+    judged = stand_in < count
+    p_judged = sigmoid(log_odds[stand_in[judged]].astype(np.float64))
+    rate = float(p_judged.mean())
+    p_wrong, doubt = np.where(codes >= 0, rate, np.nan), np.zeros(len(codes), np.float32)
+    p_wrong[judged], doubt[judged] = p_judged, meta.rows["final doubt"][stand_in[judged]]
+
+    place, each = final.belief.argmax(axis=0), np.arange(len(evidence.sketch))
+    place[:count] = final.rival_places()
+    alternative = evidence.classes(each, final.classes[place, each]).astype(np.intp)
+    neighbours = np.full((len(each), SHOWN_NEIGHBOURS), -1, np.int32)
+    agreeing = np.zeros((len(each), VOTERS), bool)
+    if evidence.neighbours is not None:
+        nearest = evidence.neighbours.rows[:, :VOTERS]
+        neighbours[:, : nearest.shape[1]] = evidence.copies.kept[nearest[:, :SHOWN_NEIGHBOURS]]
+        agreeing = evidence.codes[nearest] == alternative[:, None]
+    return Judgement(
+        p_wrong,
+        alternative[stand_in],
+        doubt,
+        neighbours[stand_in],
+        evidence.sketch.astype(np.float16)[stand_in],
+        votes=agreeing.sum(axis=1, dtype=np.int8)[stand_in],
+        conflict=evidence.copies.conflict,
+        blank=blank,
+        voters=agreeing.shape[1],
+        collapsed=evidence.copies.collapsed,
+        margins=_margins(evidence, n_classes),
+        noise_rate_interval=(0.0, 1.0)
+        if signal == "none"
+        else denoiser.interval(meta, log_odds, rate),
+        signal=signal,
+        beliefs=Beliefs(
+            evidence.classes(each, final.classes).T[stand_in], final.belief.T[stand_in]
+        ),
+    )
+
+
+def _flagrancy(meta: MetaFeatures) -> np.ndarray:
+    """Extra log-odds where every model is firmly against a label, and they seldom are.
+
+    Sources have stray errors that count as right, so in a nearly clean set a denoiser is too mild.
+    """
+    nearly_clean = np.interp(meta.whole["final disagreement"] ** 2, [0.04, 0.06], [1, 0])
+    firm = (meta.rows["highest margin"] < -0.45) & (meta.rows["final doubt"] > 3)
+    return np.float32(1.6 * nearly_clean) * firm * meta.whole.get("kernel ran", 0)
+
+
+def _may_be_a_rare_class(evidence: Evidence) -> np.ndarray:
+    """Rows of a tiny class that keep together or lie apart. No model can learn so few rows, nor
+    a class that only the row's own group has."""
+    codes = evidence.codes
+    groups = None if evidence.groups is None else evidence.groups[: len(codes)]
+    tiny = in_tiny_class(codes, groups)
+    if (neighbours := evidence.neighbours) is None:
+        return tiny
+    together = codes[neighbours.rows[: len(codes), 0]] == codes
+    apart = ranks(neighbours.distances[: len(codes), 0]) > 0.9
+    return (tiny & (together | apart)) | in_stranded_class(codes, groups)
+
+
+def _signal(evidence: Evidence, meta: MetaFeatures, p_wrong: np.ndarray) -> Signal:
+    labels = evidence.labels[:20_000]
+    targets = one_hot(labels, len(evidence.final.transitions))
+    shares = targets.mean(axis=0)
+
+    def beyond_chance(products: np.ndarray) -> bool:
+        # Rows vouch for each other in pairs, which doubles the variance; few can show little.
+        needed = min(_LEAST_Z * 2**0.5, 0.55 * len(products) ** 0.5)
+        return bool(products.sum() / (np.sqrt(np.square(products).sum()) + 1e-9) > needed)
+
+    def follows_labels(opinion: np.ndarray) -> bool:
+        guesses = opinion[: len(labels)] - opinion[: len(labels)].mean(axis=0)
+        products = np.einsum("ij,ij->i", guesses, targets - shares)
+        if evidence.groups is None:
+            return beyond_chance(products)
+        # The rows of a group agree by the same chance, so they are one piece of evidence.
+        groups = np.unique(evidence.groups[: len(labels)], return_inverse=True)[1]
+        by_group = np.bincount(groups, products) / np.bincount(groups) ** 0.5
+        return beyond_chance(products) and beyond_chance(by_group)
+
+    first_round = [o for name, o in evidence.opinions.items() if not name.startswith("cleaned")]
+    if evidence.copies.distinct < 2 or not any(map(follows_labels, first_round)):
+        return "none"
+    errors = np.average(meta.rows["final doubt"] > 0, weights=1 - p_wrong + 1e-9)
+    return "strong" if errors < _STRONG_ERROR_RATIO * (1 - shares.max()) else "weak"
+
+
+def _margins(evidence: Evidence, n_classes: int) -> np.ndarray:
+    final, codes = evidence.final, evidence.codes
+    if evidence.shortlists is None:
+        return class_margins(final.transitions)
+    # A matrix of all pairs of classes would be too large, and nearly empty.
+    places, each = final.rival_places(), np.arange(len(codes))
+    rivals = evidence.classes(each, final.classes[places, each]).astype(np.int64)
+    pairs, pair = np.unique(rivals * n_classes + codes, return_inverse=True)
+    flows, largest = np.bincount(pair, final.truth[places, each]), np.zeros(n_classes)
+    np.maximum.at(largest, pairs // n_classes, flows)
+    own = np.bincount(codes, final.truth[0], n_classes) + _PRIOR_ROWS
+    return (own - largest) / (own + np.bincount(pairs // n_classes, flows, n_classes))

@@ -1,0 +1,90 @@
+"""What the engine makes of every label, before it is put into words."""
+
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from labelsift.auditing.assessment import Signal
+from labelsift.auditing.verdicts import assign_verdicts
+from labelsift.common.arrays import logit, sigmoid
+
+SHOWN_NEIGHBOURS = 5
+VOTERS = 10
+
+
+class Beliefs(NamedTuple):
+    """(rows, up to 8): the label and the likeliest classes, with chances by the inputs alone."""
+
+    classes: np.ndarray
+    chances: np.ndarray
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """Arrays have an entry for each input row; see `Assessment` for the meaning of most."""
+
+    p_wrong: np.ndarray
+    alternative: np.ndarray
+    doubt: np.ndarray
+    neighbours: np.ndarray
+    sketch: np.ndarray
+    votes: np.ndarray
+    """How many of the nearest `voters` rows are labelled with the alternative."""
+    conflict: np.ndarray
+    """A mask of the rows whose inputs also occur with another label."""
+    blank: np.ndarray
+    """A mask of the rows with nothing to judge by."""
+    voters: int
+    collapsed: bool
+    """Whether equal rows count as copies, rather than as separate cases that look alike."""
+    margins: np.ndarray
+    """For each true class, the share of it with its own label, less the largest with another."""
+    noise_rate_interval: tuple[float, float]
+    signal: Signal
+    beliefs: Beliefs | None = None
+    """None where they were let go to save memory."""
+
+    @property
+    def noise_rate(self) -> float:
+        return float(np.nanmean(self.p_wrong))
+
+    @property
+    def verdict(self) -> np.ndarray:
+        return assign_verdicts(self.p_wrong, self.doubt, self.signal)
+
+    @property
+    def evidence(self) -> Any:
+        """`margins` and `beliefs` in the shape of a `signals.Evidence`, which a large set has no
+        one of. The transitions are the simplest with these margins."""
+        assert self.beliefs is not None
+        own = np.eye(len(self.margins))
+        other = np.roll(own, 1, axis=1)
+        transitions = (own + other + (own - other) * self.margins[:, None]) / 2
+        classes, chances = self.beliefs
+        return SimpleNamespace(
+            final=SimpleNamespace(transitions=transitions, classes=classes.T, belief=chances.T),
+            copies=SimpleNamespace(stand_in=np.arange(len(classes))),
+        )
+
+    def given_rate(self, noise_rate: float | None) -> Self:
+        """With all log-odds moved alike until they imply the user's own rate, if they know it."""
+        if noise_rate is None:
+            return self
+        judged = ~np.isnan(self.p_wrong) & ~self.blank
+        shifted = sigmoid(_shifted(logit(self.p_wrong[judged], 1e-15), noise_rate))
+        rate = float(shifted.mean())
+        p_wrong = np.where(np.isnan(self.p_wrong), np.nan, rate)
+        p_wrong[judged] = shifted
+        error = 1.645 * (rate * (1 - rate) / len(shifted)) ** 0.5
+        interval = max(rate - error, 0.0), min(rate + error, 1.0)
+        return replace(self, p_wrong=p_wrong, noise_rate_interval=interval)
+
+
+def _shifted(log_odds: np.ndarray, rate: float) -> np.ndarray:
+    low, high = -30.0, 30.0
+    for _ in range(40):
+        middle = (low + high) / 2
+        low, high = (middle, high) if sigmoid(log_odds + middle).mean() < rate else (low, middle)
+    return log_odds + low
