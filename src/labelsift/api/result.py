@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from labelsift.api.native import native_table
 from labelsift.auditing import Assessment, summarise
 from labelsift.auditing.splits import SplitNoise, noise_by_split
 from labelsift.auditing.summary import findings
@@ -46,17 +47,10 @@ class Audit:
 
         A polars or pyarrow table if that is what went in, and otherwise a pandas one.
         """
-        import narwhals.stable.v2 as nw
-
-        columns = {
-            name: values.tolist() if values.dtype == object else values
-            for name, values in findings(self.assessment).items()
-        }
-        backend: Any = self.dataset.backend if self.dataset else "pandas"
-        table = nw.from_dict(columns, backend=backend).to_native()
-        if self.dataset and backend == "pandas" and self.dataset.index is not None:
-            table.index = self.dataset.index
-        return table
+        backend, index = (
+            (self.dataset.backend, self.dataset.index) if self.dataset else ("pandas", None)
+        )
+        return native_table(findings(self.assessment), backend, index)
 
     @property
     def p_wrong(self) -> np.ndarray:

@@ -1,0 +1,112 @@
+"""`labelsift consensus`."""
+
+import shlex
+import textwrap
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from labelsift.cli import options
+from labelsift.cli.console import aligned, printable, screen_width, show_progress
+from labelsift.cli.endings import Ending, print_json
+
+app = typer.Typer()
+_SHOWN_ANNOTATORS = 6
+_MOST_NOTES = 3
+
+
+@app.command()
+def consensus(
+    data: Annotated[
+        Path, Argument(help="A table with a column for each annotator, or a row for each vote.")
+    ],
+    annotator: Annotated[
+        list[str],
+        Option(
+            help="An annotator's column, or a pattern such as 'rater_*'. "
+            "With --label, the column that names the annotator."
+        ),
+    ],
+    item: Annotated[str | None, Option(help="The column of item ids.")] = None,
+    label: Annotated[str | None, Option(help="The labels, if each row is one vote.")] = None,
+    inputs: Annotated[
+        Path | None, Option(help="A file or folder with the items' inputs, joined by --item.")
+    ] = None,
+    abstain: Annotated[list[str] | None, Option(help="A value that means no vote.")] = None,
+    out: Annotated[
+        Path | None, Option(help="The folder to write. [default: NAME.consensus]")
+    ] = None,
+    ignore: options.Ignore = None,
+    keep: options.Keep = None,
+    text: options.Text = None,
+    images: options.Images = None,
+    group: options.Group = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    text_model: options.TextModel = None,
+    image_model: options.ImageModel = None,
+    as_json: options.Json = False,
+) -> None:
+    """Make one label from several annotators' votes, and judge each annotator."""
+    from labelsift.api import crowd
+    from labelsift.crowd.folder import check_destination
+
+    out = out or options.named_after(data, ".consensus")
+    check_destination(out, [path for path in (data, inputs) if path is not None])
+    with show_progress() as progress:
+        result = crowd.consensus(
+            data,
+            annotator,
+            item=item,
+            label=label,
+            inputs=inputs,
+            abstain=abstain or (),
+            group=group,
+            text_model=text_model,
+            image_model=image_model,
+            sheet=sheet,
+            encoding=encoding,
+            ignore=ignore or (),
+            keep=keep or (),
+            text=text or (),
+            images=images or (),
+            progress=progress,
+        )
+        result.save(out)
+    if as_json:
+        print_json(Ending.ok, folder=str(out), **result.summary)
+    else:
+        typer.echo(_screen(result.summary, out))
+
+
+def _screen(summary: dict[str, Any], folder: Path) -> str:
+    from labelsift.crowd.folder import LABEL, LABELLED, TABLES
+
+    width, people = screen_width(), summary["annotators"]
+    prose = [
+        f"{summary['votes']:,} votes by {len(people):,} annotators on {summary['items']:,} items.",
+        f"Expect about {summary['expected_wrong']:,.0f} wrong consensus labels or more. "
+        f"Items to label again: {summary['label_again']:,}.",
+        *summary["notes"][:_MOST_NOTES],
+    ]
+    for words, names in (("Inputs", "input_columns"), ("Left out", "ignored_columns")):
+        if summary[names]:
+            prose.append(printable(f"{words}: {', '.join(summary[names])}", width))
+    table = [["annotator", "votes", "reliability"]] + [
+        [
+            printable(str(person["annotator"]), 30),
+            f"{person['votes']:,}",
+            "{reliability:.1%} ({low:.1%} to {high:.1%})".format(**person),
+        ]
+        for person in people[:_SHOWN_ANNOTATORS]
+    ]
+    if (unlisted := len(people) - _SHOWN_ANNOTATORS) > 0:
+        table.append(["...", "", f"{unlisted:,} more, all more reliable"])
+    steps = [printable(f"Wrote {', '.join(TABLES)} to {folder}")]
+    if summary["input_columns"]:
+        labelled = printable(shlex.quote(str(folder / LABELLED)))
+        steps.append(f"  Train on it: labelsift train {labelled} --label {LABEL}")
+    lines = [textwrap.fill(printable(line, 3 * width), width) for line in prose]
+    return "\n\n".join("\n".join(part) for part in (lines, aligned(table, width), steps))

@@ -1,0 +1,1 @@
+"""Several annotators: one label from many votes, and how far to trust each."""

@@ -1,0 +1,83 @@
+"""The folder that `labelsift consensus` writes. Nothing in it is read back."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from labelsift.common.atomic import atomic_files
+from labelsift.common.errors import InputError
+from labelsift.crowd.tables import Columns
+from labelsift.data import Column, Labels, arrow, write_csv
+
+LABEL = "label"
+SUMMARY, LABELLED = "consensus.json", "labelled.parquet"
+TABLES = ("consensus.csv", "label_again.csv", "annotators.csv", "confusions.csv")
+
+
+def check_destination(folder: Path, inputs: Sequence[Path]) -> None:
+    """Refuse a folder in which the results would overwrite the user's own files."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Choose a folder with --out.")
+    ours = [folder.resolve() / name for name in (*TABLES, SUMMARY, LABELLED)]
+    if any(path.is_relative_to(each.resolve()) for path in ours for each in inputs):
+        raise InputError(f"Results in {folder} would change their input. Choose another --out.")
+    if (taken := [path.name for path in ours if path.exists()]) and SUMMARY not in taken:
+        raise InputError(f"{folder} already has a {taken[0]} of yours. Choose another --out.")
+
+
+def save_consensus(
+    folder: Path, tables: Sequence[Columns], summary: Mapping[str, Any], labelled: pa.Table | None
+) -> None:
+    """`tables` are in the order of TABLES."""
+    from pyarrow import parquet
+
+    with atomic_files(folder) as draft:
+        for name, table in zip(TABLES, tables, strict=True):
+            columns = [each.round(4) if each.dtype == float else each for each in table.values()]
+            write_csv(draft / name, list(table), columns)
+        text = json.dumps(summary, indent=2, ensure_ascii=False)
+        (draft / SUMMARY).write_text(text + "\n", encoding="utf-8", errors="replace")
+        if labelled is not None:
+            parquet.write_table(labelled, draft / LABELLED)
+    if labelled is None:
+        (folder / LABELLED).unlink(missing_ok=True)
+
+
+def labelled_table(columns: Sequence[Column], labels: Labels) -> pa.Table | None:
+    """The inputs beside the consensus, and nothing else that a model could learn the label from.
+
+    None without inputs, or with a sparse matrix, which a table cannot hold.
+    """
+    if not columns or not all(isinstance(column.values, np.ndarray) for column in columns):
+        return None
+    of_one_type = len(set(map(type, labels.values))) == 1
+    names = pa.array(labels.values if of_one_type else labels.classes)
+    label = names.take(arrow.from_numpy(labels.codes, labels.codes >= 0))
+    return pa.table({column.name: _cells(column) for column in columns} | {LABEL: label})
+
+
+def _cells(column: Column) -> pa.Array:
+    values = column.values
+    match column.kind:
+        case "number":
+            return arrow.from_numpy(values, ~np.isnan(values))
+        case "date":
+            moments = np.nan_to_num(values * 1e3).round().astype(np.int64)
+            return arrow.from_numpy(moments, ~np.isnan(values)).cast(pa.timestamp("ms"))
+        case "category":
+            return arrow.from_texts(values).dictionary_encode()
+        case "text":
+            return arrow.from_texts(values)
+        case "vector":
+            flat = arrow.from_numpy(values.ravel())
+            return pa.FixedSizeListArray.from_arrays(flat, values.shape[1])
+    pictures = [
+        {"path": str(cell.absolute())} if isinstance(cell, Path) else cell and {"bytes": cell}
+        for cell in values
+    ]
+    kind = pa.struct({"bytes": pa.large_binary(), "path": pa.string()})
+    return pa.array([each or None for each in pictures], kind)

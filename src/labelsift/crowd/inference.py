@@ -1,0 +1,94 @@
+"""Infer each item's class from its votes and, where there are any, its inputs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from labelsift.common.arrays import softmax
+from labelsift.crowd.candidates import Belief, choose_candidates, vote_shares
+from labelsift.crowd.mistakes import Mistakes
+
+_ROUNDS, _SETTLING_ROUNDS = 15, 3
+_FIRST_ACCURACY = 0.8
+_CORRELATION = 0.35
+"""People err on the same items, so n votes count as n / (1 + (n - 1) × this): Kish's rule."""
+_MODEL_DISCOUNT = 0.85
+"""The models err on those items too."""
+_TRUSTS = np.linspace(0.3, 1.3, 21, dtype=np.float32)
+_TRUST_SPREAD = 0.15
+_TRUST_ITEMS = 5_000
+
+
+class Inference(NamedTuple):
+    """Arrays are (items, candidates), likeliest first."""
+
+    classes: np.ndarray
+    probability: np.ndarray
+
+
+def infer_classes(
+    item: np.ndarray,
+    annotator: np.ndarray,
+    code: np.ndarray,
+    n_classes: int,
+    belief: Belief | None = None,
+) -> Inference:
+    """By expectation maximisation. Every item, numbered from 0, has at least one vote."""
+    classes, chance = choose_candidates(item, code, n_classes, belief)
+    mistakes = Mistakes(annotator, code, classes[item], n_classes)
+    votes = np.bincount(item)[:, None]
+    prior = _Prior(chance, vote_shares(code, n_classes)[classes], votes[:, 0] > 1)
+
+    def by_item(values: np.ndarray) -> np.ndarray:
+        return np.column_stack([np.bincount(item, v) for v in values.T]).astype(np.float32)
+
+    first_odds = _FIRST_ACCURACY / (1 - _FIRST_ACCURACY) * (n_classes - 1)
+    support = by_item(classes[item] == code[:, None]) * np.float32(np.log(first_odds))
+    log_prior, trust = prior.at(1.0), 1.0
+    for number in range(_ROUNDS):
+        truth = softmax(log_prior + support)
+        support = by_item(np.log(mistakes.likelihood(truth[item])))
+        if belief is None:
+            sizes = np.bincount(classes.ravel(), truth.ravel(), n_classes)
+            log_prior = np.log1p(sizes, dtype=np.float32)[classes]
+        elif number >= _SETTLING_ROUNDS:
+            log_prior = prior.at(trust := prior.best_trust(support))
+
+    # Only now: estimated from discounted votes, the annotators would look worse every round.
+    weight = 1 / (1 + (votes - 1) * _CORRELATION)
+    if belief is None:
+        truth = softmax(weight * (log_prior + support))
+    else:
+        truth = softmax(
+            prior.at(trust * np.where(votes > 1, _MODEL_DISCOUNT, 1)) + weight * support
+        )
+    order = np.argsort(-truth, axis=1, kind="stable")
+    return Inference(*(np.take_along_axis(each, order, 1) for each in (classes, truth)))
+
+
+class _Prior:
+    """Between the classes' shares, at a trust of 0, and the models' belief, at 1.
+
+    The audit's models allow for wrong labels, and may take their own errors for those. Items with
+    several votes show how far they do; a lone vote cannot.
+    """
+
+    def __init__(self, belief: np.ndarray, shares: np.ndarray, telling: np.ndarray) -> None:
+        def with_the_rest(chance: np.ndarray) -> np.ndarray:
+            rest = (1 - chance.sum(axis=1)).clip(1e-9)
+            return np.log(np.column_stack([chance, rest]), dtype=np.float32)
+
+        self._base = with_the_rest(shares)
+        self._lift = with_the_rest(belief) - self._base
+        self._rows = np.flatnonzero(telling)[:: 1 + telling.sum() // _TRUST_ITEMS]
+
+    def at(self, trust: float | np.ndarray) -> np.ndarray:
+        """Log-probabilities of the candidates, up to a constant."""
+        return (self._base + trust * self._lift)[:, :-1]
+
+    def best_trust(self, support: np.ndarray) -> float:
+        """The trust under which the votes are likeliest."""
+        base, lift, votes = self._base[self._rows], self._lift[self._rows], support[self._rows]
+        votes = softmax(np.column_stack([votes, votes.min(axis=1)]).astype(float))
+        fits = [np.log((softmax(base + t * lift) * votes).sum(axis=1)).sum() for t in _TRUSTS]
+        return float(_TRUSTS[np.argmax(fits - np.square((_TRUSTS - 1) / _TRUST_SPREAD) / 2)])

@@ -1,0 +1,128 @@
+"""Read the votes, and the inputs of the items that they are on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from labelsift.common.errors import InputError
+from labelsift.data import Column, arrow, frames
+from labelsift.data.names import find_name, listing, loose
+from labelsift.data.reading import _check_order, _read_table
+from labelsift.data.table import Request, Table
+from labelsift.data.votes import (
+    Votes,
+    find_columns,
+    ids,
+    votes_in_columns,
+    votes_in_rows,
+    with_items,
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """With a `label` there is a row for each vote, and one column that names the annotator."""
+
+    annotators: Sequence[Any]
+    item: str | None = None
+    label: str | None = None
+    abstain: Sequence[Any] = ()
+
+
+def read_votes(data: Any, layout: Layout, request: Request) -> tuple[Votes, Table]:
+    """The votes, and the table's other columns with a row for each item."""
+    named = [*layout.annotators, layout.item, layout.label]
+    table = _read_table(data, replace(request, wanted=[str(n) for n in named if n is not None]))
+    names = find_columns(table, layout.annotators)
+    item, label = (
+        None if name is None else find_name(name, table.cells, table.name)
+        for name in (layout.item, layout.label)
+    )
+    if label is None:
+        if len(names) < 2:
+            raise InputError(
+                "Name each annotator's column with --annotator. For a table with a row for each "
+                "vote, give --item, --annotator and --label."
+            )
+        votes = votes_in_columns(table, names, layout.abstain)
+        if item is not None:
+            votes = replace(votes, items=_unique_ids(table, item))
+    elif item is None or len(names) != 1:
+        raise InputError(
+            "With --label the table has a row for each vote, so give --item and one --annotator."
+        )
+    else:
+        votes = votes_in_rows(table, item, names[0], label, layout.abstain)
+        table = _by_item(table, ids(table, item)[0])
+    return votes, _without(table, [*names, item, label])
+
+
+def join_inputs(
+    votes: Votes, data: Any, inputs: Any, item: str | None, request: Request
+) -> tuple[Votes, Table]:
+    """The table of `inputs`, and the votes as on its rows. `data` is where the votes came from."""
+    has_names = isinstance(inputs, str | PathLike) or frames.is_frame(inputs)
+    by_position = item is None or loose(str(item)) == "row"
+    table = _read_table(inputs, replace(request, wanted=[] if by_position else [str(item)]))
+    key = next((name for name in table.cells if loose(name) == loose(str(item))), None)
+    if item is None:
+        if table.rows != len(votes.items):
+            raise InputError(
+                f"The votes have {len(votes.items):,} rows, but the inputs have {table.rows:,}. "
+                "Join them by a column with --item."
+            )
+        _check_order(data, inputs, "inputs=")
+        items: Sequence[Any] = votes.items
+    elif key is not None:
+        items = _unique_ids(table, key)
+    elif by_position or not has_names:
+        items = range(table.rows)
+    elif table.files is not None:
+        items = table.files
+    else:
+        raise InputError(
+            f"The inputs have no column {item!r} to join the votes by. Add it, or, if the items "
+            "are positions from 0, name the votes' column 'row'."
+        )
+    folder_names = "label" if table.files is not None else None
+    return with_items(votes, items, "the inputs"), _without(table, [key, folder_names])
+
+
+def _unique_ids(table: Table, name: str) -> list[Any]:
+    places, items = ids(table, name)
+    if (places < 0).any():
+        raise InputError(f"{table.name}: row {places.argmin()} has no {name!r}. Fill it in.")
+    if len(items) < table.rows:
+        twice = [items[place] for place in np.flatnonzero(np.bincount(places) > 1)[:2]]
+        raise InputError(
+            f"{table.name}: {name!r} must name each row once, but repeats {listing(twice)}."
+        )
+    return items
+
+
+def _by_item(table: Table, item: np.ndarray) -> Table:
+    """Each item's first row, without the columns that describe a vote, such as its time."""
+    rows = np.flatnonzero(item >= 0)
+    first = rows[np.unique(item[rows], return_index=True)[1]]
+    cells, left_out = {}, dict(table.left_out)
+    for name, column in table.cells.items():
+        if isinstance(column, Column):
+            cells[name] = replace(column, values=column.values[first])
+            continue
+        if arrow.is_text(column.type):
+            column = column.cast(arrow.TEXT)
+        cells[name] = column.take(arrow.from_numpy(first))
+        if arrow.is_simple(column.type):
+            values = arrow.factorize(column)[0]
+            if (values[rows] != values[first][item[rows]]).any():
+                left_out[name] = "it differs between the votes on one item"
+    return replace(table, rows=len(first), cells=cells, originals={}, left_out=left_out)
+
+
+def _without(table: Table, names: Sequence[str | None]) -> Table:
+    cells = {name: each for name, each in table.cells.items() if name not in names}
+    left_out = table.left_out | ({table.label: "it holds labels"} if table.label else {})
+    return replace(table, cells=cells, left_out=left_out)

@@ -1,0 +1,70 @@
+"""From votes, and perhaps inputs, to a consensus."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from labelsift.auditing import judge
+from labelsift.common.errors import InputError
+from labelsift.common.progress import Progress
+from labelsift.common.views import Views
+from labelsift.crowd.candidates import Belief, vote_shares
+from labelsift.crowd.inference import Inference, infer_classes
+from labelsift.data import UNLABELLED, Dataset, Labels
+from labelsift.data.arrow import objects
+from labelsift.data.votes import Votes
+from labelsift.features import Featurizer
+
+_STEP = "Weighing the votes"
+
+
+def from_votes(votes: Votes, belief: Belief | None = None) -> Inference:
+    """For every item. One without a vote has the class UNLABELLED and the probability NaN."""
+    voted, item = np.unique(votes.item, return_inverse=True)
+    if belief is not None:
+        belief = Belief(belief.classes[voted], belief.chance[voted])
+    found = infer_classes(item, votes.annotator, votes.code, len(votes.labels.classes), belief)
+    shape = len(votes.items), found.classes.shape[1]
+    result = Inference(np.full(shape, UNLABELLED), np.full(shape, np.nan))
+    result.classes[voted], result.probability[voted] = found
+    return result
+
+
+def labels_of(votes: Votes, found: Inference) -> Labels:
+    """The consensus as a column of labels."""
+    codes = found.classes[:, 0]
+    return replace(votes.labels, codes=codes, given=objects([*votes.labels.values, None])[codes])
+
+
+def with_inputs(
+    votes: Votes, first: Inference, items: Dataset, featurizer: Featurizer, progress: Progress
+) -> tuple[Inference, bool]:
+    """Improve on what the votes alone gave, and say whether the inputs were of any use."""
+    belief = None
+    if items.columns:
+        views = replace(featurizer.fit_transform(items.columns, progress), groups=items.groups)
+        belief = _belief(views, first.classes[:, 0], votes, progress)
+    if belief is not None:
+        progress(_STEP, 0, 1)
+        return from_votes(votes, belief), True
+    if np.bincount(votes.item).max() < 2:
+        raise InputError(
+            "No item has two votes, and there are no inputs that predict the labels, so nothing "
+            "tells who is right. Have some items labelled twice, or add inputs with --inputs."
+        )
+    return first, False
+
+
+def _belief(views: Views, codes: np.ndarray, votes: Votes, progress: Progress) -> Belief | None:
+    """From the audit's models, trained on `codes`. None if they do no better than chance."""
+    n_classes = len(votes.labels.classes)
+    if len(np.unique(codes[codes >= 0])) < 2:
+        return None
+    judgement = judge(views, codes, n_classes, progress=progress)
+    if judgement.signal == "none":
+        return None
+    final, rows = judgement.evidence.final, judgement.evidence.copies.stand_in
+    classes, chance = final.classes.T[rows], final.belief.T[rows]
+    if views.blank is not None:
+        chance[views.blank] = vote_shares(votes.code, n_classes)[classes[views.blank]]
+    return Belief(classes, chance)

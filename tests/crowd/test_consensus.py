@@ -1,0 +1,189 @@
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from PIL import Image
+
+import labelsift
+from labelsift import InputError
+from labelsift.api.crowd import consensus
+from labelsift.crowd.folder import labelled_table
+from labelsift.crowd.inference import infer_classes
+from labelsift.data import Column, read_dataset, row_keys
+
+PETS = np.array(["cat", "dog", "=fox"], object)
+PEOPLE = ["ann", "bob", "eve"]
+ITEMS = 400
+
+
+@pytest.fixture(scope="module")
+def crowd():
+    """Ann is careful, Bob calls half of the cats dogs, and Eve often guesses. All three are
+    wrong about the first 20 items."""
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=ITEMS)
+    looks = np.where(np.arange(ITEMS) < 20, (truth + 1) % 3, truth)
+
+    def guessing(share):
+        return np.where(rng.random(ITEMS) < share, rng.integers(3, size=ITEMS), looks)
+
+    table = pd.DataFrame(rng.normal(4 * np.eye(3)[truth]), columns=list("xyz"))
+    bob = np.where((looks == 0) & (rng.random(ITEMS) < 0.5), 1, guessing(0.1))
+    table[PEOPLE] = PETS[np.column_stack([guessing(0.1), bob, guessing(0.7)])]
+    return table.set_axis(np.arange(ITEMS)[::-1] * 2), PETS[truth]
+
+
+@pytest.fixture(scope="module")
+def result(crowd):
+    return consensus(crowd[0], PEOPLE)
+
+
+@pytest.fixture(scope="module")
+def long(crowd):
+    table = crowd[0].assign(id=[f"item {n}" for n in range(ITEMS)])
+    return table.melt(["id", *"xyz"], PEOPLE, "who", "said")
+
+
+def test_votes_beat_the_majority_and_inputs_undo_shared_mistakes(crowd, result):
+    table, truth = crowd
+    alone = consensus(table[PEOPLE], PEOPLE)
+    majority = np.where(table["bob"] == table["eve"], table["bob"], table["ann"])
+    assert (alone.labels != truth).sum() < (majority != truth).sum()
+    assert (result.labels != truth).sum() < (alone.labels != truth).sum() / 2
+    assert (result.labels == truth)[:20].sum() >= 10
+    assert (result.used_inputs, alone.used_inputs) == (True, False)
+
+
+def test_annotators_are_measured_and_their_habits_named(crowd, result):
+    table, truth = crowd
+    people = result.annotators.set_index("annotator")
+    assert list(people.index) == ["eve", "bob", "ann"]
+    for name, person in people.iterrows():
+        assert person["low"] < (table[name] == truth).mean() < person["high"]
+    worst = result.confusions.iloc[0]
+    assert list(worst[:3]) == ["bob", "cat", "dog"]
+    assert worst["share"] == pytest.approx(0.5, abs=0.12)
+
+
+def test_the_items_to_label_again_are_where_the_mistakes_are(crowd):
+    table, truth = crowd
+    found = consensus(table[PEOPLE], PEOPLE)
+    again = found.label_again
+    assert again["probability"].is_monotonic_increasing
+    assert again.equals(found.items.loc[again.index])
+    wrong = pd.Series(found.labels != truth, table.index)
+    assert wrong[again.index].mean() > 2 * wrong.drop(again.index).mean()
+
+
+def test_tables_come_back_as_the_type_that_went_in(crowd, result):
+    assert result.items.index.equals(crowd[0].index)
+    assert result.labelled.equals(crowd[0][list("xyz")].assign(label=result.labels.tolist()))
+    for data in (pl.from_pandas(crowd[0]), pa.Table.from_pandas(crowd[0], preserve_index=False)):
+        other = consensus(data, PEOPLE)
+        tables = other.items, other.label_again, other.annotators, other.confusions, other.labelled
+        assert {type(table) for table in tables} == {type(data)}
+        assert np.array_equal(other.probability, result.probability)
+
+
+def test_a_long_table_gives_the_same_without_what_describes_a_vote(long, result):
+    timed = long.assign(seconds=np.arange(len(long)) % 7)
+    found = consensus(timed, "who", item="id", label="said")
+    assert np.array_equal(found.probability, result.probability)
+    assert list(found.summary["ignored_columns"]) == ["seconds"]
+
+
+def test_inputs_are_joined_by_id_or_by_position(crowd, long, result):
+    inputs = long[["id", *"xyz"]][:ITEMS]
+    shuffled = long[["id", "who", "said"]].sample(frac=1, random_state=0)
+    by_id = consensus(shuffled, "who", item="id", label="said", inputs=inputs)
+    assert by_id.items["item"].tolist() == inputs["id"].tolist()
+    shuffled["id"] = shuffled["id"].str[5:].astype(int)
+    matrix = inputs[list("xyz")].to_numpy()
+    by_position = consensus(shuffled, "who", item="id", label="said", inputs=matrix)
+    for found in (by_id, by_position):
+        assert np.mean(found.labels == result.labels) > 0.99
+
+
+def test_an_item_without_votes_has_no_label_and_is_first_to_label(crowd):
+    table = crowd[0].copy()
+    table.loc[table.index[7], PEOPLE] = None
+    found = consensus(table.assign(nobody=None), [*PEOPLE, "nobody"])
+    assert found.labels[7] is None
+    assert found.label_again["item"].iloc[0] == 7
+    assert len(json.loads(json.dumps(found.summary, allow_nan=False))["annotators"]) == 3
+
+
+def test_useless_inputs_change_nothing(crowd):
+    votes = crowd[0][PEOPLE]
+    found = consensus(votes, PEOPLE, inputs=np.random.default_rng(1).normal(size=(ITEMS, 3)))
+    assert np.array_equal(found.probability, consensus(votes, PEOPLE).probability)
+    assert "say nothing" in found.summary["notes"][-1]
+
+
+def test_many_classes_and_annotators_with_few_votes_each():
+    rng = np.random.default_rng(0)
+    truth, item = rng.integers(5_000, size=3_000), np.repeat(np.arange(3_000), 3)
+    who = rng.integers(300, size=3_000).repeat(3) * 3 + np.tile([0, 1, 2], 3_000)
+    right = rng.random(9_000) < np.where(who % 3 == 1, 0.9, 0.5)
+    code = np.where(right, truth[item], rng.integers(5_000, size=9_000))
+    found = infer_classes(item, who, code, 5_000)
+    # A majority with random ties is right 79% of the time.
+    assert np.mean(found.classes[:, 0] == truth) > 0.87
+
+
+def test_the_saved_folder_feeds_an_audit(result, tmp_path):
+    folder = result.save(tmp_path / "out")
+    written = pd.read_csv(folder / "consensus.csv")
+    assert set(written["label"]) == {"cat", "dog", "'=fox"}
+    assert json.loads((folder / "consensus.json").read_text()) == result.summary
+    audit = labelsift.audit(folder / "labelled.parquet", label="label")
+    assert audit.findings["label"].tolist() == result.labels.tolist()
+    assert result.save(folder) == folder
+
+
+def test_inputs_of_every_kind_survive_the_labelled_table(tmp_path):
+    Image.new("RGB", (4, 4)).save(picture := tmp_path / "a.png")
+    labels = read_dataset(None, [1, "b", None] * 8).labels
+    values = {
+        "number": np.array([1.5, np.nan, 3] * 8),
+        "date": np.array([86_400.0, np.nan, 1e9] * 8),
+        "category": np.array(["007", None, "1"] * 8, object),
+        "text": np.array(["some words", None, "more words"] * 8, object),
+        "image": np.array([picture, None, picture.read_bytes()] * 8, object),
+        "vector": np.arange(48, dtype="f4").reshape(24, 2),
+    }
+    columns = [Column(kind, kind, each) for kind, each in values.items()]
+    table = labelled_table(columns, labels)
+    read = read_dataset(table, label="label", keep=list(values), text="text")
+    assert [column.kind for column in read.columns] == list(values)
+    assert np.array_equal(row_keys(read.columns, 24), row_keys(columns, 24))
+    assert np.array_equal(read.labels.codes, labels.codes)
+
+
+def test_saving_never_overwrites_a_users_files(crowd, result, tmp_path):
+    crowd[0][PEOPLE].to_csv(path := tmp_path / "annotators.csv", index=False)
+    with pytest.raises(InputError, match="already has"):
+        result.save(tmp_path)
+    with pytest.raises(InputError, match="change their input"):
+        consensus(path, PEOPLE).save(tmp_path)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_mistaken_layouts_are_named(crowd, long):
+    votes, rows = crowd[0][PEOPLE], {"item": "id", "label": "said"}
+    for attempt, words in [
+        (lambda: consensus(long, "who"), "give --item, --annotator and --label"),
+        (lambda: consensus(long, "who", label="said"), "give --item and one"),
+        (lambda: consensus(votes, ["ann", "ann"]), "named twice"),
+        (lambda: consensus(votes, ["ann", "bop"]), "nearest names are 'bob'"),
+        (lambda: consensus(votes, PEOPLE, inputs=np.ones((9, 2))), "inputs have 9"),
+        (lambda: consensus(votes, PEOPLE, inputs=crowd[0][::-1]), "different orders"),
+        (lambda: consensus(long, "who", inputs=crowd[0], **rows), "no column 'id'"),
+        (lambda: consensus(long, "who", inputs=long, **rows), "repeats 'item 0'"),
+        (lambda: consensus(long[["id", "who", "said"]][:ITEMS], "who", **rows), "two votes"),
+    ]:
+        with pytest.raises(InputError, match=words):
+            attempt()
