@@ -39,6 +39,9 @@ class TrajectoryRecorder:
         self._rivals: list[Tensor] = []
         self._open_epoch()
 
+    def __len__(self) -> int:
+        return len(self._labels)
+
     @property
     def epochs(self) -> int:
         """How many epochs have ended."""
@@ -49,11 +52,8 @@ class TrajectoryRecorder:
 
         A single logit a row is that of class 1 against class 0.
         """
-        # Copies, since a CUDA graph or a loader may write the next batch into the same memory.
         rows = _integers(indices, "indices")
-        scores = (
-            logits.detach().clone() if isinstance(logits, Tensor) else _tensor(logits, "logits")
-        )
+        scores = logits.detach() if isinstance(logits, Tensor) else _tensor(logits, "logits")
         shape = scores.shape
         if shape[:1] != rows.shape:
             raise InputError(
@@ -65,8 +65,9 @@ class TrajectoryRecorder:
             self._check(scores)
             self._digest()
             self._layout = layout
+        # Copies, since a CUDA graph or a loader may write the next batch into the same memory.
         self._rows.append(rows)
-        self._logits.append(scores)
+        self._logits.append(scores.clone() if scores.dtype is torch.float32 else scores.float())
         self._waiting += shape.numel()
         if self._waiting >= _MOST_WAITING_LOGITS or len(self._rows) >= _MOST_WAITING_BATCHES:
             self._digest()
@@ -158,8 +159,8 @@ class TrajectoryRecorder:
         """Add the waiting batches to the open epoch, without reading from the device."""
         if not self._rows:
             return
-        logits, count = torch.cat(self._logits).float(), len(self._labels)
-        rows = _send(torch.cat(self._rows).long(), logits.device)
+        logits, count = torch.cat(self._logits), len(self._labels)
+        rows = _send(torch.cat(self._rows), logits.device)
         self._rows, self._logits, self._waiting = [], [], 0
         self._device_labels = _send(self._device_labels, logits.device)
         inside = (rows >= 0) & (rows < count)

@@ -5,12 +5,12 @@ import numpy as np
 from labelsift.train.cleaning import KEPT_PER_CLASS, place_in_class
 
 
-def hold_out(codes: np.ndarray, keys: np.ndarray, seed: int) -> np.ndarray:
-    """A mask of half of each class, less where the class is tiny.
+def hold_out(codes: np.ndarray, keys: np.ndarray, seed: int, share: float = 0.5) -> np.ndarray:
+    """A mask of that share of each class, less where the class is tiny.
 
-    Half, because the choice lacks validation rows far more than it lacks training rows, and the
-    trial fits get cheaper. Rows with equal `keys` stay together: a copy on the other side would
-    reward memorising a wrong label.
+    Half suits trial fits, whose choice lacks validation rows far more than it lacks training rows.
+    Rows with equal `keys` stay together: a copy on the other side would reward memorising a
+    wrong label.
     """
     _, first, group = np.unique(keys, return_index=True, return_inverse=True)
     if len(first) < len(codes) / 2:  # inputs with so few values repeat in new data too
@@ -18,7 +18,7 @@ def hold_out(codes: np.ndarray, keys: np.ndarray, seed: int) -> np.ndarray:
     leaders = codes[first]
     sizes = np.bincount(leaders)[leaders]
     places = place_in_class(leaders, np.random.default_rng(seed).random(len(first)))
-    held = (places < np.minimum(sizes // 2, sizes - KEPT_PER_CLASS))[group]
+    held = (places < np.minimum(np.floor(sizes * share + 1e-9), sizes - KEPT_PER_CLASS))[group]
     totals = np.bincount(codes)
     starved = np.bincount(codes, ~held) < np.minimum(totals, KEPT_PER_CLASS)
     return held & ~starved[codes]

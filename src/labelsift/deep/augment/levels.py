@@ -10,7 +10,7 @@ from labelsift.deep.augment.batches import send, uniform
 from labelsift.deep.augment.geometry import GREY, crop_and_flip, cutout, resized_crop_and_flip
 from labelsift.deep.augment.policies import autoaugment, distort_colours, randaugment
 
-_WEAK_NOISE, _STRONG_NOISE, _SWAPPED = 0.05, 0.1, 0.15
+_NOISE, _MOST_NOISE, _SWAPPED = 0.04, 0.8, 0.1
 
 
 def _autoaugment(images: Tensor, generator: Generator) -> Tensor:
@@ -61,22 +61,25 @@ def augment(images: Tensor, level: str, generator: Generator) -> Tensor:
 def jitter(rows: Tensor, level: str, generator: Generator) -> Tensor:
     """A random view of standardised rows (B, d).
 
-    `weak` adds slight noise. The strong levels are all alike: they take 15% of the cells from other
-    rows of the batch, as SCARF does (Bahri et al. 2022), and add more noise.
+    `weak` adds noise, the more the wider the rows are: wide ones are easier to memorise, and say
+    most things twice. The strong levels are all alike: they also take a tenth of the cells from
+    other rows of the batch, as SCARF does (Bahri et al. 2022).
     """
     _check(level)
     if level == "none" or not len(rows):
         return rows
     noise = send(torch.randn(rows.shape, generator=generator, device="cpu"), rows).to(rows.dtype)
+    variances = (rows - rows.mean(dim=0)).square_().mean(dim=0)
+    noise *= variances.sqrt() * (_NOISE * variances.sum().sqrt()).clamp(max=_MOST_NOISE)
     if level == "weak":
-        return rows.add(noise, alpha=_WEAK_NOISE)
+        return rows + noise
     count = len(rows)
     # One draw settles both whether a cell is swapped and how many rows back its donor is.
     draws = send(uniform(0, 1 / _SWAPPED, rows.shape, generator), rows)
     back = (draws * (count - 1)).ceil_().mul_(draws < 1)
     donors = torch.arange(count, device=rows.device)[:, None] - back
     donors = donors.add_(donors < 0, alpha=count).long()
-    return rows.gather(0, donors).add_(noise, alpha=_STRONG_NOISE)
+    return rows.gather(0, donors).add_(noise)
 
 
 def _check(level: str) -> None:

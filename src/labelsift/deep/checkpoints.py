@@ -1,0 +1,100 @@
+"""Save a run after each epoch, so that it can go on after a kill."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from labelsift.common.atomic import atomic
+from labelsift.common.errors import InputError
+from labelsift.deep.learner import within
+
+FORMAT_VERSION = 1
+
+
+class Stateful(Protocol):
+    def state_dict(self) -> Mapping[str, Tensor]: ...
+
+    def load_state_dict(self, state: Any, /) -> Any: ...
+
+
+class Checkpoint:
+    """The state of everything that a run keeps, in the order in which it was first kept.
+
+    A run resumes by replay: its method starts from the top, each thing gets its saved state as
+    it is kept, and the finished epochs are skipped. `restore` then undoes whatever the method did
+    to those things between its stages.
+    """
+
+    def __init__(self, path: Path | None, writes: bool) -> None:
+        self._path, self._writes = path, writes
+        self._things: list[Tensor | Stateful] = []
+        self._saved: dict[str, Tensor] = {}
+        self.about: dict[str, Any] = {}
+        """The JSON values that were saved."""
+        if path and path.exists():
+            self._read(path)
+
+    def keep(self, thing: Tensor | Stateful) -> None:
+        self._things.append(thing)
+        self._restore(len(self._things) - 1)
+
+    def restore(self) -> None:
+        for place in range(len(self._things)):
+            self._restore(place)
+        self._saved = {}
+
+    def save(self, about: dict[str, Any]) -> None:
+        if self._path is None or not self._writes:
+            return
+        tensors = {
+            f"{place}/{name}": value
+            for place, thing in enumerate(self._things)
+            for name, value in ({"": thing} if isinstance(thing, Tensor) else thing.state_dict()).items()
+        }
+        metadata = {"labelsift_run": json.dumps(about | {"format_version": FORMAT_VERSION})}
+        with atomic(self._path) as draft:
+            try:
+                save_file(portable(tensors), draft, metadata)
+            except SafetensorError as error:
+                raise InputError(
+                    f"Cannot write {self._path}: is the disk full? The last checkpoint is intact."
+                ) from error
+
+    def _restore(self, place: int) -> None:
+        thing = self._things[place]
+        if not (state := within(self._saved, str(place))):
+            return
+        try:
+            if isinstance(thing, Tensor):
+                thing.copy_(state[""])
+            else:
+                thing.load_state_dict({name: value.clone() for name, value in state.items()})
+        except (KeyError, IndexError, RuntimeError) as error:
+            raise self._unusable() from error
+
+    def _read(self, path: Path) -> None:
+        try:
+            with safe_open(path, "pt") as file:
+                self.about = json.loads(file.metadata()["labelsift_run"])
+                self._saved = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+            version = self.about["format_version"]
+        except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
+            raise self._unusable() from error
+        if version > FORMAT_VERSION:
+            raise InputError(f"The checkpoint {path} needs a newer labelsift.")
+
+    def _unusable(self) -> InputError:
+        return InputError(
+            f"Cannot resume from {self._path}: it is damaged, or the method has changed. "
+            "Delete it to start again."
+        )
+
+
+def portable(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Copies on the CPU that share no memory, as safetensors wants them."""
+    return {name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}

@@ -1,0 +1,46 @@
+"""Trained networks, ready to predict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from labelsift.common.progress import Progress, silent
+from labelsift.deep.batches import in_order
+from labelsift.deep.hardware import Hardware
+from labelsift.deep.inputs import Images, Statistics, as_inputs
+from labelsift.deep.networks import Network
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Ensemble:
+    """One network, or two whose logits are averaged."""
+
+    networks: Sequence[Network]
+    statistics: Statistics | None = None
+    """What images are normalised with."""
+
+    def predict_proba(self, inputs: Any, progress: Progress = silent) -> np.ndarray:
+        """`inputs` are of the kind that the networks were trained on."""
+        inputs = as_inputs(inputs)
+        if isinstance(inputs, Images):
+            inputs = Images(inputs.values, inputs.shape, self.statistics)
+        hardware = Hardware(self.networks[0].head.weight.device)
+        probs, done = np.empty((len(inputs), self.networks[0].head.out_features)), 0
+        with torch.no_grad():
+            for batch in in_order(inputs, hardware):
+                logits = torch.stack([network.eval()(batch) for network in self.networks]).mean(0)
+                probs[done : done + len(batch)] = logits.cpu().double().softmax(dim=1).numpy()
+                done += len(batch)
+                progress("Predicting", done, len(inputs))
+        return probs
+
+    def predict(self, inputs: Any) -> np.ndarray:
+        """Each row's class number."""
+        return self.predict_proba(inputs).argmax(axis=1)
+
+    def __repr__(self) -> str:
+        weights = sum(p.numel() for network in self.networks for p in network.parameters())
+        return f"<Ensemble of {len(self.networks)}, with {weights:,} weights in all>"

@@ -1,0 +1,60 @@
+"""Run a method, and around it NTS's teacher and student (Chen et al., AAAI 2021)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from labelsift.deep.checkpoints import Checkpoint
+from labelsift.deep.ensemble import Ensemble
+from labelsift.deep.inputs import content
+from labelsift.deep.methods import METHODS
+from labelsift.deep.networks import Network
+from labelsift.deep.plan import Plan
+from labelsift.deep.referee import Labelled, Referee
+from labelsift.deep.run import Job, Run
+
+
+@dataclass(frozen=True)
+class School:
+    """Teachers and students share the inputs, and the untouched labels that judge them."""
+
+    job: Job
+    validation: Labelled | None
+    watched: Labelled | None
+    folder: Path | None
+    """For checkpoints."""
+    files: list[Path] = field(default_factory=list)
+
+    def train(self, plan: Plan, labels: Tensor, role: str = "") -> Run:
+        path = None
+        if self.folder:
+            marks = [labels, self.job.reviewed, *([self.validation.labels] if self.validation else [])]
+            data = [each.cpu().numpy().tobytes() for each in marks]
+            path = self.folder / f"{plan.fingerprint(content(self.job.inputs), *data)}.safetensors"
+            self.files.append(path)
+        checkpoint = Checkpoint(path, writes=self.job.hardware.rank == 0)
+        referee = Referee(self.validation, self.watched)
+        run = Run(self.job, labels, plan.settings, referee, checkpoint, role)
+        plan.method.function(run, **plan.options)
+        return run
+
+    def teach(self, plan: Plan, teacher: Run) -> list[Run]:
+        """Train new networks on the labels that the teacher's best checkpoint predicts."""
+        teams: Sequence[Sequence[Network]] = [teacher.best()]
+        if plan.method.student:
+            teams = [[network] for network in teams[0]]
+            settings = replace(plan.settings, selector="own")
+            plan = Plan(METHODS[plan.method.student], settings, {})
+        else:
+            plan = plan.changed(teacher.for_student)
+        students = []
+        for number, team in enumerate(teams, 1):
+            predicted = Ensemble(team, self.job.inputs.statistics).predict(self.job.inputs)
+            labels = torch.from_numpy(predicted).to(teacher.device)
+            labels = torch.where(self.job.reviewed, teacher.labels, labels)
+            own = plan.changed({"seed": (plan.settings.seed + number) % 2**31})
+            students.append(self.train(own, labels, "student" + " two" * (number > 1)))
+        return students

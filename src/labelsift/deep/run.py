@@ -1,0 +1,240 @@
+"""One run of one method: all that the method's function is given."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from labelsift.common.errors import InputError
+from labelsift.common.progress import Progress
+from labelsift.deep import selectors
+from labelsift.deep.batches import Batch, in_order, training_batches
+from labelsift.deep.chance import Chance
+from labelsift.deep.checkpoints import Checkpoint, Stateful
+from labelsift.deep.hardware import Hardware
+from labelsift.deep.inputs import Inputs
+from labelsift.deep.learner import Learner
+from labelsift.deep.log import Epoch
+from labelsift.deep.networks import Network, build_network, reset
+from labelsift.deep.recording import TrajectoryRecorder
+from labelsift.deep.referee import Referee
+from labelsift.deep.selectors import Split
+from labelsift.deep.settings import Settings
+
+Thing = TypeVar("Thing", bound=Tensor | Stateful)
+LEAST_TRAJECTORY = 3
+"""The epochs that the meta denoiser needs."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """What stays the same for a teacher and its students."""
+
+    inputs: Inputs
+    n_classes: int
+    reviewed: Tensor
+    """True where a person has settled the label."""
+    hardware: Hardware
+    progress: Progress
+    on_epoch: Callable[[Epoch], None]
+
+
+class Run:
+    """Whatever must outlast an epoch comes from `learner` or goes through `keep`, outside the
+    loop over `epochs`. A method that holds to this resumes exactly, and runs on several GPUs."""
+
+    def __init__(
+        self, job: Job, labels: Tensor, settings: Settings, referee: Referee, checkpoint: Checkpoint, role: str = "",
+    ) -> None:
+        assert settings.epochs and settings.batch_size
+        self.job, self.settings, self.device = job, settings, job.hardware.device
+        self.labels, self.size, self.n_classes = labels.to(self.device), len(labels), job.n_classes
+        self.length, self.batch_size = settings.epochs, min(settings.batch_size, self.size)
+        self.steps = math.ceil(self.size / self.batch_size)
+        """In one pass over all rows."""
+        counts = torch.bincount(self.labels, minlength=self.n_classes).float()
+        self.prior = counts.fill_(1 / self.n_classes) if settings.balanced else counts / self.size
+        """The share that each class is expected to have."""
+        self.chance = Chance(self.device)
+        self.for_student: dict[str, Any] = {}
+        """Settings and options that a student of this run should get."""
+        self.log = [Epoch(**epoch) for epoch in checkpoint.about.get("log", ())]
+        self.notes: list[str] = checkpoint.about.get("notes", [])
+        self.last: list[Network] = []
+        self._referee, self._checkpoint, self._role = referee, checkpoint, role
+        self._position, self._heading, self._has_learner = 0, "", False
+        self._trusted: float | None = None
+        self._logits: dict[Learner, tuple[int, Tensor]] = {}
+        self._recorders: dict[Learner, TrajectoryRecorder] = {}
+        self._meta_splits: dict[Learner, Split] = {}
+        self._reseed(between_stages=True)
+        self.keep(referee)
+
+    def keep(self, thing: Thing) -> Thing:
+        """Put a tensor or a module on the device, and in the checkpoints."""
+        kept: Any = thing.to(self.device) if isinstance(thing, Tensor | nn.Module) else thing
+        self._checkpoint.keep(kept)
+        return kept
+
+    def learner(
+        self,
+        network: Network | None = None,
+        extra_head: Callable[[int], nn.Module] | None = None,
+        **changes: Any,
+    ) -> Learner:
+        """A new network, unless one is given, and an optimiser with the run's settings but for
+        `changes`. `extra_head` makes a second head from the width of the features."""
+        if network is None:
+            network = build_network(self.settings.network, self.job.inputs.shape, self.n_classes)
+            if isinstance(self.settings.network, nn.Module) and self._has_learner:
+                reset(network.head)  # or two copies would agree in every mistake
+            self._has_learner = True
+        head = extra_head and extra_head(network.width)
+        learner = Learner(network, replace(self.settings, **changes), self.job.hardware, head)
+        if self.settings.selector == "meta":
+            self._recorders[learner] = self.keep(TrajectoryRecorder(self.labels))
+        return self.keep(learner)
+
+    def epochs(
+        self,
+        *learners: Learner,
+        stage: str = "epoch",
+        count: int | None = None,
+        part: slice = slice(None),
+        final: bool = True,
+        together: bool = True,
+    ) -> Iterator[int]:
+        """The epochs of a stage, from 0. After each it validates, logs and saves.
+
+        The learning rate follows its schedule over `count` epochs, of which this call runs `part`.
+        Only a `final` stage competes for the best checkpoint.
+        """
+        count, stage = self.length if count is None else count, f"{self._role} {stage}".strip()
+        self._logits.clear()
+        for epoch in range(count)[part]:
+            self._position += 1
+            if self._position <= len(self.log):
+                if self._position == len(self.log):
+                    self._checkpoint.restore()
+                continue
+            started, self._trusted = time.perf_counter(), None
+            self._heading = f"{stage.capitalize()} {epoch + 1} of {count}"
+            self._reseed(between_stages=False)
+            for learner in learners:
+                learner.begin_epoch(epoch / count)
+            yield epoch
+            loss = self._close(learners)
+            scores = self._referee.judge(learners, together) if final else ()
+            seconds = time.perf_counter() - started
+            self.log.append(Epoch(stage, epoch + 1, count, loss, seconds, self._trusted, *scores))
+            self._checkpoint.save({"log": [asdict(each) for each in self.log], "notes": self.notes})
+            self.job.on_epoch(self.log[-1])
+        if final:
+            self.last = [learner.network for learner in learners]
+        self._reseed(between_stages=True)
+
+    def best(self) -> list[Network]:
+        """Copies of the networks that have done best on the validation labels so far."""
+        return self._referee.best(self.last)
+
+    def batches(
+        self,
+        views: Sequence[str] = (),
+        rows: Tensor | None = None,
+        size: int | None = None,
+        steps: int | None = None,
+    ) -> Iterator[Batch]:
+        """One pass over `rows`, or `steps` batches. "weak" stands for the run's own level."""
+        rows = torch.arange(self.size) if rows is None else rows.cpu()
+        size = size or self.batch_size
+        steps = steps or math.ceil(len(rows) / size)
+        levels = [self._level(view) for view in views or ["weak"]]
+        job = self.job
+        for step, batch in enumerate(
+            training_batches(
+                job.inputs, self.labels, rows, levels, size, steps, self.chance, job.hardware
+            )
+        ):
+            job.progress(self._heading, step, steps)
+            if job.hardware.compiled:
+                torch.compiler.cudagraph_mark_step_begin()
+            yield batch
+
+    def features(self, learner: Learner, view: str = "none") -> Tensor:
+        """Of every training row, in eval mode."""
+        learner.train(False)
+        batches = in_order(self.job.inputs, self.job.hardware, self._level(view), self.chance)
+        with torch.no_grad():
+            return torch.cat([learner.features(batch) for batch in batches])
+
+    def logits(self, learner: Learner, view: str = "none") -> Tensor:
+        """Of every training row, in eval mode."""
+        steps, logits = self._logits.get(learner, (-1, None))
+        if logits is None or steps != learner.steps or view != "none":
+            logits = learner.network.head(self.features(learner, view)).detach()
+        if view == "none":
+            self._logits[learner] = learner.steps, logits
+        return logits
+
+    def selected(self, learner: Learner | None, own: Split, index: Tensor | None = None) -> Split:
+        """The split to train by: the method's `own`, of all rows or of those in `index`, unless
+        the meta denoiser was asked for. Reviewed rows are always trusted."""
+        rows = slice(None) if index is None else index
+        if learner in self._recorders and self._recorders[learner].epochs >= LEAST_TRAJECTORY:
+            if learner not in self._meta_splits:
+                trajectories = self._recorders[learner].trajectories()
+                self._meta_splits[learner] = selectors.meta(trajectories, self.labels)
+            own = Split(*(values[rows] for values in self._meta_splits[learner]))
+        reviewed = self.job.reviewed[rows]
+        split = Split(own.mask | reviewed, own.weight.masked_fill(reviewed, 1))
+        if index is None:
+            self._trusted = split.mask.float().mean().item()
+        return split
+
+    def early(self, published: float, of: int) -> int:
+        """The length of an early phase that takes `published` of a paper's `of` epochs.
+
+        Learning the easy patterns takes about as long in a short run, so it shrinks slowly.
+        """
+        scaled = published * min(self.length / of, 1) ** (1 / 3)
+        return max(round(min(scaled, 0.4 * self.length)), 1)
+
+    def share(self, published: float, of: int) -> int:
+        """The epoch of this run that matches a paper's."""
+        return round(self.length * published / of)
+
+    def by_classes(self, ten: float, hundred: float) -> float:
+        """What a paper uses for CIFAR-10, or for CIFAR-100, whichever is nearer."""
+        return ten if self.n_classes < 32 else hundred
+
+    def note(self, text: str) -> None:
+        """Tell the user, once."""
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def _level(self, view: str) -> str:
+        return self.settings.augment if view == "weak" else view
+
+    def _close(self, learners: Sequence[Learner]) -> float:
+        loss = sum(learner.end_epoch() for learner in learners) / len(learners)
+        if not math.isfinite(loss):
+            raise InputError(f"Training diverged at a rate of {self.settings.rate}. Lower --rate.")
+        self._logits.clear()
+        self._meta_splits.clear()
+        for learner in filter(self._recorders.__contains__, learners):
+            self._recorders[learner].update(torch.arange(self.size), self.logits(learner))
+            self._recorders[learner].end_epoch()
+        return loss
+
+    def _reseed(self, between_stages: bool) -> None:
+        """Draws depend on the place in the run alone, so no generator needs saving."""
+        self.chance.restart(self.settings.seed, self._position, between_stages)
+        # New weights must be the same in every process, and dropout must not.
+        seed = self.chance.integer() + (0 if between_stages else self.job.hardware.rank)
+        torch.default_generator.manual_seed(seed)
+        if self.device.type == "cuda":
+            torch.cuda.manual_seed(seed)

@@ -1,0 +1,142 @@
+"""Train a network on noisy labels by any method."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from labelsift.common.errors import InputError
+from labelsift.common.progress import Progress, silent
+from labelsift.deep.ensemble import Ensemble
+from labelsift.deep.fitted import Fitted
+from labelsift.deep.hardware import Hardware, use_hardware
+from labelsift.deep.inputs import Images, Inputs, as_inputs
+from labelsift.deep.log import Epoch
+from labelsift.deep.methods import METHODS, Method
+from labelsift.deep.networks import input_statistics
+from labelsift.deep.nts import School
+from labelsift.deep.plan import Plan
+from labelsift.deep.referee import Labelled
+from labelsift.deep.report import LAST, STUDENT, TEACHER, NetworkReport
+from labelsift.deep.run import Job
+from labelsift.deep.settings import Settings
+from labelsift.train.holdout import hold_out
+
+_LEAST_ROWS, _LEAST_HELD_OUT, _MOST_HELD_OUT = 10, 20, 5_000
+
+
+def fit(
+    inputs: Any,
+    labels: Any,
+    method: str | Method | Callable[..., None] = "ce",
+    *,
+    nts: bool = False,
+    n_classes: int | None = None,
+    held_out: tuple[Any, Any] | None = None,
+    watch: tuple[Any, Any] | None = None,
+    reviewed: np.ndarray | None = None,
+    keys: np.ndarray | None = None,
+    checkpoints: Path | str | None = None,
+    progress: Progress = silent,
+    on_epoch: Callable[[Epoch], None] = lambda epoch: None,
+    **choices: Any,
+) -> Fitted:
+    """Train on arrays. `labelsift.train_model` does the same from files and tables.
+
+    Args:
+        inputs: A matrix of standardised numbers, or uint8 images of (rows, height, width, 3).
+        labels: Class numbers from 0.
+        method: A name from `labelsift methods`, or a function of your own.
+        nts: Also train a student on the best checkpoint's labels.
+        held_out: Inputs and labels to validate on, in place of a share of these.
+        watch: Inputs and labels whose accuracy is logged after each epoch. They decide nothing.
+        reviewed: A mask of the labels that are known to be right.
+        keys: A number for each row. Rows that share one are held out together or not at all.
+        checkpoints: A folder. The run is saved there after each epoch, and resumes from there.
+        on_epoch: Called with each epoch's entry in the log.
+        choices: Any of `Settings`, and the method's own options.
+    """
+    plan, (everything, codes) = Plan.of(method, choices), _labelled(inputs, labels)
+    if len(codes) < _LEAST_ROWS or len(codes.unique()) < 2:
+        raise InputError(f"Training needs two classes and {_LEAST_ROWS} labelled rows or more.")
+    if (n_classes := n_classes or int(codes.max()) + 1) <= codes.max():
+        raise InputError(f"There is a label {int(codes.max())}, but only {n_classes} classes.")
+    settings = plan.settings.suited(everything.shape, len(codes))
+    plan, everything = replace(plan, settings=settings), _normalised(everything, settings)
+    held = np.zeros(len(codes), bool) if held_out else _held_out(codes.numpy(), keys, settings)
+    if held.any():
+        held_out = everything.take(np.flatnonzero(held)), codes[held]
+    elif nts and not held_out:
+        raise InputError(
+            f"NTS needs at least {_LEAST_HELD_OUT} held-out rows. Raise --validation, or drop --nts."
+        )
+    training = everything.take(np.flatnonzero(~held)) if held.any() else everything
+    settled = torch.from_numpy((np.zeros_like(held) if reviewed is None else reviewed)[~held])
+
+    images = len(training) * (settings.epochs or 0) * isinstance(training, Images)
+    with use_hardware(settings, images) as hardware:
+        training, settled = training.on(hardware), settled.to(hardware.device)
+        job = Job(training, n_classes, settled, hardware, progress, on_epoch)
+        validation, watched = (_beside(training, rows, hardware) for rows in (held_out, watch))
+        school = School(job, validation, watched, Path(checkpoints) if checkpoints else None)
+        runs = [teacher := school.train(plan, codes[~held])]
+        teams = {LAST: teacher.last} | ({TEACHER: teacher.best()} if validation else {})
+        if nts:
+            runs += school.teach(plan, teacher)
+            teams[STUDENT] = [network for student in runs[1:] for network in student.best()]
+
+    networks = {name: Ensemble(team, training.statistics) for name, team in teams.items()}
+    report = NetworkReport.judging(
+        {
+            name: each.predict(validation.inputs) == validation.labels.numpy()
+            for name, each in networks.items()
+            if validation
+        },
+        robust=plan.method is not METHODS["ce"],
+        method=plan.name,
+        network=settings.network if isinstance(settings.network, str) else "your own network",
+        epochs=settings.epochs,
+        notes=tuple(teacher.notes),
+    )
+    log = [epoch for run in runs for epoch in run.log]
+    return Fitted(networks, report, log, settings, held, school.files)
+
+
+def _labelled(inputs: Any, labels: Any) -> Labelled:
+    inputs, codes = as_inputs(inputs), np.array(labels.tolist() if hasattr(labels, "cpu") else labels)
+    if codes.ndim != 1 or codes.dtype.kind not in "iub" or codes.min(initial=0) < 0:
+        raise InputError(
+            "Give the labels as a flat array of class numbers from 0, or use "
+            "`labelsift.train_model`, which takes any labels."
+        )
+    if len(codes) != len(inputs):
+        raise InputError(f"There are {len(inputs):,} rows but {len(codes):,} labels.")
+    return Labelled(inputs, torch.from_numpy(codes).long())
+
+
+def _normalised(inputs: Inputs, settings: Settings) -> Inputs:
+    if not isinstance(inputs, Images):
+        return inputs
+    expected = input_statistics(settings.network)
+    return replace(inputs, statistics=expected[:2]) if expected else inputs.measured()
+
+
+def _held_out(codes: np.ndarray, keys: np.ndarray | None, settings: Settings) -> np.ndarray:
+    share = min(settings.validation, _MOST_HELD_OUT / len(codes))
+    held = hold_out(codes, np.arange(len(codes)) if keys is None else keys, settings.seed, share)
+    return held & (held.sum() >= _LEAST_HELD_OUT)
+
+
+def _beside(training: Inputs, rows: tuple[Any, Any] | None, hardware: Hardware) -> Labelled | None:
+    """Further rows, prepared as the training rows are."""
+    if rows is None:
+        return None
+    inputs, labels = _labelled(*rows)
+    if inputs.shape != training.shape:
+        raise InputError(f"The training rows have shape {training.shape}, others {inputs.shape}.")
+    if isinstance(inputs, Images):
+        inputs = replace(inputs, statistics=training.statistics)
+    return Labelled(inputs.on(hardware), labels)
