@@ -139,8 +139,10 @@ def _evened_out(file: TextFile, layout: Layout) -> bytes:
     width, text = len(layout.names), io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     for record in body_records(file, layout):
+        if len(record[1]) > MAX_CELL_BYTES:
+            longest = max(end - start for start, end in layout.dialect.spans(record[1]))
+            check_limit(longest, MAX_CELL_BYTES, "bytes in one cell", file.name)
         cells = layout.dialect.split(record[1])
-        check_limit(max(map(len, cells)), MAX_CELL_BYTES, "bytes in one cell", file.name)
         if "".join(cells[width:]).strip():
             raise InputError(
                 f"{file.name}, line {file.line_at(record.start())}: {len(cells)} cells, but the "

@@ -1,0 +1,147 @@
+"""Packed files, other workbooks, folders of shards and rows of units."""
+
+import gzip
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+from labelsift import InputError
+from labelsift.data import input_files, make_edits, read_dataset, reread, write_fixed
+from labelsift.data.formats.parquet import shard_files
+from labelsift.data.writing import default_output
+
+
+def fixed(dataset, out, codes, drop=()):
+    """The fixed copy, read again."""
+    source = dataset.source
+    write_fixed(source, make_edits(source.label, dataset.labels, codes, drop), out)
+    return read_dataset(out, label=source.label)
+
+
+def packed(path, suffix):
+    if suffix == ".gz":
+        path.with_name(path.name + suffix).write_bytes(gzip.compress(path.read_bytes()))
+    else:
+        with zipfile.ZipFile(path.with_name(path.name + suffix), "w") as archive:
+            archive.write(path, f"export/{path.name}")
+            archive.writestr(f"__MACOSX/._{path.name}", "")
+    return path.with_name(path.name + suffix)
+
+
+@pytest.mark.parametrize(
+    ("name", "suffix", "out"),
+    [
+        ("p.csv", ".gz", "p.fixed.csv.gz"),
+        ("p.csv", ".gz", "unpacked.csv"),
+        ("p.jsonl", ".gz", "p.jsonl.fixed.gz"),
+        ("p.csv", ".zip", "fixed.zip"),
+    ],
+)
+def test_a_packed_file_is_read_and_fixed_like_its_content(pets, save, content, name, suffix, out):
+    plain = read_dataset(path := save(pets, name), label="species")
+    dataset = read_dataset(packed(path, suffix), label="species")
+    assert content(dataset) == content(plain)
+    wanted = fixed(plain, path.with_stem("wanted"), {0: 1}, [2])
+    assert content(fixed(dataset, path.with_name(out), {0: 1}, [2])) == content(wanted)
+
+
+def test_packed_files_that_are_refused(pets, save):
+    path = packed(save(pets, "p.csv"), ".gz")
+    assert default_output(read_dataset(path, label="species").source).name == "p.fixed.csv.gz"
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(InputError, match="cut short"):
+        read_dataset(path, label="species")
+    with pytest.raises(InputError, match=r"holds p\.tar\. Unpack"):
+        read_dataset(packed(save(pets, "p.tar"), ".gz"))
+    with zipfile.ZipFile(path := packed(save(pets, "p.csv"), ".zip"), "a") as archive:
+        archive.writestr("test.csv", "")
+    with pytest.raises(InputError, match="holds 2 files"):
+        read_dataset(path)
+
+
+@pytest.mark.parametrize("name", ["pets.xls", "pets.ods"])
+def test_other_workbooks_are_read_and_fixed_as_xlsx(tmp_path, content, name):
+    dataset = read_dataset(Path(__file__).parent / "samples" / name, label="species")
+    assert [column.kind for column in dataset.columns] == ["number", "date", "category", "category"]
+    assert dataset.columns[0].values.tolist() == [(row + 0.1) / 3 for row in range(12)]
+    with pytest.raises(InputError, match=r"Name it pets\.xlsx"):
+        fixed(dataset, tmp_path / name, {0: 1})
+    copy = fixed(dataset, tmp_path / "fixed.xlsx", {0: 1})
+    assert content(copy)[0][1:] == content(dataset)[0][1:]
+    assert copy.columns[0].values == pytest.approx(dataset.columns[0].values, rel=1e-15)
+    assert copy.labels.given.tolist() == ["émeu", *dataset.labels.given[1:]]
+    book = openpyxl.load_workbook(tmp_path / "fixed.xlsx")
+    assert book.sheetnames == ["Legend", "Pets"] and book["Pets"]["D5"].data_type == "s"
+
+
+@pytest.fixture
+def shards(pets, tmp_path):
+    (folder := tmp_path / "pets" / "data").mkdir(parents=True)
+    (folder.parent / "README.md").write_text("Pets")
+    names = ["test-00000-of-00001", "train-00000-of-00002", "train-00001-of-00002"]
+    for name, rows in zip(names, (pets[:10], pets[10:25], pets[25:]), strict=True):
+        pd.DataFrame(rows).to_parquet(folder / f"{name}.parquet")
+    return folder.parent
+
+
+def test_shards_are_one_table_and_each_row_stays_in_its_file(pets, save, content, shards, tmp_path):
+    whole = read_dataset(save(pets, "p.parquet"), label="species")
+    dataset = read_dataset(shards, label="species")
+    assert content(dataset) == content(whole) and input_files(shards) is None
+    assert dataset.splits.tolist() == ["test"] * 10 + ["train"] * 30
+    copy = fixed(dataset, out := tmp_path / "fixed", {39: 1, 25: 0}, [0])
+    assert content(copy) == content(fixed(whole, tmp_path / "f.parquet", {39: 1, 25: 0}, [0]))
+    assert [pq.read_metadata(file).num_rows for file in shard_files(out)] == [9, 15, 15]
+    assert (out / "README.md").exists()
+    pd.DataFrame(pets[:9]).to_parquet(shard_files(shards)[0])
+    with pytest.raises(InputError, match="has changed"):
+        reread(dataset.source)
+
+
+def test_a_shard_may_lack_the_labels_but_not_be_another_table(pets, shards, tmp_path):
+    pd.DataFrame(pets[:10]).drop(columns="species").to_parquet(first := shard_files(shards)[0])
+    copy = fixed(read_dataset(shards, label="species"), tmp_path / "fixed", {1: 2})
+    assert copy.labels.given[:11].tolist() == [None, "émeu", *[None] * 8, "dog"]
+    pd.DataFrame({"price": [1]}).to_parquet(first)
+    with pytest.raises(InputError, match="different columns"):
+        read_dataset(shards, label="species")
+
+
+def test_shards_are_in_numeric_order_and_folders_give_columns(pets, tmp_path):
+    for name in ("part-10", "part-2", "_temporary/part-1"):
+        (tmp_path / "a" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "a" / f"{name}.parquet").touch()
+    assert [file.stem for file in shard_files(tmp_path / "a")] == ["part-2", "part-10"]
+    pd.DataFrame(pets).to_parquet(tmp_path / "b", partition_cols=["species"])
+    dataset = read_dataset(tmp_path / "b", label="species")
+    assert sorted(dataset.labels.given) == sorted(row["species"] for row in pets)
+    with pytest.raises(InputError, match="fix_table"):
+        fixed(dataset, tmp_path / "fixed", {0: 1})
+
+
+@pytest.mark.parametrize("name", ["p.csv", "p.xlsx"])
+@pytest.mark.parametrize(
+    "units", [{"weight": "kg", "visits": "1/year", "born": "date"}, {"weight": "[g]", "town": "-"}]
+)
+def test_a_row_of_units_is_no_row(pets, save, content, tmp_path, name, units):
+    clean = read_dataset(save(pets, name), label="species")
+    dataset = read_dataset(save([dict.fromkeys(pets[0]) | units, *pets], name), label="species")
+    assert content(dataset) == content(reread(dataset.source)) == content(clean)
+    assert "1 of units" in dataset.notes[0]
+    copy = fixed(dataset, tmp_path / f"fixed {name}", {0: 2})
+    assert copy.labels.codes[:2].tolist() == [2, 1] and "1 of units" in copy.notes[0]
+    # An audit that counted it as a row must still find its rows where they were.
+    assert len(reread(replace(dataset.source, options={}))) == 41
+
+
+@pytest.mark.parametrize(
+    "cells", [{"weight": "kg", "species": "cat"}, {"weight": "NA"}, {"weight": "-", "town": "Oslo"}]
+)
+def test_a_first_row_with_gaps_is_a_row(pets, save, cells):
+    rows = [dict.fromkeys(pets[0]) | cells, *pets]
+    assert len(read_dataset(save(rows, "p.csv"), label="species")) == 41
