@@ -1,0 +1,69 @@
+"""What the driver reads: every row's label, group and split, and a sample of the inputs."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from labelsift.cluster import work
+from labelsift.cluster.shards import Shards
+from labelsift.cluster.spreading import map_shards
+from labelsift.common.errors import InputError
+from labelsift.common.progress import Progress
+from labelsift.data import Dataset, Source, read_dataset
+from labelsift.data.choosing import PARTITIONS, as_list, choose_columns, label_column
+from labelsift.data.names import column_names, find_name
+from labelsift.data.partitions import split_names
+from labelsift.data.source import fingerprint
+
+_SAMPLE_ROWS = 50_000
+_SAMPLE_BYTES = 200_000_000
+_COLUMN_CHOICES = ("ignore", "text", "images", "keep")
+
+
+def read_outline(
+    shards: Shards, label: str | None, reading: dict[str, Any], progress: Progress
+) -> Dataset:
+    """A data set whose columns, unlike the rest, are of the sample's rows only."""
+    if reading.get("sheet") is not None:
+        raise InputError(f"{shards.path.name} has no sheets: --sheet is only for workbooks.")
+    count = min(shards.rows, _SAMPLE_ROWS, max(int(_SAMPLE_BYTES / shards.bytes_a_row), 500))
+    rows = np.sort(np.random.default_rng(0).choice(shards.rows, count, replace=False))
+    packed = map_shards(shards, partial(work.sample, shards, rows=rows), "Sampling", progress)
+    table = shards.joined([work.unpack_table(piece) for piece in packed])
+    label = label_column(table, label)
+
+    partitions = {key: reading.get(key) for key in PARTITIONS}
+    named = {key: name for key, name in partitions.items() if isinstance(name, str)}
+    needed = {label, *(find_name(name, table.cells, table.name) for name in named.values())}
+    for name, cells in table.cells.items():
+        if split_names(replace(table, cells={name: cells}), None, label) is not None:
+            needed.add(name)
+    dataset = read_dataset(_whole_columns(shards, needed), label=label, **partitions)
+
+    options = {
+        key: names for key in _COLUMN_CHOICES if (names := as_list(reading.get(key)))
+    } | named
+    sampled = replace(dataset.labels, codes=dataset.labels.codes[rows])
+    columns, ignored = choose_columns(table, label, sampled, options)
+    scope = "" if count == shards.rows else f"Seen in a sample of {count:,} rows. "
+    by_file = shards.splits() if partitions["split"] is None else None
+    return replace(
+        dataset,
+        columns=columns,
+        ignored=ignored,
+        source=Source(str(shards.path), fingerprint(shards.path), label, None, options),
+        notes=[*(scope + note for note in sorted(table.notes)), *dataset.notes],
+        splits=dataset.splits if by_file is None else by_file,
+    )
+
+
+def _whole_columns(shards: Shards, names: set[str]) -> pa.Table:
+    widest = max(shards.blanks.values(), key=lambda blank: blank.num_columns).schema
+    tidied = column_names(widest.names, shards.path.name)
+    wanted = [raw for raw, name in zip(widest.names, tidied, strict=True) if name in names]
+    pieces = [shards.read(shard, wanted) for shard in shards.shards]
+    whole = pa.concat_tables(pieces, promote_options="permissive")
+    return whole.replace_schema_metadata(widest.metadata)
