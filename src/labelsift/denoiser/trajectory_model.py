@@ -1,14 +1,97 @@
 """The shipped trajectory denoiser: any recorded run in, the probability of a wrong label out."""
 
-from typing import Any
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 
 from labelsift.common.arrays import sigmoid
+from labelsift.common.errors import InputError
+from labelsift.common.parallel import blocks
+from labelsift.denoiser.model import Denoiser
 from labelsift.denoiser.trajectories import Trajectories
+from labelsift.denoiser.trajectory_features import RunFeatures, describe_run, likeliest_rival
+from labelsift.signals.meta import MetaFeatures
+
+SHIPPED = Path(__file__).with_name("trajectory.safetensors")
+
+
+class TrajectoryDenoiser(Denoiser):
+    """Stored as the main denoiser is, with no "pooled" networks."""
+
+    def outputs(self, meta: MetaFeatures) -> np.ndarray:
+        """Three log-odds a row: its label is wrong; the run had no signal; it had a strong one."""
+        parts = (
+            RunFeatures({name: values[block] for name, values in meta.rows.items()}, meta.whole)
+            for block in blocks(meta.size, 8_192)
+        )
+        outputs = np.vstack([self._mean("detailed", self.inputs("detailed", p)) for p in parts])
+        return outputs + starting_outputs(meta)
+
+    def log_odds(self, meta: MetaFeatures) -> np.ndarray:
+        return self.outputs(meta)[:, 0]
+
+
+@dataclass(frozen=True)
+class RunJudgement:
+    """Arrays have an entry for each row; see `Assessment` for their meaning."""
+
+    p_wrong: np.ndarray
+    """The noise rate for a labelled row that was never seen."""
+    alternative: np.ndarray
+    """-1 where the run names none."""
+    doubt: np.ndarray
+    noise_rate_interval: tuple[float, float]
+    signal: Literal["strong", "weak", "none"]
 
 
 def p_wrong(trajectories: Trajectories, labels: Any) -> np.ndarray:
-    """For each row, the probability that its label is wrong."""
-    margin = trajectories.margin[:, min(1, trajectories.margin.shape[1] - 1) :].mean(axis=1)
-    return sigmoid(-4 * margin.astype(np.float64) / (margin.std() + 1e-6))
+    """For each row, the probability that its label is wrong; NaN where the label is negative."""
+    return judge_run(trajectories, labels).p_wrong
+
+
+def judge_run(run: Trajectories, labels: Any) -> RunJudgement:
+    codes = np.asarray(labels).astype(np.int64)
+    if run.margin.shape[:1] != codes.shape:
+        raise InputError(f"The run has {len(run.margin):,} rows, but the labels {codes.shape}.")
+    seen = (run.margin == run.margin if run.rival is None else run.rival >= 0).any(axis=1)
+    judged = seen & (codes >= 0)
+    if not judged.any():
+        raise InputError("No labelled row was recorded. Record at least one whole epoch.")
+    known = run if judged.all() else run.take(judged)
+    meta, pool = describe_run(known, codes[judged])
+    denoiser = shipped_trajectory_denoiser()
+    outputs = denoiser.outputs(meta)
+    log_odds, (blind, strong) = outputs[:, 0], outputs[:, 1:].mean(axis=0) > 0
+    p_judged = sigmoid(log_odds.astype(np.float64))
+    rate = float(p_judged.mean())
+
+    p_all, doubt = np.where(codes >= 0, rate, np.nan), np.zeros(len(codes), np.float32)
+    p_all[judged], doubt[judged] = p_judged, -(known.margin @ pool.weights)
+    alternative = np.full(len(codes), -1)
+    if run.rival is not None:
+        alternative[judged] = pool.rival
+        if (guessed := seen & (codes < 0)).any():
+            alternative[guessed] = likeliest_rival(run.rival[guessed], np.exp(-run.loss[guessed]))[
+                0
+            ]
+    if blind:
+        return RunJudgement(p_all, alternative, doubt, (0.0, 1.0), "none")
+    low, high = denoiser.interval(meta, log_odds, rate)
+    interval = min(low, rate), max(high, rate)
+    return RunJudgement(p_all, alternative, doubt, interval, "strong" if strong else "weak")
+
+
+@cache
+def shipped_trajectory_denoiser() -> TrajectoryDenoiser:
+    return TrajectoryDenoiser.load(SHIPPED)
+
+
+def starting_outputs(meta: MetaFeatures) -> np.ndarray:
+    """What the networks correct. It follows the margins, so the ranking holds in any strange run."""
+    start = np.zeros((meta.size, 3), np.float32)
+    start[:, 0] = -2 - meta.rows["pooled"] - meta.rows["area"] - 0.3 * meta.rows["area rank"]
+    start[:, 1] = -3
+    return start

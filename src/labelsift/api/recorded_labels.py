@@ -1,0 +1,92 @@
+"""Tie a user's labels to the columns of their logits, and to the labels in their data."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from labelsift.common.errors import InputError
+from labelsift.data import UNLABELLED, Labels
+from labelsift.data.limits import MAX_CLASSES
+from labelsift.data.names import listing
+from labelsift.denoiser.trajectories import Trajectories
+
+_NO_LABEL = (None, -1, -100)
+_NAME_THEM = "Give classes=, with the class of each column of the logits."
+_LEAST_CLASS = 10
+
+
+def labels_by_column(read: Labels, classes: Sequence[Any] | None) -> tuple[Labels, bool]:
+    """Labels whose codes are columns, and whether the user gave them as such.
+
+    Spellings are not merged, since the model was trained to tell them apart.
+    """
+    values = [] if classes is None else [getattr(c, "item", lambda c=c: c)() for c in classes]
+    if isinstance(classes, str | dict | set) or len(set(map(str, values))) < len(values):
+        raise InputError("classes must be a list that names each column of the logits once.")
+    present = [v for v in dict.fromkeys(read.given) if v in values or v not in _NO_LABEL]
+    if len(present) < 2:
+        raise InputError(f"There is only one class, as -1 and -100 mean no label. {_NAME_THEM}")
+    most = MAX_CLASSES if classes is None else len(values)
+    numbered = not set(present) <= set(values) and all(
+        not isinstance(v, str) and 0 <= v < most and v == int(v) for v in present
+    )
+    if classes is None and numbered:
+        values = list(map(type(present[0]), range(int(max(present)) + 1)))
+    elif classes is None:
+        values = sorted(present, key=lambda v: (isinstance(v, str), v))
+    column_of = {value: at for at, value in enumerate(range(len(values)) if numbered else values)}
+    if strays := [str(v) for v in present if v not in column_of]:
+        raise InputError(f"The labels {listing(strays, 5)} are not among the classes. Add them.")
+    codes = np.fromiter((column_of.get(v, UNLABELLED) for v in read.given), np.int64)
+    given = np.array([*values, None], object)[codes]
+    return Labels(codes, [str(value) for value in values], values, given), numbered
+
+
+def check_order(run: Trajectories, labels: Labels) -> None:
+    """Refuse a run in which classes have traded places, which no training would bring about."""
+    assert run.rival is not None
+    codes, rival = labels.codes, run.rival[:, -1].astype(np.int64)
+    width, seen = max(len(labels.classes), rival.max() + 1), (codes >= 0) & (rival >= 0)
+    lost = seen & (run.margin[:, -1] < 0)
+    pairs, counts = np.unique(codes[lost] * width + rival[lost], return_counts=True)
+    sizes = np.bincount(codes[seen], minlength=width)[pairs // width]
+    moves = dict(divmod(pair, width) for pair in pairs[counts > sizes / 2 + _LEAST_CLASS].tolist())
+    # A weak model loses a few classes to others, but never in a circle.
+    traded = set(moves) & set(moves.values())
+    while len(traded) <= width / 2 and traded != (reached := {moves[code] for code in traded}):
+        traded &= reached
+    if traded:
+        code = min(traded)
+        raise InputError(
+            f"Most rows labelled {labels.classes[code]!r} end in column {moves[code]} of "
+            f"the logits, not in {code}, so the classes are in another order. {_NAME_THEM}"
+        )
+
+
+def match_columns(recorded: Labels, read: Labels) -> tuple[Labels, np.ndarray]:
+    """The data's labels, and their code for each column, or -1. They may be names for numbers."""
+    if len(read.codes) != len(recorded.codes):
+        raise InputError(
+            f"The data have {len(read.codes):,} rows, but {len(recorded.codes):,} were recorded. "
+            "Give the rows that were trained on, in the same order."
+        )
+    rows = np.flatnonzero(recorded.codes >= 0)
+    columns, codes = recorded.codes[rows], read.codes[rows]
+    code_of = np.full(len(recorded.classes), UNLABELLED)
+    code_of[columns[::-1]] = codes[::-1]
+    if len(odd := rows[(codes != code_of[columns]) | (codes < 0)]):
+        raise InputError(
+            f"The data's labels are not those recorded: row {odd[0]} has {read.given[odd[0]]!r} "
+            f"and was recorded as {recorded.given[odd[0]]!r}. Give the rows that were trained "
+            "on, in the same order."
+        )
+    if not np.array_equal(read.given[rows], recorded.given[rows]):
+        return read, code_of
+    # The data use the same names, so a class that no row has can be suggested too.
+    absent = [c for c in np.flatnonzero(code_of < 0) if recorded.classes[c] not in read.classes]
+    code_of[absent] = len(read.classes) + np.arange(len(absent))
+    classes = [*read.classes, *(recorded.classes[column] for column in absent)]
+    values = [*read.values, *(recorded.values[column] for column in absent)]
+    return replace(read, classes=classes, values=values), code_of
