@@ -14,7 +14,7 @@ from labelsift.data.dataset import Dataset
 from labelsift.review.cards import Cards, PictureAddress, proposal
 from labelsift.review.decisions import Decision, DecisionStore
 from labelsift.review.learning import Estimate, Learner, revised
-from labelsift.review.queue import Queue
+from labelsift.review.queue import HORIZON, Queue
 
 SHOWN = ("open", "unlabelled", "decided")
 
@@ -72,13 +72,16 @@ class Desk:
         spot_checks = selection.spot_checks and not selection.grid
         # A narrowed list says little about the whole, and is not what the reviewer asked to see.
         spot_checks &= selection.given is None
+        coming = self._queue.next_rows(
+            now.estimate, max(selection.count, HORIZON), among, spot_checks
+        )
         if selection.show == "open":
-            rows = self._queue.next_rows(now.estimate, selection.count, among, spot_checks)
+            rows = dict(list(coming.items())[: selection.count])
         else:
             rows = dict.fromkeys(_listed(now, selection.show, among)[: selection.count], False)
         draw = self.cards.tile if selection.grid else partial(self.cards.card, whole=True)
         changes = now.audit.suggested != now.audit.labels.codes
-        outlook = self._queue.outlook(now.estimate, among, spot_checks)
+        outlook = self._queue.outlook(now.estimate, coming)
         return {
             "progress": vars(outlook) | {"advice": outlook.advice},
             "rows": [

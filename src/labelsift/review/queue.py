@@ -1,5 +1,6 @@
 """Which rows to review next, and when to stop."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from labelsift.auditing.assessment import Assessment
 from labelsift.review.learning import Estimate
 
 _GOLDEN = (5**0.5 - 1) / 2
-_HORIZON = 50
+HORIZON = 50
 _WORTHWHILE = 0.1  # finds a row
 _OPENING = 3  # the very worst rows come first
 _EARLY_TURNS = 50
@@ -86,10 +87,10 @@ class Queue:
             chosen[next(row for row in worst if row not in chosen)] = False
         return chosen
 
-    def outlook(
-        self, estimate: Estimate, among: np.ndarray | None = None, spot_checks: bool = True
-    ) -> Outlook:
-        rows = list(self.next_rows(estimate, _HORIZON, among, spot_checks))
+    def outlook(self, estimate: Estimate, coming: Iterable[int] | None = None) -> Outlook:
+        """`coming` saves finding the next rows again; it must reach as far as HORIZON."""
+        coming = self.next_rows(estimate, HORIZON) if coming is None else coming
+        rows = list(coming)[:HORIZON]
         return Outlook(
             reviewed=estimate.decided,
             found=estimate.found,
