@@ -1,9 +1,9 @@
 import errno
 import json
+import re
 import signal
 import subprocess
 import sys
-import types
 
 import numpy as np
 import pandas as pd
@@ -131,6 +131,23 @@ def test_rays_address_may_be_left_out(in_process, monkeypatch, arguments, addres
     def assess_on_ray(path, *, address, label, **options):
         raise labelsift.InputError(f"{path} {label} {address}")
 
-    stand_in = types.SimpleNamespace(assess_on_ray=assess_on_ray)
-    monkeypatch.setitem(sys.modules, "labelsift.cluster", stand_in)
+    monkeypatch.setattr("labelsift.cluster.assess_on_ray", assess_on_ray)
     assert in_process(f"audit {arguments}")[2] == f"Error: pets.csv pet {address}\n"
+
+
+def test_an_audit_from_ray_is_saved_without_reading_all_its_rows(table, tmp_path, monkeypatch):
+    (shards := tmp_path / "shards").mkdir()
+    for start in (0, 100, 200):
+        table[start : start + 100].to_parquet(shards / f"{start:03}.parquet", index=False)
+    whole = labelsift.audit(shards, label="pet", split="part", ignore="owner")
+    monkeypatch.setattr("labelsift.cluster.assess_on_ray", lambda *_, **__: whole.audited)
+    monkeypatch.delattr("labelsift.review.inputs.reread")
+
+    def own_cells(result, name):
+        page = (result.save(tmp_path / name) / "report.html").read_text("utf-8")
+        cards = page.split("<article")[1:]
+        return [sorted(re.findall(r'<th>(\w+)</th><td class="\w+">([^<]+)', c)) for c in cards]
+
+    from_excerpt = own_cells(labelsift.audit(shards, label="pet", ray=True), "excerpt")
+    assert from_excerpt == own_cells(whole, "whole")
+    assert [name for name, _ in from_excerpt[0]] == ["a", "b", "c"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -79,17 +80,18 @@ def audit(
                 "Ray reads Parquet files that hold the labels. Give their path and --label, "
                 "without y or --probs."
             )
+        from labelsift.api.excerpts import read_excerpt
         from labelsift.cluster import assess_on_ray
 
         address = None if ray in (True, "local") else str(ray)
-        return Audit(assess_on_ray(Path(data), address=address, **judging, **reading))
+        assessment = assess_on_ray(Path(data), address=address, **judging, **reading)
+        return Audit(assessment, excerpts=partial(read_excerpt, assessment))
 
     dataset = read_dataset(data, y, **reading)
     if probs is not None:
         probs, labels = match_probs(probs, dataset.labels)
         dataset = replace(dataset, labels=labels)
-    assessment = assess(dataset, probs=probs, **judging)
-    return Audit(replace(assessment, splits=dataset.splits), dataset)
+    return Audit(assess(dataset, probs=probs, **judging), dataset)
 
 
 def load(folder: Path | str) -> Audit:

@@ -19,7 +19,7 @@ from labelsift.review.folder import save_audit
 from labelsift.review.inputs import find_inputs
 from labelsift.review.learning import Estimate, Learner, revised
 from labelsift.review.queue import Outlook, Queue
-from labelsift.review.report import notebook_html
+from labelsift.review.report import Excerpts, notebook_html
 
 if TYPE_CHECKING:
     from labelsift.review.server import ReviewServer
@@ -35,6 +35,8 @@ class Audit:
     folder: Path | None = None
     decisions: Mapping[int, Decision] = field(default_factory=dict)
     """What a reviewer decided, by row."""
+    excerpts: Excerpts | None = None
+    """Where the report gets its few rows, if the data were never read whole."""
 
     @cached_property
     def assessment(self) -> Assessment:
@@ -158,7 +160,7 @@ class Audit:
         decisions = {
             row: each for row, each in self.decisions.items() if not (at_home and each.stored)
         }
-        save_audit(self.audited, self._inputs[0], Path(folder), decisions)
+        save_audit(self.audited, self.excerpts or self._inputs[0], Path(folder), decisions)
         return Path(folder)
 
     @cached_property
@@ -170,7 +172,7 @@ class Audit:
         return (self.dataset, "") if self.dataset else find_inputs(self.audited, self.folder)
 
     def _repr_html_(self) -> str:
-        return notebook_html(self.assessment, self._inputs[0])
+        return notebook_html(self.assessment, self.excerpts or self._inputs[0])
 
     def __repr__(self) -> str:
         low, high = self.noise_rate_interval

@@ -63,8 +63,7 @@ def _belief(views: Views, codes: np.ndarray, votes: Votes, progress: Progress) -
     judgement = judge(views, codes, n_classes, progress=progress)
     if judgement.signal == "none":
         return None
-    final, rows = judgement.evidence.final, judgement.evidence.copies.stand_in
-    classes, chance = final.classes.T[rows], final.belief.T[rows]
-    if views.blank is not None:
-        chance[views.blank] = vote_shares(votes.code, n_classes)[classes[views.blank]]
+    assert judgement.beliefs is not None
+    classes, chance = judgement.beliefs
+    chance[judgement.blank] = vote_shares(votes.code, n_classes)[classes[judgement.blank]]
     return Belief(classes, chance)

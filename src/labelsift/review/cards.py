@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from markupsafe import Markup
 
@@ -47,7 +47,14 @@ def proposal(audit: Assessment, row: int) -> int:
 class Cards:
     """Without a data set, a card has the labels, the reason and the neighbours' labels."""
 
-    def __init__(self, dataset: Dataset | None, address: PictureAddress | None = None) -> None:
+    def __init__(
+        self,
+        dataset: Dataset | None,
+        address: PictureAddress | None = None,
+        rows: Sequence[int] | None = None,
+    ) -> None:
+        """If the data set is only an excerpt, `rows` are those that it holds."""
+        self._place: Callable[[int], int] = int if rows is None else list(rows).index
         self._columns = dataset.columns if dataset else []
         self._texts = [column for column in self._columns if column.kind == "text"]
         self.pictures = [i for i, column in enumerate(self._columns) if column.kind == "image"]
@@ -101,7 +108,7 @@ class Cards:
             html(
                 f'<p class="text" dir="auto">{name}{{1}}</p>',
                 clipped(column.name),
-                clipped(column.values[row] or "", length) or html("<i>empty</i>"),
+                clipped(column.values[self._place(row)] or "", length) or html("<i>empty</i>"),
             )
             for column in self._texts[:columns]
         )
@@ -112,7 +119,7 @@ class Cards:
         return html('<span class="no-picture">unreadable image</span>')
 
     def _embedded(self, column: int, row: int, side: int) -> str:
-        encoded = thumbnail(self._columns[column].values[row], side)
+        encoded = thumbnail(self._columns[column].values[self._place(row)], side)
         return f"data:image/jpeg;base64,{base64.b64encode(encoded).decode()}" if encoded else ""
 
     def _table(self, audit: Assessment, row: int, whole: bool) -> tuple[Markup, list[int]]:
@@ -121,7 +128,7 @@ class Cards:
             return NOTHING, []
         given, other = int(audit.labels.codes[row]), proposal(audit, row)
         classes = [code for code in (given, other) if code >= 0]
-        order, evidence = cells.ranked(row, given, other)
+        order, evidence = cells.ranked(self._place(row), given, other)
         head = joined(html("<th>Usual in {}</th>", _class_name(audit, c, 32)) for c in classes)
 
         def table(part: slice) -> Markup:
@@ -130,7 +137,7 @@ class Cards:
                     '<tr><th>{}</th><td class="{}">{}</td>{}</tr>',
                     named(cells.columns[column].name),
                     "telling" if weight > 1 else "own",
-                    clipped(cells.value(column, row)),
+                    clipped(cells.value(column, self._place(row))),
                     joined(html("<td>{}</td>", clipped(cells.usual(column, c))) for c in classes),
                 )
                 for column, weight in zip(order[part], evidence[part], strict=True)
@@ -165,9 +172,10 @@ class Cards:
     def _glimpse(self, row: int, telling: list[int], side: int, length: int) -> Markup:
         if self.pictures:
             return self._picture(self.pictures[0], row, side)
-        words = [column.values[row][: length + 1] for column in self._texts if column.values[row]]
+        at = self._place(row)
+        words = [column.values[at][: length + 1] for column in self._texts if column.values[at]]
         if cells := self._cells:
-            words += [f"{cells.columns[i].name}: {cells.value(i, row)}" for i in telling]
+            words += [f"{cells.columns[i].name}: {cells.value(i, at)}" for i in telling]
         return html("<bdi>{}</bdi>", clipped(" · ".join(words), length) or f"row {row}")
 
 

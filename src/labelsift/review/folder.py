@@ -12,7 +12,7 @@ from labelsift.review.decision_file import DecisionFile
 from labelsift.review.decisions import Decision, DecisionStore, read_decisions
 from labelsift.review.learning import updated
 from labelsift.review.matching import RowFinder
-from labelsift.review.report import write_report
+from labelsift.review.report import Inputs, write_report
 
 
 def check_folder(folder: Path, data: Path | None) -> None:
@@ -22,7 +22,7 @@ def check_folder(folder: Path, data: Path | None) -> None:
 
 
 def save_audit(
-    audit: Assessment, dataset: Dataset | None, folder: Path, decisions: Mapping[int, Decision]
+    audit: Assessment, dataset: Inputs, folder: Path, decisions: Mapping[int, Decision]
 ) -> None:
     """`decisions` join those that the folder holds already."""
     check_folder(folder, Path(audit.source.path) if audit.source else None)
@@ -35,9 +35,10 @@ def save_audit(
     with atomic_files(folder) as draft:
         save_evidence(audit, draft)  # as audited, or decisions would be learnt twice
         _write_results(updated(audit, {**stored, **decisions}), dataset, draft)
-        if dataset is not None and dataset.source is None:
+        if isinstance(dataset, Dataset) and dataset.source is None:
             inputs.keep_inputs(audit, dataset, draft)
-    if dataset is None or dataset.source is not None:
+        copied = (draft / inputs.FILE_NAME).exists()
+    if not copied:  # an earlier audit's copy must not outlive it
         (folder / inputs.FILE_NAME).unlink(missing_ok=True)
     store.carry_over()
 
@@ -55,6 +56,6 @@ def refresh(folder: Path, reviewed: Assessment, dataset: Dataset | None) -> int:
     return len(decisions)
 
 
-def _write_results(now: Assessment, dataset: Dataset | None, folder: Path) -> None:
+def _write_results(now: Assessment, dataset: Inputs, folder: Path) -> None:
     save_findings(now, folder)
     write_report(now, dataset, folder / REPORT)

@@ -1,5 +1,6 @@
 """The audit as one HTML file that needs no network and no scripts, and as a notebook cell."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +10,18 @@ from labelsift.auditing.assessment import Assessment
 from labelsift.auditing.splits import noise_by_split
 from labelsift.auditing.summary import confusions, title
 from labelsift.common.atomic import atomic
+from labelsift.common.errors import InputError
 from labelsift.data.dataset import Dataset
 from labelsift.review import charts
-from labelsift.review.cards import Cards
+from labelsift.review.cards import Cards, proposal
 from labelsift.review.markup import NOTHING, chance, clipped, counted, html, joined, percent, styles
 from labelsift.review.queue import worst_rows
 
+Excerpts = Callable[[np.ndarray], Dataset]
+"""Reads just the given rows, of data that may not fit in memory."""
+Inputs = Dataset | Excerpts | None
+
+_USUAL_ROWS = 60  # of a class, to show what is usual in it
 _OPEN_CARDS = 8
 _CARDS = 30
 _NOTEBOOK_CARDS = 4
@@ -31,12 +38,12 @@ _PAGE = """<!doctype html>
 """
 
 
-def write_report(assessment: Assessment, dataset: Dataset | None, path: str | Path) -> None:
+def write_report(assessment: Assessment, dataset: Inputs, path: str | Path) -> None:
     with atomic(Path(path)) as draft:
         draft.write_text(report_html(assessment, dataset), "utf-8", errors="replace")
 
 
-def report_html(audit: Assessment, dataset: Dataset | None) -> str:
+def report_html(audit: Assessment, dataset: Inputs) -> str:
     worst = _worst(audit, 250)
     pairs = confusions(audit)
     many = len(audit.labels.classes) > 12
@@ -88,7 +95,7 @@ def report_html(audit: Assessment, dataset: Dataset | None) -> str:
     )
 
 
-def notebook_html(audit: Assessment, dataset: Dataset | None) -> str:
+def notebook_html(audit: Assessment, dataset: Inputs) -> str:
     pairs = confusions(audit)
     bars = charts.confusion_bars(audit, pairs, 5) if pairs else NOTHING
     return html(
@@ -168,11 +175,11 @@ def _trust(audit: Assessment) -> list[str]:
     return [] if audit.signal == "none" else [sentence.replace("about >", "over ")]
 
 
-def _worst_cards(audit: Assessment, dataset: Dataset | None, worst: np.ndarray) -> Markup:
+def _worst_cards(audit: Assessment, dataset: Inputs, worst: np.ndarray) -> Markup:
     flagged = worst[audit.verdict[worst] != "ok"]
     if not len(flagged):
         return Markup("<h2>No row is flagged</h2>")
-    draw = Cards(dataset).card
+    draw = _cards_for(audit, dataset, flagged).card
     cards = [draw(audit, row) for row in flagged]
     shown = html('<h2>The worst rows</h2><div class="cards">{}</div>', joined(cards[:_OPEN_CARDS]))
     if rest := cards[_OPEN_CARDS:]:
@@ -181,6 +188,20 @@ def _worst_cards(audit: Assessment, dataset: Dataset | None, worst: np.ndarray) 
         )
         shown += html(more, len(rest), joined(rest))
     return shown
+
+
+def _cards_for(audit: Assessment, dataset: Inputs, shown: np.ndarray) -> Cards:
+    if not callable(dataset):
+        return Cards(dataset)
+    codes, needed = audit.labels.codes, [shown, audit.neighbours[shown].ravel()]
+    for code in {*codes[shown].tolist(), *(proposal(audit, row) for row in shown)}:
+        members = np.flatnonzero(codes == code)
+        needed.append(members[:: 1 + len(members) // _USUAL_ROWS])
+    rows = np.setdiff1d(np.concatenate(needed), [-1])
+    try:
+        return Cards(dataset(rows), rows=rows.tolist())
+    except InputError:  # the input has gone or changed, which need not cost the audit
+        return Cards(None)
 
 
 def _panel(heading: str, caption: str, picture: Markup) -> Markup:
