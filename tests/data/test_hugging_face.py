@@ -10,7 +10,7 @@ from PIL import Image
 
 import labelsift
 from labelsift import InputError
-from labelsift.data import fixed_frame, make_edits, read_dataset
+from labelsift.data import fixed_frame, hugging_face, make_edits, read_dataset
 
 NAMES = ["zebra", "ant", "unused"]
 
@@ -47,7 +47,10 @@ def test_a_data_set_is_audited_by_class_names_and_fixed(animals):
     assert animals[0]["label"] == 1
 
 
-def test_selected_shuffled_and_filtered_rows(animals):
+@pytest.mark.parametrize("joinable", [1 << 30, 0])
+def test_selected_shuffled_and_filtered_rows(animals, monkeypatch, joinable):
+    monkeypatch.setattr(hugging_face, "_JOINABLE_BYTES", joinable)
+    animals = datasets.concatenate_datasets([animals.select(range(9)), animals])
     view = animals.shuffle(seed=0).filter(lambda row: row["size"] > -1).select(range(5, 45))
     dataset = read_dataset(view)
     assert dataset.columns[0].values.tolist() == list(view["size"])

@@ -79,6 +79,14 @@ def test_other_workbooks_are_read_and_fixed_as_xlsx(tmp_path, content, name):
     assert book.sheetnames == ["Legend", "Pets"] and book["Pets"]["D5"].data_type == "s"
 
 
+@pytest.mark.parametrize("size", [0, 3_700])
+def test_an_xls_file_that_is_cut_short(tmp_path, size):
+    content = (Path(__file__).parent / "samples" / "pets.xls").read_bytes()
+    (tmp_path / "p.xls").write_bytes(content[:size])
+    with pytest.raises(InputError, match="damaged"):
+        read_dataset(tmp_path / "p.xls", label="species")
+
+
 @pytest.fixture
 def shards(pets, tmp_path):
     (folder := tmp_path / "pets" / "data").mkdir(parents=True)

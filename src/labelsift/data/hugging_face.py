@@ -12,6 +12,8 @@ from labelsift.data import arrow
 from labelsift.data.edits import Edits, relabelled
 from labelsift.data.names import column_names
 
+_JOINABLE_BYTES = 1 << 30
+
 
 def is_hugging_face(data: Any) -> bool:
     kinds = {
@@ -34,7 +36,7 @@ def split_tables(data: Any) -> dict[str, pa.Table]:
 def fixed_dataset(data: Any, edits: Edits, labels: Any, class_names: list[str] | None) -> Any:
     """Of the same type, features and format. `labels` are the cells of all the splits."""
     labels, stays = relabelled(labels, edits, class_names), edits.kept(len(labels))
-    fixed, start = {}, 0
+    fixed, start, kind = {}, 0, type(data)
     for name, split in (data if isinstance(data, Mapping) else {"": data}).items():
         own, start = slice(start, start + len(split)), start + len(split)
         rows = _rows(split)
@@ -51,7 +53,7 @@ def fixed_dataset(data: Any, edits: Edits, labels: Any, class_names: list[str] |
         fixed[name].set_format(
             form["type"], form["columns"], form["output_all_columns"], **form["format_kwargs"]
         )
-    return type(data)(fixed) if isinstance(data, Mapping) else fixed[""]
+    return kind(fixed) if isinstance(data, Mapping) else fixed[""]
 
 
 def _rows(split: Any) -> pa.Table:
@@ -66,7 +68,7 @@ def _rows(split: Any) -> pa.Table:
 
 def _take(cells: pa.ChunkedArray, rows: np.ndarray) -> pa.ChunkedArray:
     """Arrow's own `take` joins the chunks first, which fails past 2 GB of images or text."""
-    if cells.nbytes < 2**30 or not len(rows):
+    if cells.nbytes < _JOINABLE_BYTES or not len(rows):
         return cells.take(arrow.from_numpy(rows))
     pieces = [cells.slice(row, 1).chunk(0) for row in rows.tolist()]
     return pa.chunked_array(pieces, cells.type)

@@ -15,7 +15,7 @@ from labelsift.data import arrow, spelling
 from labelsift.data.encoding import TextFile
 from labelsift.data.formats.csv_layout import Dialect, Layout
 from labelsift.data.formats.csv_pieces import Pieces
-from labelsift.data.limits import MAX_CELL_BYTES, check_limit, check_shape
+from labelsift.data.limits import MAX_CELL_BYTES, check_limit
 from labelsift.data.names import loose
 
 
@@ -30,7 +30,6 @@ def read_columns(
     first, comma = _texts(*pieces.piece(0)), pieces.layout.decimal_comma
     if len(pieces) == 1:
         return first, [len(first[0])]
-    check_shape(pieces.most_rows // 2, len(first), pieces.first.name)
     spelt = set(map(loose, pieces.layout.names if as_text is None else as_text))
     numeric = {
         at

@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 from labelsift.common.errors import InputError
 from labelsift.data.encoding import TextFile, as_text_file, read_text_file
 from labelsift.data.formats.csv_layout import Layout, find_layout, is_regular
-from labelsift.data.limits import MAX_CELL_BYTES, MAX_ROWS, check_limit
+from labelsift.data.limits import MAX_CELL_BYTES, MAX_CELLS, MAX_ROWS, check_limit
 from labelsift.data.table import Request
 
 PIECE_BYTES = 1 << 23
@@ -62,7 +62,7 @@ def _survey(path: Path, request: Request) -> Pieces | None:
         if first.encoding != "utf-8" or not layout.dialect.quoted:
             return None
         spans: list[Span] = []
-        start = lines = ends = 0
+        start = lines = returns = 0
         while block:
             content = block if spans else first.content
             whole = block.endswith(b"\n") or not file.peek(1)
@@ -70,12 +70,13 @@ def _survey(path: Path, request: Request) -> Pieces | None:
                 return None
             spans.append(Span(start, len(block), lines))
             start, lines = start + len(block), lines + block.count(b"\n")
-            ends += block.count(b"\r")
+            returns += block.count(b"\r") - block.count(b"\r\n") if b"\r" in block else 0
             if lines > MAX_ROWS + 1:
                 lines += sum(rest.count(b"\n") for rest in blocks)
                 check_limit(lines, MAX_ROWS, "lines", path.name)
             block = next(blocks, b"")
-    return Pieces(first, layout, spans[1:], lines + ends + 1)
+    check_limit(lines * len(layout.names), MAX_CELLS, "cells", path.name)
+    return Pieces(first, layout, spans[1:], lines + returns + 1)
 
 
 def _blocks(file: BinaryIO) -> Iterator[bytes]:

@@ -30,6 +30,8 @@ from labelsift.data.names import (
 )
 from labelsift.data.table import Request, Table
 
+_DAMAGE = (zipfile.BadZipFile, zlib.error, fastexcel.FastExcelError)
+
 
 @dataclass(frozen=True)
 class _Sheet:
@@ -84,9 +86,13 @@ def _opened(path: Path) -> Iterator[fastexcel.ExcelReader]:
         if path.suffix.lower() != ".xls" or zipfile.is_zipfile(path):  # an xls file is not packed
             _check_size(path)
         yield fastexcel.read_excel(path)
-    except (zipfile.BadZipFile, zlib.error, fastexcel.FastExcelError) as error:
+    except BaseException as error:
+        # A file that is cut short can make the Rust reader panic, with a class that has no home.
+        if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
+            raise
         raise InputError(
-            f"{path.name} is damaged, has a password or is no workbook. Save it again as .xlsx."
+            f"{path.name} is damaged or too large, has a password or is no workbook. "
+            "Save it again as .xlsx."
         ) from error
 
 
