@@ -17,14 +17,15 @@ from labelsift.common.progress import silent
 from labelsift.denoiser.lessons import Lesson, SourceSet
 from labelsift.denoiser.training import _fit, _fit_scaler, _fit_spread, _Recipe
 from labelsift.denoiser.trajectories import Trajectories
-from labelsift.denoiser.trajectory_features import CLASS_FEATURES, RunFeatures, describe_run
+from labelsift.denoiser.trajectory_classes import CLASS_FEATURES
+from labelsift.denoiser.trajectory_features import RunFeatures, describe_run
 from labelsift.denoiser.trajectory_model import SHIPPED, TrajectoryDenoiser, starting_outputs
 from scripts.trajectory_runs import Run, make_run
 
 RUNS, MEMBERS, ROWS_KEPT = 1_900, 5, 200
-RECIPE = _Recipe(hidden=[64, 32], epochs=2, decay=0.4, blur=0.25)
+RECIPE = _Recipe(hidden=[64, 32], epochs=3, decay=0.4, blur=0.25)
 STRONG_SKILL = 0.6
-RANKING = 0.75
+RANKING = 0.6
 """The share of the loss that forgives a lesson's overall level. Much of the level is chance, and
 networks that chase it learn lessons by heart and rank worse."""
 
@@ -89,7 +90,7 @@ def fit(lessons: Sequence[RunLesson], sources: list[str]) -> TrajectoryDenoiser:
         levelled = sigmoid(odds[:, 0] + levels[owner[batch]]) - wrong[batch]
         levels[owner[batch]] -= 0.25 * levelled
         plain[:, 0] += RANKING * (levelled - plain[:, 0])
-        return plain * np.float32([1, 0.1, 0.05])
+        return plain * np.float32([1, 0.3, 0.05])
 
     # Each member never sees some origins, and its errors on them set the interval's width.
     folds = np.unique([lesson.origin for lesson in lessons], return_inverse=True)[1] % MEMBERS

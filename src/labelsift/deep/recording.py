@@ -165,11 +165,13 @@ class TrajectoryRecorder:
         self._device_labels = _send(self._device_labels, logits.device)
         inside = (rows >= 0) & (rows < count)
         values, rival = _measure(logits, self._device_labels[rows.clamp(0, count - 1)])
-        usable = values.isfinite().all(dim=1) & inside
-        values = values.clamp(-_LARGEST, _LARGEST).where(usable[:, None], 0)
-        visits = torch.cat([values, (usable | ~inside)[:, None].float()], dim=1)
+        usable = values.sum(dim=0).abs().lt(torch.inf) & inside
+        values = values.clamp_(-_LARGEST, _LARGEST).where(usable, 0)
+        visits = torch.cat([values, (usable | ~inside)[None].float()]).T
         slots, rival = rows.where(inside, count), rival.where(usable, -1).int()
-        self._sums = _send(self._sums, logits.device).index_add(0, slots, visits)
+        self._sums = _send(self._sums, logits.device).scatter_add(
+            0, slots[:, None].expand(-1, 4), visits
+        )
         self._rival = _send(self._rival, logits.device).scatter_reduce(0, slots, rival, "amax")
 
     def _merged(self, sums: Tensor, rivals: Tensor) -> tuple[Tensor, Tensor]:
@@ -190,16 +192,18 @@ class TrajectoryRecorder:
 
 
 def _measure(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-    """Loss, mismatch and margin as three columns, and the rival class."""
+    """Loss, mismatch and margin as (3, rows), and the rival class. It overwrites `logits`."""
     if logits.shape[1:] in ((), (1,)):
         logits = torch.nn.functional.pad(logits.reshape(-1, 1), (1, 0))
-    top, predicted = logits.max(dim=1)
-    given = labels.where(labels >= 0, predicted)[:, None]
-    own, total = logits.gather(1, given)[:, 0], logits.logsumexp(dim=1)
-    other, rival = logits.scatter(1, given, -torch.inf).max(dim=1)
-    mismatch = (top - total).exp() - (own - total).exp()
-    values = torch.stack([total - own, mismatch, own - other], dim=1)
-    return values, rival.where(labels >= 0, predicted)
+    given, labelled = labels.clamp(min=0)[:, None], labels >= 0
+    own = logits.gather(1, given)[:, 0]
+    logits.scatter_(1, given, own.masked_fill(labelled, -torch.inf)[:, None])
+    other, rival = logits.max(dim=1)
+    rest = logits.sub_(other[:, None]).clamp_(min=-80).exp_().sum(dim=1).log()  # no subnormals
+    margin = (own - other).where(labelled, 0)
+    total = torch.logaddexp(margin, rest).where(labelled, rest)
+    mismatch = (margin.clamp(min=0) - total).exp() - (margin - total).exp()
+    return torch.stack([total - margin, mismatch, margin]), rival
 
 
 def _send(values: Tensor, device: torch.device) -> Tensor:

@@ -1,26 +1,19 @@
 """Meta features of a recorded run, which mean the same whatever its length, model and classes.
 
-Margins are divided by their epoch's typical size, so the scale of the logits drops out, and epochs
-are pooled in windows that stretch with the run. The stored denoiser names the features that it
-reads, so an existing name must keep its meaning.
+Margins are divided by their epoch's typical size and probabilities count only by rank, so the scale
+of the logits hardly matters. Epochs are pooled in windows that stretch with the run. The stored
+denoiser names the features that it reads, so an existing name must keep its meaning.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from labelsift.common.arrays import logit, ranks
 from labelsift.denoiser.trajectories import Trajectories
+from labelsift.denoiser.trajectory_classes import describe_classes, describe_floor, describe_rivals
+from labelsift.denoiser.trajectory_pool import Pool, pool_epochs
 from labelsift.signals.meta import MetaFeatures
 
-CLASS_FEATURES = (
-    *("class disputed", "class margin", "class share", "class rarity", "class sure disputed"),
-    *("rival disputed", "rival margin", "rival share", "rival sure disputed", "rival sure channel"),
-    *("channel", "reverse channel"),
-)
-"""Row features that are about the same for all rows of a class, or of a pair of classes."""
 _WINDOWS = 4
-_CANDIDATES = 8
 
 
 class RunFeatures(MetaFeatures):
@@ -29,54 +22,19 @@ class RunFeatures(MetaFeatures):
         return len(self.rows["pooled"])
 
 
-class Pool(NamedTuple):
-    """The run's opinion of each row, mostly from before it learnt the labels by heart."""
-
-    weights: np.ndarray
-    """For each epoch; they sum to 1."""
-    margin: np.ndarray
-    """In units of the typical margin."""
-    rival: np.ndarray
-    loyalty: np.ndarray
-    """The share of the weight that had this rival."""
-
-
 def describe_run(run: Trajectories, labels: np.ndarray) -> tuple[RunFeatures, Pool]:
     """Every row has a label, and was seen at least once."""
     scales = np.abs(run.margin).mean(axis=0, dtype=float) + 1e-12
     margins = run.margin / scales.astype(np.float32)
-    pool, meta = _pool(run, margins, labels), RunFeatures({}, {})
+    pool, meta = pool_epochs(run, margins, labels), RunFeatures({}, {})
     _time(margins, scales, pool, meta)
     _confidence(run, pool, meta)
-    _classes(labels, pool, meta)
+    describe_classes(labels, pool, meta)
     if run.rival is not None:
-        _rivals(labels, pool, meta)
+        describe_rivals(labels, pool, meta)
+        describe_floor(labels, pool, meta)
+        _skill(run.rival, margins, labels, meta)
     return meta, pool
-
-
-def likeliest_rival(rival: np.ndarray, votes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The class with the most of each row's (rows, epochs) `votes`, and its share of them."""
-    votes = (votes + np.float32(1e-9)) * (rival >= 0)
-    spent = votes.mean(axis=0, dtype=float).cumsum()
-    epochs = np.searchsorted(spent, (np.arange(_CANDIDATES) + 0.5) / _CANDIDATES * spent[-1])
-    strongest = rival[np.arange(len(rival)), votes.argmax(axis=1)]
-    candidates = np.stack([strongest, *rival[:, np.unique(epochs)].T])
-    totals = np.stack([np.einsum("ij,ij->i", votes, rival == c[:, None]) for c in candidates])
-    best = totals.argmax(axis=0), np.arange(len(rival))
-    return candidates[best], totals[best] / (votes.sum(axis=1) + 1e-30)
-
-
-def _pool(run: Trajectories, margins: np.ndarray, labels: np.ndarray) -> Pool:
-    """An epoch counts as far as it has learnt the task, and yet disputes some labels."""
-    chance = np.square(np.bincount(labels) / len(labels)).sum()
-    learnt = np.maximum((margins > 0).mean(axis=0) - chance, 0.01)
-    weights = (np.maximum(-margins, 0).mean(axis=0) + 1e-4) * learnt**2
-    weights[0] *= 0.3
-    weights = (weights / weights.sum()).astype(np.float32)
-    if run.rival is None:
-        return Pool(weights, margins @ weights, labels, np.ones(len(labels)))
-    votes = weights * (1 + np.maximum(-margins, 0))
-    return Pool(weights, margins @ weights, *likeliest_rival(run.rival, votes))
 
 
 def _windows(epochs: int) -> dict[str, np.ndarray]:
@@ -133,80 +91,24 @@ def _confidence(run: Trajectories, pool: Pool, meta: MetaFeatures) -> None:
     whole["other hill"] = density[:40].max() - density[40]
 
 
-def _classes(labels: np.ndarray, pool: Pool, meta: MetaFeatures) -> None:
-    rows, whole = meta
-    sizes, disputed = np.bincount(labels), pool.margin < 0
-    shares = sizes[sizes > 0] / len(labels)
-    sure = rows["confidence rank"] > 0.5
-    rows["class disputed"] = _means(labels, disputed)[labels]
-    rows["class sure disputed"] = _means(labels, disputed, sure)[labels] ** 0.5
-    rows["class margin"] = np.arcsinh(_means(labels, pool.margin, ~disputed)[labels])
-    rows["class rarity"] = sizes[labels] ** -0.5
-    rows["class share"] = np.log(sizes[labels] * len(shares) / len(labels))
-    rows["rank in class"] = logit(_ranks_within(labels, pool.margin), 2e-3)
-    for name in ("pooled", "area", "first", "window 0", "window 2"):
-        offset = rows[name] - _means(labels, rows[name])[labels]
-        rows[f"{name} in class"] = offset / (np.sqrt(_means(labels, offset**2))[labels] + 1e-3)
-    whole["rows"], whole["classes"] = np.log(len(labels)), np.log(len(shares))
-    whole["two classes"] = float(len(shares) == 2)
-    whole["largest class"] = shares.max()
-    whole["balance"] = -(shares * np.log(shares)).sum() / np.log(max(len(shares), 2))
-    whole["uneven disputes"] = rows["class disputed"].std()
-
-
-def _rivals(labels: np.ndarray, pool: Pool, meta: MetaFeatures) -> None:
-    """A wrong label's row looks like any other of its true class, and often has company."""
-    rows, whole = meta
-    rival, disputed = pool.rival.astype(np.int64), pool.margin < 0
-    width = max(labels.max(), rival.max()) + 1
-    predicted, sure = np.where(disputed, rival, labels), rows["confidence rank"] > 0.5
-    sizes = np.bincount(labels, minlength=width)
-    rows["loyalty"] = pool.loyalty
-    rows["rival share"] = np.log((sizes[rival] + 1) / len(labels)) + whole["classes"]
-    rows["rival disputed"] = _means(predicted, disputed, width=width)[rival]
-    rows["rival sure disputed"] = _means(predicted, disputed, sure, width)[rival] ** 0.5
-    rows["rival margin"] = np.arcsinh(_means(labels, pool.margin, ~disputed, width)[rival])
-    rows["confidence in class"] = _ranks_within(predicted, rows["confidence rank"])
-    rows["firmness in class"] = _ranks_within(predicted, np.abs(pool.margin))
-
-    both = np.concatenate([rival * width + labels, labels * width + rival])
-    forth, back = np.split(np.unique(both, return_inverse=True)[1], 2)
-
-    def channel(mask: np.ndarray, pair: np.ndarray, source: np.ndarray) -> np.ndarray:
-        """Log-odds that another row which looks like `source` has the pair's other label."""
-        flows = np.bincount(forth, mask & disputed, 2 * len(labels))
-        others = flows[pair] - (mask & disputed & (pair == forth))
-        agreeing = np.bincount(labels, mask & ~disputed, width)
-        return np.log((others + 0.3) / (agreeing[source] + 3))
-
-    everyone, sure = np.ones(len(labels), bool), rows["confidence in class"] > 0.5
-    rows["channel"] = channel(everyone, forth, rival)
-    rows["rival sure channel"] = channel(sure, forth, rival)
-    rows["reverse channel"] = channel(everyone, back, labels)
-    rows["rank in pair"] = _ranks_within(forth, pool.margin)
-    flows = np.bincount(forth, disputed, 2 * len(labels))
-    counted = disputed + 1e-9
-    whole["one-way"] = np.average(flows[back] / (flows[forth] + flows[back] + 1), weights=counted)
-    whole["channel"] = np.average(rows["channel"], weights=counted)
-    whole["sure channel"] = np.average(rows["rival sure channel"], weights=counted)
-    whole["loyalty"] = np.average(pool.loyalty, weights=counted)
-    whole["loyalty of the rest"] = np.average(pool.loyalty, weights=~disputed + 1e-9)
-    whole["rivals known"] = 1.0
-
-
-def _means(
-    groups: np.ndarray, values: np.ndarray, mask: np.ndarray | None = None, width: int = 0
-) -> np.ndarray:
-    """Each group's mean over the masked rows, drawn a little towards that of all groups."""
-    groups, values = (groups, values) if mask is None else (groups, values * mask)
-    totals, counts = np.bincount(groups, values, width), np.bincount(groups, mask, width)
-    return (totals + 2 * totals.sum() / max(counts.sum(), 1)) / (counts + 2)
-
-
-def _ranks_within(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
-    sizes = np.bincount(groups)
-    below = ranks(groups + ranks(values)) * len(groups) - (sizes.cumsum() - sizes)[groups]
-    return below / sizes[groups]
+def _skill(rival: np.ndarray, margins: np.ndarray, labels: np.ndarray, meta: MetaFeatures) -> None:
+    """Cohen's kappa. In the first epoch no label has been met before, so none is known by heart."""
+    last = margins.shape[1] - 1
+    for name, epoch in (
+        ("first", 0),
+        ("second", min(1, last)),
+        ("middle", last // 2),
+        ("last", last),
+    ):
+        seen = (rival[:, epoch] >= 0) | (rival[:, epoch] < 0).all()
+        given, agrees = labels[seen], margins[seen, epoch] > 0
+        predicted = np.where(agrees, given, rival[seen, epoch].clip(0))
+        chance = np.bincount(predicted, minlength=labels.max() + 1)[given].mean() / len(given)
+        lift, room = agrees.mean() - chance, 1 - chance + 1e-3
+        meta.whole[f"{name} kappa"] = lift / room
+        meta.whole[f"{name} z"] = np.arcsinh(
+            lift * (len(given) / (chance * room + 1e-3)) ** 0.5 / 3
+        )
 
 
 def _correlation(a: np.ndarray, b: np.ndarray) -> float:

@@ -12,10 +12,13 @@ from labelsift.common.errors import InputError
 from labelsift.common.parallel import blocks
 from labelsift.denoiser.model import Denoiser
 from labelsift.denoiser.trajectories import Trajectories
-from labelsift.denoiser.trajectory_features import RunFeatures, describe_run, likeliest_rival
+from labelsift.denoiser.trajectory_features import RunFeatures, describe_run
+from labelsift.denoiser.trajectory_pool import likeliest_rival
 from labelsift.signals.meta import MetaFeatures
 
 SHIPPED = Path(__file__).with_name("trajectory.safetensors")
+_SIGNAL_CUTS = -2.1, 0
+"""The first is low, since runs with no signal were rare among the lessons."""
 
 
 class TrajectoryDenoiser(Denoiser):
@@ -56,7 +59,9 @@ def judge_run(run: Trajectories, labels: Any) -> RunJudgement:
     codes = np.asarray(labels).astype(np.int64)
     if run.margin.shape[:1] != codes.shape:
         raise InputError(f"The run has {len(run.margin):,} rows, but the labels {codes.shape}.")
-    seen = (run.margin == run.margin if run.rival is None else run.rival >= 0).any(axis=1)
+    if not all(np.isfinite(values).all() for values in run[:3]):
+        raise InputError("The trajectories hold NaN or infinity. A recorder fills such gaps.")
+    seen = (np.ones(run.margin.shape, bool) if run.rival is None else run.rival >= 0).any(axis=1)
     judged = seen & (codes >= 0)
     if not judged.any():
         raise InputError("No labelled row was recorded. Record at least one whole epoch.")
@@ -64,7 +69,7 @@ def judge_run(run: Trajectories, labels: Any) -> RunJudgement:
     meta, pool = describe_run(known, codes[judged])
     denoiser = shipped_trajectory_denoiser()
     outputs = denoiser.outputs(meta)
-    log_odds, (blind, strong) = outputs[:, 0], outputs[:, 1:].mean(axis=0) > 0
+    log_odds, (blind, strong) = outputs[:, 0], outputs[:, 1:].mean(axis=0) > _SIGNAL_CUTS
     p_judged = sigmoid(log_odds.astype(np.float64))
     rate = float(p_judged.mean())
 
@@ -90,7 +95,7 @@ def shipped_trajectory_denoiser() -> TrajectoryDenoiser:
 
 
 def starting_outputs(meta: MetaFeatures) -> np.ndarray:
-    """What the networks correct. It follows the margins, so the ranking holds in any strange run."""
+    """What the networks correct. It follows the margins, for a sane ranking in a strange run."""
     start = np.zeros((meta.size, 3), np.float32)
     start[:, 0] = -2 - meta.rows["pooled"] - meta.rows["area"] - 0.3 * meta.rows["area rank"]
     start[:, 1] = -3
