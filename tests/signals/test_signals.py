@@ -8,6 +8,7 @@ from sklearn.linear_model import Ridge
 from labelsift import noise
 from labelsift.common.arrays import one_hot, softmax
 from labelsift.common.network import Network
+from labelsift.signals import neighbours
 from labelsift.signals.booster import Booster
 from labelsift.signals.centroids import centroid_opinion
 from labelsift.signals.folds import make_folds
@@ -51,6 +52,22 @@ def test_neighbours_are_the_nearest_labelled_other_rows(rows, recall):
     assert not (found == np.arange(rows)[:, None]).any()
     exact = cdist(X[:200], X[:labelled]).argsort(axis=1)[:, 1:11]
     assert np.mean([np.isin(a, b) for a, b in zip(exact, found, strict=False)]) >= recall
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_probing_finds_the_neighbours_that_the_cells_miss(grouped, monkeypatch):
+    X, labelled = np.random.default_rng(0).normal(size=(9_000, 12)).astype(np.float32), 8_900
+    groups = np.arange(9_000) % 5 if grouped else np.arange(9_000)
+    apart = np.where(
+        groups[-300:, None] == groups[:labelled], np.inf, cdist(X[-300:], X[:labelled])
+    )
+    monkeypatch.setattr(neighbours, "_PROBED_FROM", 0)
+    found = find_neighbours(X, labelled, groups if grouped else None)
+    exact = apart.argsort(axis=1)[:, :24]
+    assert np.mean([np.isin(a, b) for a, b in zip(exact, found.rows[-300:], strict=True)]) > 0.96
+    distances = np.take_along_axis(apart, found.rows[-300:], 1)
+    assert found.distances[-300:] == pytest.approx(np.sort(distances), abs=1e-3)
+    assert (np.diff(np.sort(found.rows)) > 0).all()
 
 
 def test_the_c_api_gives_what_lightgbms_own_package_does():

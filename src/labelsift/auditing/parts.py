@@ -16,8 +16,6 @@ from labelsift.auditing.judgement import Beliefs, Judgement
 from labelsift.signals.copies import Copies, find_copies
 from labelsift.signals.evidence import SKETCH_WIDTH
 
-WHOLE_ROWS = 200_000
-"""Up to here a set is judged in one piece."""
 PART_ROWS = 200_000
 _CLASS_ROWS = 40
 """What a class should have in every part."""
@@ -45,13 +43,13 @@ class Plan:
 
 def plan_parts(keys: np.ndarray, codes: np.ndarray, groups: np.ndarray | None) -> Plan | None:
     """None for a set to judge in one piece. Rows with equal `keys` have equal inputs."""
-    if len(codes) <= WHOLE_ROWS:
+    if len(codes) <= PART_ROWS:
         return None
     copies = find_copies(keys, codes, groups)
     kept, labels = copies.kept, codes[copies.kept]
     sizes = np.bincount(labels[labels >= 0])
     # Parts grow rather than leave the typical row with only a few of its class.
-    typical = np.median(sizes[labels[labels >= 0][:WHOLE_ROWS]])
+    typical = np.median(sizes[labels[labels >= 0][:PART_ROWS]])
     count = max(min(-(-len(kept) // PART_ROWS), int(typical // _CLASS_ROWS)), 1)
     if sizes.sum() <= PART_ROWS / 2:  # all the labelled rows are guests
         count = -(-len(kept) // PART_ROWS)

@@ -26,6 +26,13 @@ def unit_rows(matrix: np.ndarray) -> np.ndarray:
     return matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-12)
 
 
+def squared_distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    squares = (-2 * rows) @ others.T
+    squares += np.einsum("ij,ij->i", others, others)
+    squares += np.einsum("ij,ij->i", rows, rows)[:, None]
+    return np.maximum(squares, 0, out=squares)
+
+
 def ranks(values: np.ndarray) -> np.ndarray:
     """For each value, the share of values below it; ties share the middle."""
     _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)

@@ -84,6 +84,7 @@ def gather(
         )
         dense *= _column_weights(views, gains, skill(opinions["trees"][:count], labels))
     dense -= dense[:count].mean(axis=0)  # in place, as `take` has made a copy
+    views = replace(views, table=None)  # which frees it
     if views.sparse is not None:
         opinions["sparse"] = sparse_ridge(views.sparse, labels, n_classes, groups)
 
@@ -111,10 +112,14 @@ def gather(
         }
 
     progress(_STEP, 2, 4)
-    opinions |= consult(one_hot(labels, n_classes))
+    opinions |= (again := consult(one_hot(labels, n_classes)))
     first = infer(list(opinions.values()), labels, groups=groups)
     progress(_STEP, 3, 4)
-    opinions |= {f"cleaned {name}": probs for name, probs in consult(first.soft_labels()).items()}
+    # A group's labels have swayed the cleaned labels around it, and would vouch for it through
+    # them. So with groups, the first opinions stand in for those of the second round.
+    if groups is None:
+        again = consult(first.soft_labels())
+    opinions |= {f"cleaned {name}": probs for name, probs in again.items()}
     final = infer(list(opinions.values()), labels, first, groups)
     progress(_STEP, 4, 4)
     sketch = _sketch(dense)
@@ -134,13 +139,14 @@ def _among_shortlists(
     folds = make_folds(codes, len(copies.kept), FINE_FOLDS, groups)
     lists = Shortlists(views, codes, n_classes, folds, neighbours)
     progress(_STEP, 2, 4)
-    opinions = lists.opinions()
+    opinions = dict(again := lists.opinions())
     if views.probs is not None:
         opinions["given"] = np.take_along_axis(views.probs, lists.classes, 1).astype(np.float32)
     first = final = infer(list(opinions.values()), labels, None, groups, _SHORTLIST_LEAN)
     progress(_STEP, 3, 4)
-    if cleaned := lists.opinions(first):
-        opinions |= {f"cleaned {name}": probs for name, probs in cleaned.items()}
+    if again:
+        again = lists.opinions(first) if groups is None else again
+        opinions |= {f"cleaned {name}": probs for name, probs in again.items()}
         final = infer(list(opinions.values()), labels, first, groups, _SHORTLIST_LEAN)
     progress(_STEP, 4, 4)
     sketch = _sketch(views.probs if dense is None else dense)

@@ -4,11 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from labelsift.common.arrays import squared_distances
 from labelsift.common.parallel import blocks, thread_map
+from labelsift.signals.cells import Cells, by_cell, make_cells, pools
 
 _COUNT = 24
 _EXACT_UP_TO = 8_000
-_CELL = 200
+_PROBED_FROM = 110_000
+_PROBES = 16
+_LARGEST_PROBE = 2_000
 
 
 class Neighbours(NamedTuple):
@@ -27,13 +31,6 @@ class Neighbours(NamedTuple):
         for place, weight in enumerate(self.weights(reach)):
             total += weight * values.take(self.rows[:, place], axis=0)
         return total
-
-
-def squared_distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    squares = (-2 * rows) @ others.T
-    squares += np.einsum("ij,ij->i", others, others)
-    squares += np.einsum("ij,ij->i", rows, rows)[:, None]
-    return np.maximum(squares, 0, out=squares)
 
 
 def find_neighbours(
@@ -63,12 +60,16 @@ def find_neighbours(
             found.rows[rows] = candidates[nearest]
             found.distances[rows] = np.sqrt(np.take_along_axis(squares, nearest, 1).clip(0))
 
-    everyone = np.arange(len(dense))
     if labelled <= _EXACT_UP_TO:
+        everyone = np.arange(len(dense))
         jobs = [(everyone[block], everyone[:labelled]) for block in blocks(len(dense), 1_024)]
-    else:
-        jobs = _cells(dense, labelled, groups)
-    list(thread_map(search, jobs))
+        list(thread_map(search, jobs))
+        return found
+    # In many dimensions a row's neighbours scatter over more cells.
+    cells, wanted = make_cells(dense, labelled), 1_200 if dense.shape[1] < 200 else 3_000
+    list(thread_map(search, pools(cells, labelled, wanted, groups)))
+    if labelled >= _PROBED_FROM:  # among so many cells, those around its own miss too much
+        _probe(found, dense, labelled, cells, groups)
     return found
 
 
@@ -79,44 +80,41 @@ def _smallest(values: np.ndarray, count: int) -> np.ndarray:
     return np.take_along_axis(columns, order, 1)
 
 
-def _cells(
-    dense: np.ndarray, labelled: int, groups: np.ndarray | None
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Cluster the rows. For each cell: its members, and the labelled rows of the nearest cells."""
-    centres = dense[: min(labelled // _CELL, 2_000)].copy()
-    for rows in [dense[: 40 * len(centres)]] * 3 + [dense]:
-        cell = _nearest_centres(rows, centres)
-        members = np.split(np.argsort(cell, kind="stable"), np.bincount(cell).cumsum()[:-1])
-        members = [inside for inside in members if len(inside)]
-        centres = np.array([rows[inside].mean(axis=0) for inside in members])
-    # Missing a tenth of the true neighbours costs the votes nothing measurable. In many
-    # dimensions they scatter over more cells.
-    wanted = 1_200 if dense.shape[1] < 200 else 3_000
-    usable = [inside[inside < labelled][:wanted] for inside in members]
-    sizes = np.array([len(inside) for inside in usable])
-    jobs = []
-    for inside, distances in zip(members, squared_distances(centres, centres), strict=True):
-        order = distances.argsort()
-        near = order[: 1 + np.searchsorted(sizes[order].cumsum(), wanted)]
-        candidates = np.sort(np.concatenate([usable[c] for c in near]))
-        if groups is not None and (crowd := _crowding_group(groups[candidates])) is not None:
-            # Its rows look further afield, until they have enough rows of other groups.
-            everyone = np.concatenate([members[c] for c in order])
-            strangers = everyone[(everyone < labelled) & (groups[everyone] != crowd)]
-            jobs.append((inside[groups[inside] == crowd], np.sort(strangers[:wanted])))
-            inside = inside[groups[inside] != crowd]
-        jobs.append((inside, candidates))
-    return jobs
+def _probe(
+    found: Neighbours, dense: np.ndarray, labelled: int, cells: Cells, groups: np.ndarray | None
+) -> None:
+    """Improve `found` from the cells that are nearest to each row, rather than to its cell.
 
+    Few of their rows beat the neighbours so far, and only those few are sorted.
+    """
+    usable = [inside[inside < labelled][:_LARGEST_PROBE] for inside in cells.members]
+    probes, count = min(_PROBES, len(usable)), found.rows.shape[1]
 
-def _crowding_group(groups: np.ndarray) -> int | None:
-    """The group that most of these rows belong to, if there is one."""
-    names, sizes = np.unique(groups, return_counts=True)
-    return names[sizes.argmax()] if 2 * sizes.max() > len(groups) else None
+    def improve(block: slice) -> None:
+        rows, known, distances = dense[block], found.rows[block], found.distances[block]
+        nearest = [
+            np.argpartition(squared_distances(rows[b], cells.centres), probes - 1)[
+                :, :probes
+            ].ravel()
+            for b in blocks(len(rows), 1_024)
+        ]
+        # Less the rounding error, or among equal rows every one would seem to be closer.
+        bounds = np.square(distances[:, -1]) - 1e-5 * np.einsum("ij,ij->i", rows, rows)
+        hits = [(np.arange(len(rows)).repeat(count), known.ravel(), distances.ravel())]
+        for inside, places in zip(usable, by_cell(np.concatenate(nearest)), strict=False):
+            asking = places[bounds[places // probes] > 0] // probes
+            squares = squared_distances(rows[asking], dense[inside])
+            if groups is not None:
+                squares[groups[block][asking, None] == groups[inside]] = np.inf
+            closer = np.flatnonzero(squares < bounds[asking, None])
+            row, other = asking[closer // max(len(inside), 1)], inside[closer % max(len(inside), 1)]
+            new = (other != row + block.start) & (known[row] != other[:, None]).all(axis=1)
+            hits.append((row[new], other[new], np.sqrt(squares.take(closer[new]))))
+        row, other, distance = map(np.concatenate, zip(*hits, strict=True))
+        # The bits of a float that is not negative sort as it does.
+        order = np.argsort(row << 32 | np.abs(distance).view(np.uint32))
+        sizes = np.bincount(row)
+        best = order[(sizes.cumsum() - sizes)[:, None] + np.arange(count)]
+        known[:], distances[:] = other[best], distance[best]
 
-
-def _nearest_centres(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    def nearest(block: slice) -> np.ndarray:
-        return squared_distances(rows[block], centres).argmin(axis=1)
-
-    return np.concatenate(list(thread_map(nearest, blocks(len(rows), 2_048))))
+    list(thread_map(improve, blocks(len(dense), 8_000)))

@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
+from labelsift.common.arrays import squared_distances
 from labelsift.common.parallel import blocks, thread_map
 from labelsift.signals.folded_ridge import FoldedRidge
 from labelsift.signals.folds import Fold
-from labelsift.signals.neighbours import squared_distances
 
 _BLOCK = 2_048
 _MAX_LINEAR_WIDTH = 512
