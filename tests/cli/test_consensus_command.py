@@ -41,3 +41,18 @@ def test_bad_input_is_one_line_and_writes_nothing(in_process, tmp_path):
     code, out, err = in_process("long.csv --annotator who --json", app)
     assert (code, json.loads(out)["status"], len(err.splitlines())) == (1, "error", 1)
     assert not (tmp_path / "long.consensus").exists()
+
+
+def test_a_label_studio_export_has_a_column_for_each_annotator(in_process, tmp_path):
+    def annotation(who, label):
+        choice = {"type": "choices", "from_name": "size", "value": {"choices": [label]}}
+        return {"completed_by": who, "result": [choice]}
+
+    rows = pd.read_csv(tmp_path / "wide.csv").to_dict("records")
+    tasks = [
+        {"data": {"cm": row["size"]}, "annotations": [annotation(n, row[f"r{n}"]) for n in (1, 2)]}
+        for row in rows
+    ]
+    (tmp_path / "export.json").write_text(json.dumps(tasks))
+    answer = json.loads(in_process("export.json --annotator annotator* --json", app)[1])
+    assert (answer["votes"], answer["input_columns"], answer["notes"]) == (240, ["cm"], [])

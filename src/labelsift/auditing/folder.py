@@ -114,7 +114,8 @@ def _packed(assessment: Assessment) -> bytes:
 def _unpacked(arrays: dict[str, np.ndarray]) -> Assessment:
     facts = json.loads(arrays["facts"].tobytes())
     facts["noise_rate_interval"] = tuple(facts["noise_rate_interval"])
-    fields = {name: facts[name] for name in _FACTS} | {name: arrays[name] for name in _NUMBERS}
+    fields: dict[str, Any] = {name: facts[name] for name in _FACTS}
+    fields |= {name: arrays[name] for name in _NUMBERS}
     for name in {"given", *_OBJECTS} & set(arrays):
         fields[name] = np.array(facts[name], object)[arrays[name]]
     return Assessment(

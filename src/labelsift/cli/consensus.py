@@ -87,7 +87,8 @@ def _screen(summary: dict[str, Any], folder: Path) -> str:
     width, people = screen_width(), summary["annotators"]
     prose = [
         f"{summary['votes']:,} votes by {len(people):,} annotators on {summary['items']:,} items.",
-        f"Expect about {summary['expected_wrong']:,.0f} wrong consensus labels or more. "
+        f"Expect about {summary['expected_wrong']:,.0f} wrong consensus labels, besides "
+        "mistakes that all annotators share.",
         f"Items to label again: {summary['label_again']:,}.",
         *summary["notes"][:_MOST_NOTES],
     ]

@@ -33,7 +33,7 @@ def over_the_limit(result: Audit, limit: float) -> str:
             "Too noisy: the inputs say nothing about the labels, so the noise rate cannot be shown "
             f"to be within {limit:.2%}. Check that the labels belong to these rows."
         )
-    return f"Too noisy: {result.noise_rate:.2%} of the labels are wrong; the limit is {limit:.2%}."
+    return f"Too noisy: the noise rate is about {result.noise_rate:.2%}; the limit is {limit:.2%}."
 
 
 def _answer(result: Audit) -> list[str]:

@@ -125,4 +125,6 @@ def _by_item(table: Table, item: np.ndarray) -> Table:
 def _without(table: Table, names: Sequence[str | None]) -> Table:
     cells = {name: each for name, each in table.cells.items() if name not in names}
     left_out = table.left_out | ({table.label: "it holds labels"} if table.label else {})
-    return replace(table, cells=cells, left_out=left_out)
+    # A reader that finds several annotations says that it took their majority; not so here.
+    notes = [note for note in table.notes if "majority" not in note]
+    return replace(table, cells=cells, left_out=left_out, notes=notes)
