@@ -182,15 +182,21 @@ def test_fmix_masks_are_smooth_and_cover_their_share(share):
 @pytest.mark.parametrize("count", [2, 50])
 def test_jitter_swaps_cells_within_their_column(count):
     width = 5000 // count
-    rows = 10 * torch.arange(count * width).float().view(count, width)
+    rows = 1e-3 * torch.arange(count).double()[:, None] / count + torch.arange(width)
     assert torch.equal(jitter(rows, "none", seeded()), rows)
-    assert (jitter(rows, "weak", seeded()) - rows).std() == pytest.approx(0.05, rel=0.1)
     views = jitter(rows, "strong", seeded())
     assert torch.equal(views, jitter(rows, "randaugment", seeded()))
-    origins = (views / 10).round()
-    assert (origins % width == torch.arange(width)).all()
-    assert (origins != rows / 10).float().mean() == pytest.approx(0.15, abs=0.02)
-    assert (views - 10 * origins).std() == pytest.approx(0.1, rel=0.1)
+    assert (views.round() == torch.arange(width)).all()
+    swapped = (views - jitter(rows, "weak", seeded())).abs() > 0
+    assert swapped.float().mean() == pytest.approx(0.1, abs=0.03)
+
+
+@pytest.mark.parametrize(("width", "spread"), [(4, 0.08), (100, 0.4), (1000, 0.8)])
+def test_wider_rows_get_more_noise_and_constant_columns_none(width, spread):
+    rows = torch.cat([torch.randn(500, width, generator=seeded()), torch.ones(500, 1)], dim=1)
+    noise = jitter(rows, "weak", torch.Generator().manual_seed(1)) - rows
+    assert noise[:, :-1].std() == pytest.approx(spread, rel=0.1)
+    assert not noise[:, -1].any()
 
 
 def test_refusals():

@@ -12,6 +12,8 @@ from labelsift.auditing import Assessment, load_assessment
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress, silent
 from labelsift.data import UNLABELLED, Dataset, read_dataset, row_keys
+from labelsift.deep import require_torch
+from labelsift.deep.methods import find_method
 from labelsift.features import Featurizer
 from labelsift.review.decisions import Decision, read_decisions
 from labelsift.train.fitting import fit_model
@@ -24,6 +26,8 @@ def train_model(
     *,
     label: str | None = None,
     audit: Path | str | None = None,
+    method: Any = None,
+    nts: bool = False,
     seed: int = 0,
     text_model: Path | str | None = None,
     image_model: Path | str | None = None,
@@ -33,24 +37,39 @@ def train_model(
     keep: Sequence[str] = (),
     text: Sequence[str] = (),
     images: Sequence[str] = (),
+    group: Any = None,
     progress: Progress = silent,
+    **choices: Any,
 ) -> Model:
-    """Train the default model, cleaning the labels if that helps. `print(model.report)` says.
+    """Train the default model, cleaning the labels if that helps, or a network by `method`.
+
+    `print(model.report)` says how it went.
 
     Args:
         audit: An audit folder of the same data. Its review decisions are applied, and reviewed
             rows are never cleaned. Options not given here are taken from it.
-        seed: Decides which rows are held out.
+        method: A name from `labelsift methods`. It needs the torch extra.
+        nts: Train a network, and then a student on its labels.
+        seed: Decides which rows are held out, and all else that is random.
+        group: A column, or a value for each row. A group is held out whole or not at all.
+        choices: For a network: `side`, and whatever `labelsift.deep.fit` takes.
 
     The other arguments are those of `labelsift.audit`.
     """
+    if method is None and not nts and choices:
+        raise InputError(f"{', '.join(choices)}: only for a network. Name a --method too.")
+    if method is not None or nts:
+        require_torch("Training a network")
+        find_method(method := "ce" if method is None else method)
     assessment = None if audit is None else load_assessment(audit)
     options: dict[str, Any] = {"label": label, "sheet": sheet, "encoding": encoding}
     options |= {"ignore": ignore, "keep": keep, "text": text, "images": images}
     if assessment and (source := assessment.source) and y is None:
         audited = source.options | {"label": source.label, "sheet": source.sheet}
         options = {name: value or audited.get(name, value) for name, value in options.items()}
-    dataset = read_dataset(data, y, **options)
+        group = source.options.get("group") if group is None else group
+        options["split"] = source.options.get("split")
+    dataset = read_dataset(data, y, group=group, **options)
 
     reviewed = np.zeros(len(dataset), bool)
     if audit is not None and assessment is not None:
@@ -63,7 +82,12 @@ def train_model(
         reviewed[list(decisions)] = True
         dataset = _decided(dataset, decisions)
     featurizer = Featurizer.using(text_model, image_model)
-    return fit_model(dataset, featurizer, reviewed, seed, progress)
+    if method is None:
+        return fit_model(dataset, featurizer, reviewed, seed, progress)
+    from labelsift.deep.fitting import fit_network
+
+    choices |= {"method": method, "nts": nts, "seed": seed}
+    return fit_network(dataset, featurizer, reviewed, progress, **choices)
 
 
 def _same_rows(dataset: Dataset, assessment: Assessment) -> bool:

@@ -2,7 +2,7 @@
 
 import typer
 
-from labelsift.cli import audit, denoiser, fix, review, train
+from labelsift.cli import audit, consensus, denoiser, export, fix, reproduce, review, train
 from labelsift.cli.endings import run
 
 app = typer.Typer(
@@ -12,7 +12,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (audit, review, fix, train):
+for module in (audit, review, fix, train, consensus, export, reproduce):
     app.add_typer(module.app)
 app.add_typer(denoiser.app, name="denoiser")
 

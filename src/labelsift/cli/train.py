@@ -1,6 +1,10 @@
 """`labelsift train`, `predict` and `compare`."""
 
+import inspect
+import json
 import shlex
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,8 +14,11 @@ from typer import Argument, Option
 from labelsift.cli import options
 from labelsift.cli.console import printable, show_progress
 from labelsift.common.errors import InputError
+from labelsift.common.progress import silent
+from labelsift.deep.launch import process_rank
 
 app = typer.Typer()
+_NOT_SETTINGS = ("y", "progress", "on_epoch", "n_classes", "reviewed", "keys", "held_out", "watch")
 
 
 @app.command()
@@ -22,6 +29,33 @@ def train(
     audit: Annotated[
         Path | None, Option(help="An audit folder, whose review decisions are used.")
     ] = None,
+    method: Annotated[
+        str | None, Option(help="Train a network this way. `labelsift methods` lists the ways.")
+    ] = None,
+    nts: Annotated[bool, Option("--nts", help="Also train a student of the network.")] = False,
+    network: Annotated[
+        str | None,
+        Option(help="Such as resnet18 or facebook/dinov2-small. [default: an MLP on features]"),
+    ] = None,
+    epochs: Annotated[int | None, Option(help="The length of the network's training.")] = None,
+    batch_size: Annotated[int | None, Option(help="Rows in each of its steps.")] = None,
+    rate: Annotated[float | None, Option(help="Its learning rate.")] = None,
+    side: Annotated[int | None, Option(help="The pixels each way that it sees of images.")] = None,
+    validation: Annotated[
+        float | None, Option(help="The share held out to choose its checkpoint. [default: 0.1]")
+    ] = None,
+    noise_rate: Annotated[
+        float | None, Option(help="The share of wrong labels, for coteaching, sigua and mede.")
+    ] = None,
+    selector: Annotated[
+        str | None, Option(help="With 'meta', MeDe's denoiser selects the labels for the method.")
+    ] = None,
+    device: Annotated[str | None, Option(help="Such as cpu. [default: a GPU if any]")] = None,
+    more: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Any other setting, or a method's option."),
+    ] = None,
+    group: options.Group = None,
     ignore: options.Ignore = None,
     keep: options.Keep = None,
     text: options.Text = None,
@@ -30,21 +64,36 @@ def train(
     encoding: options.Encoding = None,
     text_model: options.TextModel = None,
     image_model: options.ImageModel = None,
-    seed: Annotated[int, Option(min=0, max=2**31 - 1, help="Decides the held-out rows.")] = 0,
+    seed: Annotated[int, Option(min=0, max=2**31 - 1, help="Decides all that is random.")] = 0,
 ) -> None:
     """Train on noisy labels, and say whether cleaning helped."""
     from labelsift.api.training import train_model
-    from labelsift.train.model import check_destination
+    from labelsift.train.folder import check_destination
 
     out = out or options.named_after(data, ".model")
     check_destination(out)
     if out.resolve().is_relative_to(data.resolve()):
         raise InputError(f"A model in {out} would change its input. Choose another --out.")
-    with show_progress() as progress:
+    named = {"network": network, "epochs": epochs, "batch_size": batch_size, "rate": rate}
+    named |= {"side": side, "validation": validation, "noise_rate": noise_rate}
+    named |= {"selector": selector, "device": device}
+    choices = {name: value for name, value in named.items() if value is not None}
+    choices |= map(_assignment, more or ())
+    speaks, checkpoints = (
+        process_rank() == 0,
+        out.resolve().with_name(f"{out.resolve().name}.checkpoints"),
+    )
+    if method is not None or nts:
+        choices["checkpoints"] = checkpoints
+        if speaks:
+            choices["on_epoch"] = lambda epoch: print(epoch, file=sys.stderr)
+    with show_progress() if speaks else nullcontext(silent) as progress:
         model = train_model(
             data,
             label=label,
             audit=audit,
+            method=method,
+            nts=nts,
             seed=seed,
             text_model=text_model,
             image_model=image_model,
@@ -54,11 +103,41 @@ def train(
             keep=keep or (),
             text=text or (),
             images=images or (),
+            group=group,
             progress=progress,
+            **choices,
         )
+    if not speaks:
+        return
     model.save(out)
+    if "checkpoints" in choices:
+        from labelsift.deep.checkpoints import discard
+
+        discard(checkpoints)
     typer.echo(f"{model.report}\n")
     typer.echo(printable(f"Saved. Next: labelsift predict {shlex.quote(str(out))} NEW_DATA"))
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    name = name.replace("-", "_")
+    if not equals:
+        raise InputError(f"--set takes NAME=VALUE, such as augment=strong, not {text!r}.")
+    if name in _NOT_SETTINGS or name in inspect.signature(train).parameters:
+        raise InputError(f"{name} cannot be given by --set. See `labelsift train --help`.")
+    try:
+        return name, json.loads(value.lower())
+    except ValueError:
+        return name, value
+
+
+@app.command()
+def methods() -> None:
+    """List the methods of `train --method`, and when to choose each."""
+    from labelsift.deep.methods import METHODS
+
+    for name, method in METHODS.items():
+        typer.echo(f"{name:12}{method.advice}")
 
 
 @app.command()
@@ -72,7 +151,7 @@ def predict(
     image_model: Annotated[str | None, Option(help="Where the image model lies now.")] = None,
 ) -> None:
     """Write a model's predicted class and its confidence for each row."""
-    from labelsift.train.model import load_model
+    from labelsift.api.models import load_model
     from labelsift.train.predictions import write_predictions
 
     loaded = load_model(model, text_model=text_model, image_model=image_model)

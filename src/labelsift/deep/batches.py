@@ -53,7 +53,9 @@ def training_batches(
     for chunk, fetched in zip(chunks, _fetched(inputs, chunks, hardware), strict=True):
         index = hardware.send(chunk)
         views = [inputs.view(fetched, level, chance.host) for level in levels]
-        for parts in zip(*(each.split(size) for each in (index, labels[index], *views)), strict=True):
+        for parts in zip(
+            *(each.split(size) for each in (index, labels[index], *views)), strict=True
+        ):
             yield Batch(parts[0], parts[1], parts[2:], step / steps)
             step += 1
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -54,7 +55,9 @@ class Checkpoint:
         tensors = {
             f"{place}/{name}": value
             for place, thing in enumerate(self._things)
-            for name, value in ({"": thing} if isinstance(thing, Tensor) else thing.state_dict()).items()
+            for name, value in (
+                {"": thing} if isinstance(thing, Tensor) else thing.state_dict()
+            ).items()
         }
         metadata = {"labelsift_run": json.dumps(about | {"format_version": FORMAT_VERSION})}
         with atomic(self._path) as draft:
@@ -93,6 +96,15 @@ class Checkpoint:
             f"Cannot resume from {self._path}: it is damaged, or the method has changed. "
             "Delete it to start again."
         )
+
+
+def discard(folder: Path) -> None:
+    """Delete the checkpoints in a folder, and it too if they are all that it holds."""
+    for pattern in (f"*-{'[0-9a-f]' * 16}.safetensors", ".*.draft.safetensors"):
+        for path in folder.glob(pattern):
+            path.unlink()
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def portable(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:

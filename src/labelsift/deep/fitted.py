@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,6 @@ class Fitted:
     """With every gap filled."""
     held_out: np.ndarray
     """A mask of the rows that only validated."""
-    checkpoints: Sequence[Path] = ()
 
     @property
     def chosen(self) -> Ensemble:

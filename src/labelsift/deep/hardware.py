@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, distributed
 
 from labelsift.common.errors import InputError
+from labelsift.deep.launch import launched
 from labelsift.deep.settings import Settings
 
 _WORTH_COMPILING = 2_000_000  # images seen in a run; compiling takes about a minute
@@ -65,11 +66,6 @@ class Hardware:
             tensor.copy_(mean.view(tensor.shape))
 
 
-def process_rank() -> int:
-    """0, unless torchrun or accelerate started this process as one of several."""
-    return int(os.environ.get("RANK", 0)) if _launched() else 0
-
-
 def choose_device(name: str | None) -> torch.device:
     if name is None:
         name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if torch.cuda.is_available() else "cpu"
@@ -87,7 +83,7 @@ def use_hardware(settings: Settings, images: int) -> Iterator[Hardware]:
     compiled = settings.compile
     if compiled is None:
         compiled = cuda and images >= _WORTH_COMPILING and find_spec("triton") is not None
-    starts_group = _launched() and not distributed.is_initialized()
+    starts_group = launched() and not distributed.is_initialized()
     with (
         torch.cuda.device(device if cuda else -1),
         torch.random.fork_rng([device] if cuda else []),
@@ -97,14 +93,10 @@ def use_hardware(settings: Settings, images: int) -> Iterator[Hardware]:
         if starts_group:
             distributed.init_process_group("nccl" if cuda else "gloo")
         rank, processes = (
-            (distributed.get_rank(), distributed.get_world_size()) if _launched() else (0, 1)
+            (distributed.get_rank(), distributed.get_world_size()) if launched() else (0, 1)
         )
         # The group stays open: a second run in these processes could not use its address again.
         yield Hardware(device, _dtype(settings, device, images), compiled, rank, processes)
-
-
-def _launched() -> bool:
-    return int(os.environ.get("WORLD_SIZE", 1)) > 1 and "MASTER_ADDR" in os.environ
 
 
 def _dtype(settings: Settings, device: torch.device, images: int) -> torch.dtype:

@@ -11,13 +11,14 @@ from torch import Tensor
 
 from labelsift.common.errors import InputError
 from labelsift.common.parallel import thread_map
+from labelsift.common.progress import Progress, silent
 from labelsift.data.pictures import open_picture, picture_bytes
 from labelsift.deep.augment import augment, fmix_mask, jitter
 from labelsift.deep.hardware import Hardware
 
 RESIDENT_BYTES = 2 << 30
 """Images that would take more are decoded from their files in every epoch."""
-_SAMPLE = 2_000
+_SAMPLE, _GREY = 2_000, 128
 
 Statistics = tuple[Sequence[float], Sequence[float]]
 """Each channel's mean and deviation, on a scale of 0 to 1."""
@@ -89,11 +90,24 @@ class Images(Inputs):
     statistics: Statistics | None = None
 
     @classmethod
-    def from_files(cls, cells: np.ndarray, side: int) -> Self:
+    def from_files(cls, cells: np.ndarray, side: int, progress: Progress = silent) -> Self:
+        if not 16 <= side <= 1_024:
+            raise InputError(f"The side of the images must lie between 16 and 1024, not {side}.")
         streamed = cls(cells, (3, side, side))
         if len(cells) * 3 * side * side > RESIDENT_BYTES:
             return streamed
-        return replace(streamed, values=streamed._decoded(torch.arange(len(cells))))
+        pixels = torch.empty((len(cells), side, side, 3), dtype=torch.uint8)
+        for rows in torch.arange(len(cells)).split(1_024):
+            pixels[rows] = streamed._decoded(rows)
+            progress("Reading images", int(rows[-1]) + 1, len(cells))
+        return replace(streamed, values=pixels)
+
+    def blank(self) -> np.ndarray:
+        """A mask of the images that are known to be unreadable."""
+        if self.streamed:
+            return np.array([cell is None for cell in self.values], bool)
+        flat = self.values.flatten(1)
+        return ((flat.amin(dim=1) == _GREY) & (flat.amax(dim=1) == _GREY)).numpy()
 
     @property
     def streamed(self) -> bool:
@@ -125,7 +139,9 @@ class Images(Inputs):
         statistics = 255 * torch.tensor(self.statistics).view(2, 3, 1, 1)
         mean, deviation = statistics.to(fetched.device, non_blocking=True)
         pixels = augment(fetched, level, generator)
-        return pixels.to(torch.float32, memory_format=torch.channels_last).sub_(mean).div_(deviation)
+        return (
+            pixels.to(torch.float32, memory_format=torch.channels_last).sub_(mean).div_(deviation)
+        )
 
     def mask(self, share: float, generator: torch.Generator) -> Tensor:
         return fmix_mask(self.shape[1], self.shape[2], share, generator)
@@ -135,7 +151,7 @@ class Images(Inputs):
         from PIL import Image
 
         side = self.shape[1]
-        pixels = np.full((len(rows), side, side, 3), 128, np.uint8)
+        pixels = np.full((len(rows), side, side, 3), _GREY, np.uint8)
         cells = self.values[rows.numpy()]
 
         def decode(start: int) -> None:

@@ -85,7 +85,9 @@ def semi(
         learner.step(loss(learner, *batches))
 
 
-def record_trajectories(run: Run, count: int, eval_mode: bool = False) -> Trajectories:
+def record_trajectories(
+    run: Run, count: int, eval_mode: bool = False, final: bool = False
+) -> Trajectories:
     """Train a new network with cross entropy for `count` epochs, only to record it."""
     learner, recorder = run.learner(), run.keep(TrajectoryRecorder(run.labels))
 
@@ -96,7 +98,7 @@ def record_trajectories(run: Run, count: int, eval_mode: bool = False) -> Trajec
         return cross_entropy(logits, batch.labels)
 
     count = max(count, LEAST_TRAJECTORY)
-    for _ in run.epochs(learner, stage="recording", count=count, final=False):
+    for _ in run.epochs(learner, stage="recording", count=count, final=final):
         single(run, learner, loss)
         if eval_mode:
             recorder.update(torch.arange(run.size), run.logits(learner))

@@ -1,7 +1,7 @@
 """Run a method, and around it NTS's teacher and student (Chen et al., AAAI 2021)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -26,15 +26,17 @@ class School:
     watched: Labelled | None
     folder: Path | None
     """For checkpoints."""
-    files: list[Path] = field(default_factory=list)
 
     def train(self, plan: Plan, labels: Tensor, role: str = "") -> Run:
         path = None
         if self.folder:
-            marks = [labels, self.job.reviewed, *([self.validation.labels] if self.validation else [])]
+            marks = [
+                labels,
+                self.job.reviewed,
+                *([self.validation.labels] if self.validation else []),
+            ]
             data = [each.cpu().numpy().tobytes() for each in marks]
             path = self.folder / f"{plan.fingerprint(content(self.job.inputs), *data)}.safetensors"
-            self.files.append(path)
         checkpoint = Checkpoint(path, writes=self.job.hardware.rank == 0)
         referee = Referee(self.validation, self.watched)
         run = Run(self.job, labels, plan.settings, referee, checkpoint, role)

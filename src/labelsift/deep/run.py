@@ -48,7 +48,13 @@ class Run:
     loop over `epochs`. A method that holds to this resumes exactly, and runs on several GPUs."""
 
     def __init__(
-        self, job: Job, labels: Tensor, settings: Settings, referee: Referee, checkpoint: Checkpoint, role: str = "",
+        self,
+        job: Job,
+        labels: Tensor,
+        settings: Settings,
+        referee: Referee,
+        checkpoint: Checkpoint,
+        role: str = "",
     ) -> None:
         assert settings.epochs and settings.batch_size
         self.job, self.settings, self.device = job, settings, job.hardware.device

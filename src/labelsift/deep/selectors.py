@@ -104,10 +104,14 @@ def neighbour_vote(embeddings: Tensor, labels: Tensor, prior: Tensor, count: int
     nearest = torch.cat(blocks)
 
     def votes(voters: Tensor) -> Tensor:
-        return points.new_zeros(len(labels), len(prior)).scatter_(1, voters[nearest], 1, reduce="add")
+        return points.new_zeros(len(labels), len(prior)).scatter_(
+            1, voters[nearest], 1, reduce="add"
+        )
 
     recount = votes(votes(labels).argmax(dim=1))
-    agreeing = torch.zeros_like(prior).index_add(0, labels, (recount.argmax(dim=1) == labels).float())
+    agreeing = torch.zeros_like(prior).index_add(
+        0, labels, (recount.argmax(dim=1) == labels).float()
+    )
     quotas = ((agreeing / prior.clamp(min=1e-9)).quantile(0.5) * prior).round()
     return Split.of(lowest_per_class(-recount.gather(1, labels[:, None])[:, 0], labels, quotas))
 
@@ -133,14 +137,15 @@ def _lower_component(values: np.ndarray) -> np.ndarray:
     low = x <= x.mean()
     for _ in range(10):
         low = x <= (x[low].mean() + x[~low].mean()) / 2
-    shares, fit = np.array([low, ~low], np.float64), -np.inf
+    shares, fits = np.array([low, ~low], np.float64), []
     for _ in range(11):
         sizes = shares.sum(axis=1, keepdims=True) + 1e-12
         means = shares @ x[:, None] / sizes
         variances = (shares * (x - means) ** 2).sum(axis=1, keepdims=True) / sizes + 5e-4
         densities = np.log(sizes / np.sqrt(variances)) - (x - means) ** 2 / (2 * variances)
         total = np.logaddexp(*densities)
-        shares, gain, fit = np.exp(densities - total), total.mean() - fit, total.mean()
-        if abs(gain) < 1e-2:
+        shares = np.exp(densities - total)
+        if len(fits) > 1 and abs(fits[-1] - fits[-2]) < 1e-2:
             break
+        fits.append(total.mean())
     return shares[means.argmin()]

@@ -1,6 +1,7 @@
 """The choices that all methods share."""
 
 from dataclasses import dataclass, fields, replace
+from numbers import Integral, Real
 from typing import Any, Self
 
 from labelsift.common.errors import InputError
@@ -16,11 +17,14 @@ _RANGES = {
     "epochs": (1, 100_000),
     "batch_size": (4, 1 << 20),
     "rate": (1e-12, 100),
-    "side": (16, 1_024),
     "validation": (0, 0.5),
     "noise_rate": (0, 0.95),
+    "momentum": (0, 0.9999),
+    "decay": (0, 10),
+    "clip": (0, 1e6),
     "seed": (0, 2**31 - 1),
 }
+_WHOLE = ("epochs", "batch_size", "seed")
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,6 @@ class Settings:
     schedule: Schedule = Cosine()  # noqa: RUF009
     augment: str = "weak"
     """For the views on which a method has no demands of its own."""
-    side: int | None = None
-    """Image files are scaled to this many pixels each way."""
     validation: float = 0.1
     """The share held out to choose a checkpoint, up to 5,000 rows. At 0 the last one is kept."""
     noise_rate: float | None = None
@@ -62,8 +64,12 @@ class Settings:
             if (value := getattr(self, name)) not in (*choices, None):
                 raise InputError(f"The {name} is one of {', '.join(choices)}, not {value!r}.")
         for name, (low, high) in _RANGES.items():
-            if (value := getattr(self, name)) is not None and not low <= value <= high:
-                raise InputError(f"{name} must lie between {low:g} and {high:g}, not {value}.")
+            value, kind = getattr(self, name), Integral if name in _WHOLE else Real
+            if value is not None and not (isinstance(value, kind) and low <= float(value) <= high):
+                number = "a whole number" if name in _WHOLE else "a number"
+                raise InputError(f"{name} is {number} between {low:g} and {high:g}, not {value!r}.")
+        if not callable(self.schedule):
+            raise InputError("A schedule is a function from `labelsift.deep.schedules`.")
 
     @classmethod
     def names(cls) -> list[str]:

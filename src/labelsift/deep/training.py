@@ -66,12 +66,12 @@ def fit(
         raise InputError(f"There is a label {int(codes.max())}, but only {n_classes} classes.")
     settings = plan.settings.suited(everything.shape, len(codes))
     plan, everything = replace(plan, settings=settings), _normalised(everything, settings)
-    held = np.zeros(len(codes), bool) if held_out else _held_out(codes.numpy(), keys, settings)
+    held = np.zeros(len(codes), bool) if held_out else _held_out(codes.numpy(), keys, settings, nts)
     if held.any():
         held_out = everything.take(np.flatnonzero(held)), codes[held]
     elif nts and not held_out:
         raise InputError(
-            f"NTS needs at least {_LEAST_HELD_OUT} held-out rows. Raise --validation, or drop --nts."
+            "NTS needs held-out rows: more than 5 in some class, and --validation above 0."
         )
     training = everything.take(np.flatnonzero(~held)) if held.any() else everything
     settled = torch.from_numpy((np.zeros_like(held) if reviewed is None else reviewed)[~held])
@@ -102,11 +102,14 @@ def fit(
         notes=tuple(teacher.notes),
     )
     log = [epoch for run in runs for epoch in run.log]
-    return Fitted(networks, report, log, settings, held, school.files)
+    return Fitted(networks, report, log, settings, held)
 
 
 def _labelled(inputs: Any, labels: Any) -> Labelled:
-    inputs, codes = as_inputs(inputs), np.array(labels.tolist() if hasattr(labels, "cpu") else labels)
+    inputs, codes = (
+        as_inputs(inputs),
+        np.array(labels.tolist() if hasattr(labels, "cpu") else labels),
+    )
     if codes.ndim != 1 or codes.dtype.kind not in "iub" or codes.min(initial=0) < 0:
         raise InputError(
             "Give the labels as a flat array of class numbers from 0, or use "
@@ -124,10 +127,15 @@ def _normalised(inputs: Inputs, settings: Settings) -> Inputs:
     return replace(inputs, statistics=expected[:2]) if expected else inputs.measured()
 
 
-def _held_out(codes: np.ndarray, keys: np.ndarray | None, settings: Settings) -> np.ndarray:
+def _held_out(
+    codes: np.ndarray, keys: np.ndarray | None, settings: Settings, needed: bool
+) -> np.ndarray:
+    """Too few rows would choose at random, so then there are none, unless they are `needed`."""
     share = min(settings.validation, _MOST_HELD_OUT / len(codes))
+    if needed and share:
+        share = max(share, min(max(2 * _LEAST_HELD_OUT, 2 * codes.max()) / len(codes), 0.3))
     held = hold_out(codes, np.arange(len(codes)) if keys is None else keys, settings.seed, share)
-    return held & (held.sum() >= _LEAST_HELD_OUT)
+    return held & (needed or held.sum() >= _LEAST_HELD_OUT)
 
 
 def _beside(training: Inputs, rows: tuple[Any, Any] | None, hardware: Hardware) -> Labelled | None:

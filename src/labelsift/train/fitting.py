@@ -11,7 +11,7 @@ from labelsift.data import UNLABELLED, Dataset, Labels
 from labelsift.data.names import listing
 from labelsift.features import Featurizer
 from labelsift.train.default import DefaultModel
-from labelsift.train.model import Model, vector_widths
+from labelsift.train.model import DefaultClassifier, Model
 from labelsift.train.selection import train_robustly
 
 
@@ -39,26 +39,26 @@ def fit_model(
     progress: Progress = silent,
 ) -> Model:
     """`reviewed` marks the rows whose labels a person has settled."""
-    dataset = _without_empty_classes(dataset)
-    views = featurizer.fit_transform(dataset.columns, progress)
+    dataset = without_empty_classes(dataset)
+    views = replace(featurizer.fit_transform(dataset.columns, progress), groups=dataset.groups)
     learner = _DefaultLearner(views, seed)
     classifier, report = train_robustly(
         dataset, views, learner, reviewed=reviewed, seed=seed, progress=progress
     )
-    left_out = [f"Left out {name!r}: {reason}." for name, reason in dataset.ignored.items()]
-    if len(left_out) > 5:
-        left_out = [f"Left out the columns {listing(dataset.ignored)}."]
-    return Model(
-        list(dataset.labels.values),
-        [(column.name, column.kind) for column in dataset.columns],
-        vector_widths(dataset.columns),
-        featurizer,
-        classifier,
-        replace(report, notes=(*report.notes, *left_out)),
+    report = replace(report, notes=(*report.notes, *left_out(dataset)))
+    return Model.of(
+        dataset.labels.values, dataset.columns, featurizer, DefaultClassifier(classifier), report
     )
 
 
-def _without_empty_classes(dataset: Dataset) -> Dataset:
+def left_out(dataset: Dataset) -> list[str]:
+    """Sentences on the columns that the model does not read."""
+    if len(dataset.ignored) > 5:
+        return [f"Left out the columns {listing(dataset.ignored)}."]
+    return [f"Left out {name!r}: {reason}." for name, reason in dataset.ignored.items()]
+
+
+def without_empty_classes(dataset: Dataset) -> Dataset:
     """Only a reviewer can empty a class, and even then it is said."""
     labels = dataset.labels
     used = np.unique(labels.codes[labels.codes >= 0])

@@ -2,7 +2,17 @@
 
 import numpy as np
 
+from labelsift.data import Dataset, row_keys
 from labelsift.train.cleaning import KEPT_PER_CLASS, place_in_class
+
+
+def holding_keys(dataset: Dataset) -> np.ndarray:
+    """Equal for the rows of one group or, where there are no groups, for copies."""
+    if dataset.groups is not None:
+        return dataset.groups
+    keys = row_keys(dataset.columns, len(dataset))
+    # Inputs with so few values repeat in new data too.
+    return np.arange(len(keys)) if len(np.unique(keys)) < len(keys) / 2 else keys
 
 
 def hold_out(codes: np.ndarray, keys: np.ndarray, seed: int, share: float = 0.5) -> np.ndarray:
@@ -13,8 +23,6 @@ def hold_out(codes: np.ndarray, keys: np.ndarray, seed: int, share: float = 0.5)
     wrong label.
     """
     _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-    if len(first) < len(codes) / 2:  # inputs with so few values repeat in new data too
-        first = group = np.arange(len(codes))
     leaders = codes[first]
     sizes = np.bincount(leaders)[leaders]
     places = place_in_class(leaders, np.random.default_rng(seed).random(len(first)))

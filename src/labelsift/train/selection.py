@@ -9,12 +9,12 @@ import numpy as np
 from labelsift.auditing import judge
 from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
-from labelsift.data import Dataset, row_keys
+from labelsift.data import Dataset
 from labelsift.data.names import listing
 from labelsift.train import intervals
 from labelsift.train.assumptions import doubts, true_accuracy
 from labelsift.train.cleaning import AS_IS, DROP, RELABEL, REWEIGHT, STUDENT, Cleaner, Lesson
-from labelsift.train.holdout import hold_out
+from labelsift.train.holdout import hold_out, holding_keys
 from labelsift.train.intervals import Estimate
 from labelsift.train.report import Candidate, Outcome, Report, answer
 
@@ -67,7 +67,7 @@ def train_robustly(
     notes = list(dataset.notes)
     if len(rows) < len(codes):
         notes.append(f"Rows without a label were left out: {len(codes) - len(rows):,}.")
-    held = hold_out(codes[rows], row_keys(dataset.columns, len(codes))[rows], seed) & ~needed[rows]
+    held = hold_out(codes[rows], holding_keys(dataset)[rows], seed) & ~needed[rows]
     training, validation = rows[~held], rows[held]
     if len(validation) < _LEAST_VALIDATION_ROWS:
         report = Report(AS_IS, "untested", answer("untested"), notes=tuple(notes))

@@ -34,7 +34,9 @@ class Method:
 _SELECTOR, _BOTH = ("selector",), ("selector", "noise_rate")
 METHODS = {
     "ce": Method("ce.ce", "The baseline, and the quickest. With --nts it is hard to beat."),
-    "gce": Method("gce.gce", "As cheap as ce, for random noise. Slow with many classes.", _SELECTOR),
+    "gce": Method(
+        "gce.gce", "As cheap as ce, for random noise. Slow with many classes.", _SELECTOR
+    ),
     "dmi": Method("dmi.dmi", "Fine-tunes ce when a few classes are confused one way."),
     "coteaching": Method("coteaching.coteaching", "When you know the noise rate.", _BOTH),
     "sigua": Method("sigua.sigua", "Like coteaching with one network; it also unlearns.", _BOTH),
@@ -52,10 +54,14 @@ METHODS = {
     "sop+": Method("sop.sop_plus", "sop with strong augmentation, for long runs on images."),
     "pes": Method("pes.pes", "Stops early, then trains on the labels it agrees with.", _SELECTOR),
     "pes-semi": Method("pes.pes_semi", "pes that also learns from the other rows.", _SELECTOR),
-    "cores": Method("cores.cores", "For noise that depends on the input. Needs no rate.", _SELECTOR),
+    "cores": Method(
+        "cores.cores", "For noise that depends on the input. Needs no rate.", _SELECTOR
+    ),
     "cores-star": Method("cores.cores_star", "cores, then a semi-supervised network.", _SELECTOR),
     "promix": Method("promix.promix", "The best published on CIFAR-N. The costliest.", _SELECTOR),
-    "mede": Method("mede.mede", "A denoiser picks the labels to trust. Nothing to tune.", ("noise_rate",)),
+    "mede": Method(
+        "mede.mede", "A denoiser picks the labels to trust. Nothing to tune.", ("noise_rate",)
+    ),
 }
 
 

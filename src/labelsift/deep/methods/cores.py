@@ -55,4 +55,4 @@ def _sieve(run: Run, beta: float, count: int, until: float) -> Tensor:
         counts = kept.float() @ one_hot(run, run.labels) + 1e-6
         ramp = min(max(done - 0.1, 0) / 0.3, 1)
         single(run, learner, partial(loss, beta * ramp, counts / counts.sum(), done > 0.3))
-    return kept
+    return run.selected(learner, selectors.Split.of(kept)).mask

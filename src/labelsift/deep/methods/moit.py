@@ -64,7 +64,9 @@ def _train(run: Run) -> Learner:
         total = total + supervised_contrast(points, given, labels)
         if use_memory:
             total = total + supervised_contrast(points, given, remembered, memory)
-        places = (torch.arange(len(labels), device=run.device) + learner.steps * len(labels)) % slots
+        places = (
+            torch.arange(len(labels), device=run.device) + learner.steps * len(labels)
+        ) % slots
         memory[places], remembered[places] = points.detach(), labels
         return total
 

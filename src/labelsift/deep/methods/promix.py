@@ -36,7 +36,9 @@ def promix(run: Run, share: float = 0.5, asymmetric: bool = False) -> None:
         agreed = (sureness > threshold).all(dim=0) & (predicted[0] == predicted[1])
         for own, member in enumerate(members):
             labels = batch.labels
-            mask = masks[own][batch.index] | ((sureness[own] > threshold) & (predicted[own] == labels))
+            mask = masks[own][batch.index] | (
+                (sureness[own] > threshold) & (predicted[own] == labels)
+            )
             if epoch >= run.share(350, of=600):
                 places = torch.where(agreed & ~mask, -sureness[own], 1).argsort().argsort()
                 added = agreed & ~mask & (places + mask.sum() < 0.9 * len(batch))
@@ -48,8 +50,12 @@ def promix(run: Run, share: float = 0.5, asymmetric: bool = False) -> None:
             for learner in learners:
                 single(run, learner, modest_loss if asymmetric else plain_loss)
             continue
-        splits = [selectors.small_loss(run.logits(e), run.labels, share, run.prior) for e in learners]
-        masks = [run.selected(each, split).mask for each, split in zip(learners, splits, strict=True)]
+        splits = [
+            selectors.small_loss(run.logits(e), run.labels, share, run.prior) for e in learners
+        ]
+        masks = [
+            run.selected(each, split).mask for each, split in zip(learners, splits, strict=True)
+        ]
         pair(run, learners, partial(losses, masks, epoch), views=("weak", "randaugment"))
 
 
@@ -69,11 +75,17 @@ class _Member:
         return (self.learner.network.head(features) - self.bias(part)).softmax(dim=1)
 
     def loss(self, batch: Batch, weak: Tensor, labels: Tensor, mask: Tensor, epoch: int) -> Tensor:
-        run, learner, heads = self.run, self.learner, (self.learner.network.head, self.learner.extra_head)
+        run, learner, heads = (
+            self.run,
+            self.learner,
+            (self.learner.network.head, self.learner.extra_head),
+        )
         targets, strong = one_hot(run, labels), learner.features(batch.views[1])
         ramp = min(epoch / run.early(50, of=600), 1)
         views = [(weak, targets, 1.0), (strong, targets, ramp)]
-        views += [(learner.features(x), y, ramp) for x, y in self._mixed(batch.inputs, targets, mask)]
+        views += [
+            (learner.features(x), y, ramp) for x, y in self._mixed(batch.inputs, targets, mask)
+        ]
         total = sum(
             weight * cross_entropy(head(features) + self.bias(0), wanted, mask)
             for features, wanted, weight in views

@@ -1,17 +1,19 @@
-"""The toy experiments of NTS: the table, moons and circles, and the three regimes.
+"""The toy experiments of NTS: the table, moons and circles, and the three regimes."""
 
-Run `python -m benchmarks.toys`. It prints the accuracies and draws into docs/images.
-"""
-
-import argparse
 import warnings
-from pathlib import Path
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from sklearn.datasets import make_circles, make_moons
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
+
+from labelsift.reproduce import outcome
+from labelsift.reproduce.experiments import Entry
+from labelsift.reproduce.lab import Lab
+from labelsift.reproduce.outcome import Outcome
 
 TRANSITION = np.array([[0.7, 0.3], [0.2, 0.8]])
 POINTS = np.array([(x, y) for y in (2, 1, -1, -2) for x in (1, 2)])
@@ -22,7 +24,7 @@ SHAPES = {
 }
 STEPS = {8: 1_000, 30: 2_000, 100: 5_000, 300: 2_000, 1_000: 1_000, 5_000: 500}
 """Full-batch steps for each number of training rows. Memorising is what takes long."""
-COLOURS = np.array(["#0072b2", "#d55e00"])
+COLOURS = np.array(outcome.COLOURS[:2])
 
 
 def table_sample(rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -70,7 +72,8 @@ def shape_accuracy(
     return network.score(points, labels), network.score(*SHAPES[shape](10_000, 1_000))
 
 
-def draw_table() -> Figure:
+def draw_table(lines: list[list[str]]) -> Figure:
+    """It adds its accuracies to `lines`."""
     figure = Figure((8, 2.8), layout="constrained")
     for axes, rows in zip(figure.subplots(1, 3, sharey=True), (4, 8, 32), strict=True):
         points, labels = table_sample(rows)
@@ -79,13 +82,13 @@ def draw_table() -> Figure:
         axes.scatter(POINTS[points, 0] + shift, POINTS[points, 1], c=COLOURS[labels], zorder=2)
         axes.axhline(0, color="0.4", linestyle=":")
         train, test = table_accuracy(rows)
-        print(f"{'table':8} {rows:6,} {train:9.3f} {test:6.3f}")
+        lines.append(["table", f"{rows:,}", f"{train:.3f}", f"{test:.3f}"])
         axes.set(xlim=(0.5, 2.5), ylim=(-2.6, 2.6), xticks=[1, 2], yticks=[-2, -1, 1, 2])
         axes.set_title(f"{rows} rows: training {train:.2f}, clean {test:.2f}", size=9)
     return figure
 
 
-def draw_shapes(repeats: int) -> tuple[Figure, Figure]:
+def draw_shapes(repeats: int, lines: list[list[str]]) -> tuple[Figure, Figure]:
     """The boundaries learnt in each regime, and accuracy against the number of rows."""
     maps, curves = Figure((8, 4.8), layout="constrained"), Figure((8, 3), layout="constrained")
     panels = zip(SHAPES, maps.subplots(2, 3), curves.subplots(1, 2, sharey=True), strict=True)
@@ -96,7 +99,7 @@ def draw_shapes(repeats: int) -> tuple[Figure, Figure]:
             fits = [fit_shape(shape, rows, seed) for seed in range(repeats)]
             scores.append([shape_accuracy(shape, *fit) for fit in fits])
             train, test = np.mean(scores[-1], axis=0)
-            print(f"{shape:8} {rows:6,} {train:9.3f} {test:6.3f}", flush=True)
+            lines.append([shape, f"{rows:,}", f"{train:.3f}", f"{test:.3f}"])
             if rows in mapped:
                 _draw_boundary(mapped[rows], *fits[0])
                 title = "{:,} rows: training {:.2f}, clean {:.2f}".format(rows, *scores[-1][0])
@@ -112,7 +115,9 @@ def draw_shapes(repeats: int) -> tuple[Figure, Figure]:
     return maps, curves
 
 
-def _draw_boundary(axes, network: MLPClassifier, points: np.ndarray, labels: np.ndarray) -> None:
+def _draw_boundary(
+    axes: Any, network: MLPClassifier, points: np.ndarray, labels: np.ndarray
+) -> None:
     x, y = np.meshgrid(*np.linspace(points.min(0) - 0.4, points.max(0) + 0.4, 200).T)
     says_one = network.predict_proba(np.c_[x.ravel(), y.ravel()])[:, 1].reshape(x.shape)
     axes.contourf(x, y, says_one, [-1, 0.5, 2], colors=COLOURS, alpha=0.2)
@@ -120,18 +125,9 @@ def _draw_boundary(axes, network: MLPClassifier, points: np.ndarray, labels: np.
     axes.set(xticks=[], yticks=[])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "docs" / "images")
-    parser.add_argument("--repeats", type=int, default=5)
-    options = parser.parse_args()
-    options.out.mkdir(parents=True, exist_ok=True)
-    print(f"{'':8} {'rows':>6} {'training':>9} {'clean':>6}")
-    figures = draw_table(), *draw_shapes(options.repeats)
-    for name, figure in zip(("table", "boundaries", "regimes"), figures, strict=True):
-        figure.savefig(options.out / f"toy-{name}.png", dpi=90)
-    print(f"Drew three figures in {options.out}")
-
-
-if __name__ == "__main__":
-    main()
+def toys(lab: Lab, entries: Sequence[Entry]) -> Outcome:
+    lines = [["", "rows", "training", "clean"]]
+    table, (maps, curves) = draw_table(lines), draw_shapes(5 if lab.scale.network else 10, lines)
+    figures = {"toy-table": table, "toy-boundaries": maps, "toy-regimes": curves}
+    note = "Accuracy on the noisy training labels, and on true ones. A quarter are wrong."
+    return Outcome(lines, figures, [note])

@@ -1,27 +1,22 @@
 import doctest
-import runpy
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from labelsift.reproduce import toys
+
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.fixture(scope="module")
-def toys():
-    return SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks" / "toys.py")))
-
-
-def test_the_table(toys):
+def test_the_table():
     assert toys.table_accuracy(4)[1] < 0.75
     assert toys.table_accuracy(8) == (1, 0.75)
     assert toys.table_accuracy(32) == (0.75, 1)
 
 
 @pytest.mark.parametrize("shape", ["moons", "circles"])
-def test_the_three_regimes(toys, shape):
+def test_the_three_regimes(shape):
     def accuracy(rows, seeds):
         fits = (toys.fit_shape(shape, rows, seed) for seed in range(seeds))
         return np.mean([toys.shape_accuracy(shape, *fit) for fit in fits], axis=0)

@@ -1,0 +1,96 @@
+"""From a user's data set to a `Model` with a network in it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from labelsift.common.errors import InputError
+from labelsift.common.progress import Progress
+from labelsift.data import Column, Dataset
+from labelsift.data.names import listing
+from labelsift.data.pictures import open_picture
+from labelsift.deep.classifier import NetworkClassifier, as_rows
+from labelsift.deep.inputs import Images, Inputs
+from labelsift.deep.networks import input_statistics
+from labelsift.deep.training import fit
+from labelsift.features import Featurizer
+from labelsift.train.cleaning import place_in_class
+from labelsift.train.fitting import left_out, without_empty_classes
+from labelsift.train.holdout import holding_keys
+from labelsift.train.model import Model
+
+_ON_FEATURES = (None, "mlp", "linear")
+_LARGEST_SIDE = {"resnet50": 224, "small-cnn": 48}
+
+
+def fit_network(
+    dataset: Dataset,
+    featurizer: Featurizer,
+    reviewed: np.ndarray,
+    progress: Progress,
+    *,
+    side: int | None = None,
+    **choices: Any,
+) -> Model:
+    """`choices` are those of `fit`."""
+    dataset = without_empty_classes(dataset)
+    codes, classes, network = dataset.labels.codes, dataset.labels.classes, choices.get("network")
+    columns = list(dataset.columns)
+    pictures = [column for column in columns if column.kind == "image"]
+    inputs: Inputs
+    if pictures and network not in _ON_FEATURES:
+        columns = pictures[:1]
+        inputs = Images.from_files(columns[0].values, side or _side(columns[0], network), progress)
+        blank = inputs.blank()
+    elif side:
+        raise InputError("--side is for a network that reads pixels. Name one with --network.")
+    else:
+        views = featurizer.fit_transform(columns, progress)
+        inputs, blank = (
+            as_rows(views),
+            np.zeros(len(codes), bool) if views.blank is None else views.blank,
+        )
+
+    rows = np.flatnonzero((codes >= 0) & ~blank)
+    inputs = inputs if len(rows) == len(codes) else inputs.take(rows)
+    about = {"n_classes": len(classes), "reviewed": reviewed[rows], "progress": progress}
+    fitted = fit(inputs, codes[rows], keys=holding_keys(dataset)[rows], **about, **choices)
+
+    notes = [*fitted.report.notes, *dataset.notes, *left_out(dataset)]
+    if len(rows) < len(codes):
+        notes.append(f"Rows without a label or an input were left out: {len(codes) - len(rows):,}.")
+    if len(columns) < len(dataset.columns):
+        notes.append(f"The network reads only the images in {columns[0].name!r}.")
+    if never := _never_predicted(fitted.chosen.predict, inputs, codes[rows], classes):
+        notes.append(
+            f"Warning: the model predicts {listing(never, 3)} for none of the rows labelled so. "
+            "Methods that select labels can lose a small class: try ce, or no --method."
+        )
+    classifier = NetworkClassifier.of(
+        fitted.chosen, fitted.settings.network, inputs.shape, fitted.log
+    )
+    report = replace(fitted.report, notes=tuple(notes))
+    return Model.of(dataset.labels.values, columns, featurizer, classifier, report)
+
+
+def _side(images: Column, network: Any) -> int:
+    """A backbone's own side; otherwise the images' usual one, within what the network suits."""
+    if expected := input_statistics(network):
+        return expected[2]
+    largest = _LARGEST_SIDE.get(network, 64) if isinstance(network, str) else 64
+    sample = (
+        open_picture(cell, largest) for cell in images.values[:: 1 + len(images.values) // 25]
+    )
+    usual = np.median([min(picture.size) for picture in sample if picture] or [0])
+    return int(np.clip(usual, 32 if network == "cnn9" else 16, largest))
+
+
+def _never_predicted(
+    predict: Any, inputs: Inputs, codes: np.ndarray, classes: Sequence[str]
+) -> list[str]:
+    """Judged on up to 200 rows of each class."""
+    rows = np.flatnonzero(place_in_class(codes, np.arange(len(codes))) < 200)
+    right = predict(inputs.take(rows)) == codes[rows]
+    return [classes[code] for code in np.setdiff1d(range(len(classes)), codes[rows][right])]

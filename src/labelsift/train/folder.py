@@ -1,0 +1,92 @@
+"""The folder that stores a model of any kind."""
+
+import hashlib
+import json
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from labelsift.common.atomic import atomic
+from labelsift.common.errors import InputError
+
+MANIFEST, FEATURES, LINEAR, TREES, WEIGHTS, BACKBONE, REPORT, LOG = _FILES = (
+    "model.json",
+    "features.safetensors",
+    "linear.safetensors",
+    "trees.txt",
+    "network.safetensors",
+    "config.json",
+    "report.txt",
+    "log.csv",
+)
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse a place in which saving would destroy anything but an earlier model."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Choose a folder for the model with --out.")
+    if folder.resolve() == Path.cwd():
+        raise InputError("A model needs a folder of its own. Name a new one with --out.")
+    names = {path.name for path in folder.iterdir()} - {".DS_Store"} if folder.exists() else set()
+    own: tuple[str, ...] = ()
+    if names & {LINEAR, WEIGHTS}:
+        own = _FILES if WEIGHTS in names else (MANIFEST, FEATURES, LINEAR, TREES, REPORT)
+    if foreign := sorted(names.difference(own)):
+        raise InputError(
+            f"{folder} holds {foreign[0]}, which is no part of a model. Choose another --out."
+        )
+
+
+def write_folder(
+    folder: Path, manifest: dict[str, Any], parts: Mapping[str, bytes], texts: Mapping[str, str]
+) -> None:
+    """Write a new folder, or replace an earlier model's. `texts` are for people only."""
+    check_destination(folder)
+    checksums = {name: hashlib.sha256(part).hexdigest() for name, part in parts.items()}
+    texts = {**texts, MANIFEST: json.dumps(manifest | {"sha256": checksums}, indent=1)}
+    files = {**parts, **{n: f"{text}\n".encode(errors="replace") for n, text in texts.items()}}
+    earlier = folder.resolve().with_name(f".{secrets.token_hex(4)}.replaced")
+    with atomic(folder.resolve()) as draft:
+        draft.mkdir()
+        for name, content in files.items():
+            (draft / name).write_bytes(content)
+        if folder.exists():
+            folder.resolve().rename(earlier)
+    shutil.rmtree(earlier, ignore_errors=True)
+
+
+@contextmanager
+def read_folder(
+    folder: Path, versions: Mapping[str, int]
+) -> Iterator[tuple[dict[str, Any], dict[str, bytes]]]:
+    """The manifest and the parts. `versions` has the latest of each known format.
+
+    An entry that the block finds missing or malformed counts as damage.
+    """
+    if not (folder / MANIFEST).is_file():
+        raise InputError(f"{folder} is not a model folder. `labelsift train` makes one.")
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format_version"] > versions.get(manifest.get("format"), 0):
+            raise InputError(f"The model in {folder} needs a newer labelsift.")
+        checksums = manifest["sha256"]
+        yield manifest, {n: _verified(folder / n, checksums[n]) for n in _FILES if n in checksums}
+    except (KeyError, TypeError, UnicodeError, json.JSONDecodeError) as error:
+        raise _damaged(folder / MANIFEST) from error
+
+
+def _verified(path: Path, checksum: str) -> bytes:
+    """LightGBM can end the process on damaged text, so nothing unchecked reaches it."""
+    content = path.read_bytes() if path.is_file() else b""
+    if path.name in (TREES, BACKBONE):
+        content = content.replace(b"\r\n", b"\n")  # git may have changed the line ends
+    if hashlib.sha256(content).hexdigest() != checksum:
+        raise _damaged(path)
+    return content
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(f"{path} is missing or damaged. Copy the model again, or train it again.")
