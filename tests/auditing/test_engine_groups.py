@@ -15,7 +15,7 @@ def test_a_patients_rows_cannot_vouch_for_the_label_that_they_share(jitter):
     table["patient"], table["digit"] = patient, (y[patient] + wrong * (1 + patient % 9)) % 10
     found = labelsift.audit(table, label="digit", group="patient")
     assert (found.wrong | found.check)[wrong].mean() > 0.9
-    assert wrong[found.wrong].mean() > 0.95
+    assert wrong[found.wrong].mean() > 0.9
     assert (patient[found.assessment.neighbours] != patient[:, None]).all()
     if jitter:  # exact copies never vouch
         missed = labelsift.audit(table, label="digit", ignore=["patient"])

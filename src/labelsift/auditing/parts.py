@@ -75,7 +75,8 @@ def _guests(labels: np.ndarray, sizes: np.ndarray, count: int) -> np.ndarray:
     rare = np.flatnonzero(sizes[labels] < _CLASS_ROWS * count)
     rare = rare[np.argsort(labels[rare], kind="stable")]
     place = np.arange(len(rare)) - np.searchsorted(labels[rare], labels[rare])
-    rare = rare[np.argsort(place, kind="stable")][: np.sum(place < _CLASS_ROWS)]
+    needed = place * max(count - 1, 1) < _CLASS_ROWS * count - sizes[labels[rare]]
+    rare = rare[needed][np.argsort(place[needed], kind="stable")]
     # In a long tail of rare classes each gets fewer guests, so that parts stay bounded.
     return np.concatenate([first, rare[: max(PART_ROWS // 2, 5 * len(sizes))]])
 

@@ -12,11 +12,15 @@ from labelsift.cluster.shards import Shards
 from labelsift.cluster.spreading import map_shards
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress
-from labelsift.data import Dataset, Source, read_dataset
+from labelsift.data import Dataset, Source
 from labelsift.data.choosing import PARTITIONS, as_list, choose_columns, label_column
+from labelsift.data.frames import from_arrow
+from labelsift.data.labels import labels_from_column
 from labelsift.data.names import column_names, find_name
-from labelsift.data.partitions import split_names
+from labelsift.data.partitions import group_codes, split_names
+from labelsift.data.reading import _merge_notes
 from labelsift.data.source import fingerprint
+from labelsift.data.table import Table
 
 _SAMPLE_ROWS = 50_000
 _SAMPLE_BYTES = 200_000_000
@@ -37,33 +41,38 @@ def read_outline(
 
     partitions = {key: reading.get(key) for key in PARTITIONS}
     named = {key: name for key, name in partitions.items() if isinstance(name, str)}
-    needed = {label, *(find_name(name, table.cells, table.name) for name in named.values())}
+    found = {key: find_name(name, table.cells, table.name) for key, name in named.items()}
+    partitions |= found
+    needed = {label, *found.values()}
     for name, cells in table.cells.items():
         if split_names(replace(table, cells={name: cells}), None, label) is not None:
             needed.add(name)
-    dataset = read_dataset(_whole_columns(shards, needed), label=label, **partitions)
+    whole = _whole_columns(shards, needed)
+    labels = labels_from_column(whole, label)
 
     options = {
         key: names for key in _COLUMN_CHOICES if (names := as_list(reading.get(key)))
     } | named
-    sampled = replace(dataset.labels, codes=dataset.labels.codes[rows])
+    sampled = replace(labels, codes=labels.codes[rows])
     columns, ignored = choose_columns(table, label, sampled, options)
     scope = "" if count == shards.rows else f"Seen in a sample of {count:,} rows. "
-    by_file = shards.splits() if partitions["split"] is None else None
-    return replace(
-        dataset,
-        columns=columns,
-        ignored=ignored,
-        source=Source(str(shards.path), fingerprint(shards.path), label, None, options),
-        notes=[*(scope + note for note in sorted(table.notes)), *dataset.notes],
-        splits=dataset.splits if by_file is None else by_file,
+    return Dataset(
+        columns,
+        labels,
+        ignored,
+        Source(str(shards.path), fingerprint(shards.path), label, None, options),
+        notes=[*(scope + note for note in sorted(table.notes)), *_merge_notes(labels)],
+        groups=group_codes(whole, partitions["group"]),
+        splits=split_names(whole, partitions["split"], label),
     )
 
 
-def _whole_columns(shards: Shards, names: set[str]) -> pa.Table:
+def _whole_columns(shards: Shards, names: set[str]) -> Table:
     widest = max(shards.blanks.values(), key=lambda blank: blank.num_columns).schema
     tidied = column_names(widest.names, shards.path.name)
     wanted = [raw for raw, name in zip(widest.names, tidied, strict=True) if name in names]
     pieces = [shards.read(shard, wanted) for shard in shards.shards]
-    whole = pa.concat_tables(pieces, promote_options="permissive")
-    return whole.replace_schema_metadata(widest.metadata)
+    joined = pa.concat_tables(pieces, promote_options="permissive")
+    whole = from_arrow(joined.replace_schema_metadata(widest.metadata), shards.path.name)
+    whole.splits = shards.splits()
+    return whole

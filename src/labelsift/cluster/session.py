@@ -4,9 +4,10 @@ import logging
 import os
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from unittest.mock import patch
 
 from labelsift.common.errors import InputError, missing_extra
@@ -34,6 +35,7 @@ def ray_session(address: str | None, workers: int | None = None) -> Iterator[Non
         except ImportError as error:
             raise missing_extra("ray", "Running on Ray") from error
 
+        stack.enter_context(redirect_stdout(sys.stderr))  # where Ray tells of a worker's death
         for logger in map(logging.getLogger, ("ray", "ray.data")):
             stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL)
