@@ -111,15 +111,17 @@ def quality_tables(scores: pd.DataFrame) -> str:
     scores = scores.assign(
         runs=scores.kind + np.where(real, ", real noise", ", simulated"),
         ahead=scores.ap >= scores.aum_ap,
+        recall=scores.proven * scores.precision.fillna(0) / scores.truth,
         error=(scores.rate - scores.truth).abs(),
         covered=scores.truth.between(scores.low, scores.high),
     )
     noisy, clean = scores[scores.noise != "clean"], scores[scores.noise == "clean"]
     noisy = pd.concat([noisy, noisy[noisy.held_out].assign(runs="held-out sets alone")])
     figures = {"ap": "AP", "aum_ap": "AUM's AP", "f1": "F1", "precision": "Precision of `wrong`"}
-    figures |= {"error": "Rate error", "covered": "Interval covers"}
+    figures |= {"recall": "Its recall", "error": "Rate error", "covered": "Interval covers"}
     groups = noisy.groupby(["runs", "length"], sort=False)
     first = groups[list(figures)].mean().rename(columns=figures).map("{:.3f}".format)
+    first = first.replace("nan", "–")
     first.insert(2, "At least AUM's", groups.ahead.agg(lambda won: f"{won.sum()} of {len(won)}"))
     flags = {"proven": "`wrong`", "flagged": "`wrong` or `check`", "rate": "Estimated rate"}
     second = clean.groupby(["kind", "length"], sort=False)[list(flags)].mean().rename(columns=flags)

@@ -85,7 +85,8 @@ def match_columns(recorded: Labels, read: Labels) -> tuple[Labels, np.ndarray]:
     if not np.array_equal(read.given[rows], recorded.given[rows]):
         return read, code_of
     # The data use the same names, so a class that no row has can be suggested too.
-    absent = [c for c in np.flatnonzero(code_of < 0) if recorded.classes[c] not in read.classes]
+    unused = np.flatnonzero(code_of < 0).tolist()
+    absent = [column for column in unused if recorded.classes[column] not in read.classes]
     code_of[absent] = len(read.classes) + np.arange(len(absent))
     classes = [*read.classes, *(recorded.classes[column] for column in absent)]
     values = [*read.values, *(recorded.values[column] for column in absent)]

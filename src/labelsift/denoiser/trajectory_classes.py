@@ -85,7 +85,7 @@ def describe_floor(labels: np.ndarray, pool: Pool, meta: MetaFeatures) -> None:
         slope += (np.mean((~disputed - p) * firmness) - 1e-3 * slope) / curvature
     odds, sure = max(slope, 0.1) * pool.margin, rows["confidence rank"] > 0.4
     sizes = np.bincount(labels)
-    others = max(np.count_nonzero(sizes) - 1, 1)
+    others = max(int(np.count_nonzero(sizes)) - 1, 1)
     floor = np.log((np.sum(sure & disputed) + 1) / (np.sum(sure & ~disputed) + 1) / others)
     rows["odds"], whole["slope"] = np.arcsinh(odds), np.log(max(slope, 0.1))
     rows["over floor"] = np.arcsinh(odds - floor)

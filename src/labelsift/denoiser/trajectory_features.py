@@ -49,8 +49,8 @@ def _windows(epochs: int) -> dict[str, np.ndarray]:
 def _time(margins: np.ndarray, scales: np.ndarray, pool: Pool, meta: MetaFeatures) -> None:
     rows, whole = meta
     epochs, against = margins.shape[1], (margins < 0).astype(np.float32)
-    area = scales * (np.arange(epochs) >= min(1, epochs - 1))
-    spans = _windows(epochs) | {"pooled": pool.weights, "area": np.float32(area / area.sum())}
+    area = (scales * (np.arange(epochs) >= min(1, epochs - 1))).astype(np.float32)
+    spans = _windows(epochs) | {"pooled": pool.weights, "area": area / area.sum()}
     for name, weights in spans.items():
         margin = margins @ weights
         rows[name], rows[f"{name} against"] = np.arcsinh(margin), against @ weights

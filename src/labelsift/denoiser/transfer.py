@@ -129,8 +129,8 @@ def tsne_figure(
     for index, name in enumerate(runs):
         clean, colour = masks[index][chosen[index]], _COLOURS[index % len(_COLOURS)]
         for part, word, marker in ((clean, "right", "."), (~clean, "wrong", "x")):
-            style = {"color": colour, "marker": marker, "linewidths": 0.7, "alpha": 0.7}
-            axes.scatter(*places[index][part].T, 14, label=f"{name}, {word} labels", **style)
+            (x, y), label = places[index][part].T, f"{name}, {word} labels"
+            axes.scatter(x, y, 14, colour, marker=marker, linewidths=0.7, alpha=0.7, label=label)
     variant = "MeDe-C" if feature == "mismatch" else "MeDe-L"
     axes.set(xticks=[], yticks=[], title=f"{variant}, {points.shape[1]} epochs")
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
