@@ -180,7 +180,7 @@ def main() -> None:
         name, make = f"384-wide embeddings, {classes:,} classes", embedding_rows(classes)
         publish("classes", audits_table([measure(name, make, 200_000 // shrink)]))
     if "ray" in parts:
-        cases = [(table, table_rows, 400_000), ("Texts of 30 words, 4 classes", text_rows, 12_000)]
+        cases = [(table, table_rows, 360_000), ("Texts of 30 words, 4 classes", text_rows, 12_000)]
         records = [measure(name, make, rows // shrink, "--ray") for name, make, rows in cases]
         publish("ray", estimates_table(records))
 

@@ -113,3 +113,12 @@ def test_shortlists_of_other_inputs(view, monkeypatch):
     judgement = judge(views, np.where(known, labels, -1), 210)
     assert (judgement.alternative == y)[~known].mean() > 0.95
     assert ((judgement.verdict != "ok") != (labels != y))[known].mean() < 0.02
+
+
+def test_right_labels_that_miss_the_shortlist_are_not_called_wrong(monkeypatch):
+    monkeypatch.setattr(evidence, "_MANY_CELLS", 0)
+    y = np.arange(3_000) % 400  # 50 classes share each input
+    X = (y[:, None] >> np.arange(3) & 1) + np.random.default_rng(0).normal(0, 0.01, (3_000, 3))
+    judgement = judge(Views(dense=X.astype(np.float32)), y // 8 + y % 8 * 50, 400)
+    assert not (judgement.verdict == "wrong").any()
+    assert judgement.noise_rate_interval[0] == 0

@@ -5,7 +5,7 @@ import numpy as np
 from labelsift.auditing.assessment import Signal
 from labelsift.auditing.groups import in_stranded_class, in_tiny_class
 from labelsift.auditing.judgement import SHOWN_NEIGHBOURS, VOTERS, Beliefs, Judgement
-from labelsift.common.arrays import one_hot, ranks, sigmoid
+from labelsift.common.arrays import logit, one_hot, ranks, sigmoid
 from labelsift.denoiser import Denoiser
 from labelsift.noise.bounds import class_margins
 from labelsift.signals import Evidence
@@ -14,6 +14,7 @@ from labelsift.signals.meta import MetaFeatures, describe
 _LEAST_Z = 3.0
 _STRONG_ERROR_RATIO = 0.4
 _PRIOR_ROWS = 8
+_MOST_UNPROVEN = 0.7
 
 
 def conclude(
@@ -26,10 +27,16 @@ def conclude(
     if signal == "none":
         log_odds = np.full_like(log_odds, np.log(np.mean(sigmoid(log_odds))))
 
+    # Where many classes suit a row, a right label often misses the shortlist, as wrong ones do.
+    unproven = signal == "weak" and evidence.shortlists is not None
+    if unproven:
+        log_odds = logit(_MOST_UNPROVEN * sigmoid(log_odds), 1e-12)
+
     stand_in = evidence.copies.stand_in
     judged = stand_in < count
     p_judged = sigmoid(log_odds[stand_in[judged]].astype(np.float64))
     rate = float(p_judged.mean())
+    low, high = (0.0, 1.0) if signal == "none" else denoiser.interval(meta, log_odds, rate)
     p_wrong, doubt = np.where(codes >= 0, rate, np.nan), np.zeros(len(codes), np.float32)
     p_wrong[judged], doubt[judged] = p_judged, meta.rows["final doubt"][stand_in[judged]]
 
@@ -54,9 +61,7 @@ def conclude(
         voters=agreeing.shape[1],
         collapsed=evidence.copies.collapsed,
         margins=_margins(evidence, n_classes),
-        noise_rate_interval=(0.0, 1.0)
-        if signal == "none"
-        else denoiser.interval(meta, log_odds, rate),
+        noise_rate_interval=(0.0 if unproven else low, high),
         signal=signal,
         beliefs=Beliefs(
             evidence.classes(each, final.classes).T[stand_in], final.belief.T[stand_in]

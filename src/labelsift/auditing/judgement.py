@@ -56,17 +56,11 @@ class Judgement:
 
     @property
     def evidence(self) -> Any:
-        """`margins` and `beliefs` in the shape of a `signals.Evidence`, which a large set has no
-        one of. The transitions are the simplest with these margins."""
-        assert self.beliefs is not None
+        """`final.transitions` is the simplest noise model that has these `margins`."""
         own = np.eye(len(self.margins))
         other = np.roll(own, 1, axis=1)
         transitions = (own + other + (own - other) * self.margins[:, None]) / 2
-        classes, chances = self.beliefs
-        return SimpleNamespace(
-            final=SimpleNamespace(transitions=transitions, classes=classes.T, belief=chances.T),
-            copies=SimpleNamespace(stand_in=np.arange(len(classes))),
-        )
+        return SimpleNamespace(final=SimpleNamespace(transitions=transitions))
 
     def given_rate(self, noise_rate: float | None) -> Self:
         """With all log-odds moved alike until they imply the user's own rate, if they know it."""

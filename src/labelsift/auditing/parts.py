@@ -16,7 +16,7 @@ from labelsift.auditing.judgement import Beliefs, Judgement
 from labelsift.signals.copies import Copies, find_copies
 from labelsift.signals.evidence import SKETCH_WIDTH
 
-PART_ROWS = 200_000
+PART_ROWS = 180_000
 _CLASS_ROWS = 40
 """What a class should have in every part."""
 _ANCHORS = 500
@@ -43,16 +43,16 @@ class Plan:
 
 def plan_parts(keys: np.ndarray, codes: np.ndarray, groups: np.ndarray | None) -> Plan | None:
     """None for a set to judge in one piece. Rows with equal `keys` have equal inputs."""
-    if len(codes) <= PART_ROWS:
+    if len(codes) <= PART_ROWS * 4 // 3:  # or two small parts would each know too little
         return None
     copies = find_copies(keys, codes, groups)
     kept, labels = copies.kept, codes[copies.kept]
     sizes = np.bincount(labels[labels >= 0])
     # Parts grow rather than leave the typical row with only a few of its class.
     typical = np.median(sizes[labels[labels >= 0][:PART_ROWS]])
-    count = max(min(-(-len(kept) // PART_ROWS), int(typical // _CLASS_ROWS)), 1)
-    if sizes.sum() <= PART_ROWS / 2:  # all the labelled rows are guests
-        count = -(-len(kept) // PART_ROWS)
+    count = -(-len(kept) // PART_ROWS)
+    if sizes.sum() > PART_ROWS / 2:  # or all the labelled rows are guests
+        count = max(min(count, int(typical // _CLASS_ROWS)), 1)
 
     home, guest = np.full(len(codes), -1, np.int32), np.zeros(len(codes), bool)
     home[kept] = _homes(keys, copies, count)
