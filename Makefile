@@ -3,7 +3,7 @@ DATA ?= ../shared/data
 TEXTS := build/docstrings
 BIN := .venv/bin
 
-.PHONY: demo test browser denoiser benchmarks
+.PHONY: demo test browser denoiser trajectory-denoiser benchmarks
 
 demo: .venv/.base
 	$(BIN)/python examples/demo.py
@@ -13,7 +13,7 @@ test: .venv/.dev browser
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8
 
 # The five text sets are named four times, to weigh as much as twenty tables.
 denoiser: .venv/.base
@@ -21,8 +21,11 @@ denoiser: .venv/.base
 	$(BIN)/labelsift denoiser train $(DATA)/source $(TEXTS) $(TEXTS) $(TEXTS) $(TEXTS) \
 		--draws 45 --generated 1800 --out src/labelsift/denoiser/shipped.safetensors
 
+trajectory-denoiser: .venv/.dev
+	$(BIN)/python -m scripts.trajectory_denoiser $(DATA)/source
+
 benchmarks: .venv/.benchmarks
-	for name in quality speed reviewing training; do \
+	for name in quality speed reviewing training annotators scale large_review recorder loops cifar_n; do \
 		LABELSIFT_DATA=$(DATA) $(BIN)/python -m benchmarks.$$name || exit; \
 	done
 

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from labelsift.api.denoisers import _read_source
+from labelsift.api.denoisers import read_source
 from labelsift.common.arrays import sigmoid
 from labelsift.common.parallel import own_threads
 from labelsift.common.progress import silent
 from labelsift.denoiser.lessons import Lesson, SourceSet
-from labelsift.denoiser.training import _fit, _fit_scaler, _fit_spread, _Recipe
+from labelsift.denoiser.training import Recipe, fit_network, fit_scaler, fit_spread
 from labelsift.denoiser.trajectories import Trajectories
 from labelsift.denoiser.trajectory_classes import CLASS_FEATURES
 from labelsift.denoiser.trajectory_features import RunFeatures, describe_run
@@ -23,7 +23,7 @@ from labelsift.denoiser.trajectory_model import SHIPPED, TrajectoryDenoiser, sta
 from scripts.trajectory_runs import Run, make_run
 
 RUNS, MEMBERS, ROWS_KEPT = 1_900, 5, 200
-RECIPE = _Recipe(hidden=[64, 32], epochs=3, decay=0.4, blur=0.25)
+RECIPE = Recipe(hidden=[64, 32], epochs=3, decay=0.4, blur=0.25)
 STRONG_SKILL = 0.6
 RANKING = 0.6
 """The share of the loss that forgives a lesson's overall level. Much of the level is chance, and
@@ -70,8 +70,8 @@ def lessons_of(seed: int, run: Run) -> Iterator[RunLesson]:
 
 def fit(lessons: Sequence[RunLesson], sources: list[str]) -> TrajectoryDenoiser:
     scalers = {
-        "whole": _fit_scaler([lesson.meta.whole for lesson in lessons]),
-        "detailed": _fit_scaler([lesson.meta.rows for lesson in lessons]),
+        "whole": fit_scaler([lesson.meta.whole for lesson in lessons]),
+        "detailed": fit_scaler([lesson.meta.rows for lesson in lessons]),
     }
     denoiser = TrajectoryDenoiser(scalers, {}, sources)
     inputs = np.vstack([denoiser.inputs("detailed", lesson.meta) for lesson in lessons])
@@ -98,19 +98,19 @@ def fit(lessons: Sequence[RunLesson], sources: list[str]) -> TrajectoryDenoiser:
     for member in range(MEMBERS):
         levels[:] = 0
         rows, rng = np.flatnonzero(folds[owner] != member), np.random.default_rng(member)
-        members.append(_fit(RECIPE, inputs, rows, errors, 3, shared, rng))
+        members.append(fit_network(RECIPE, inputs, rows, errors, 3, shared, rng))
     held_out = [
         replace(denoiser, networks={"detailed": [members[fold]]}).log_odds(lesson.meta)
         for lesson, fold in zip(lessons, folds, strict=True)
     ]
-    denoiser.networks["spread"] = _fit_spread(denoiser, lessons, held_out, seed=0)
+    denoiser.networks["spread"] = fit_spread(denoiser, lessons, held_out, seed=0)
     return denoiser
 
 
 def main(folder: Path) -> None:
     with own_threads():
         paths = sorted(folder.glob("*.parquet"))
-        sources = [_read_source(path, "gold", (), (), silent) for path in paths]
+        sources = [read_source(path, "gold", (), (), silent) for path in paths]
         lessons = [lesson for seed, run in runs(sources) for lesson in lessons_of(seed, run)]
         fit(lessons, [*(source.name for source in sources), "generated sets"]).save(SHIPPED)
     print(f"Wrote {SHIPPED}, from {len(lessons):,} lessons.")

@@ -12,7 +12,7 @@ from labelsift.common.parallel import blocks
 from labelsift.deep.recording import Trajectories, TrajectoryRecorder
 from labelsift.denoiser.corruption import random_noise
 from labelsift.denoiser.generated import Rng, generate, log_uniform
-from labelsift.denoiser.lessons import SourceSet, _other_classes, _split_classes
+from labelsift.denoiser.lessons import SourceSet, other_classes, split_classes
 
 MOST_ROWS, MOST_VISITS, MOST_STEPS = 6_000, 130_000, 1_500
 SCHEDULES = (
@@ -95,8 +95,8 @@ def make_run(source: SourceSet | None, seed: int) -> Run | None:
         source = SourceSet(f"generated {seed}", *generate(size, rng))
         gold = source.gold
     else:
-        gold = _other_classes(source.gold, rng)
-    gold = _split_classes(gold, rng) if rng.random() < 0.06 else gold
+        gold = other_classes(source.gold, rng)
+    gold = split_classes(gold, rng) if rng.random() < 0.06 else gold
     rows = rng.permutation(np.flatnonzero(gold >= 0))[:size]
     views, gold = source.views.take(rows), np.unique(gold[rows], return_inverse=True)[1]
     if len(rows) < 60 or not gold.any():

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from labelsift.noise.bounds import class_margins
 from labelsift.train.assumptions import doubts, true_accuracy
 from labelsift.train.intervals import Estimate
 
@@ -11,8 +12,8 @@ CONFIDENCE = np.linspace(0.5, 1, 1_000)
 
 
 def warnings_for(wrong, transitions=((0.8, 0.2), (0.2, 0.8))):
-    evidence = SimpleNamespace(final=SimpleNamespace(transitions=transitions))
-    judgement = SimpleNamespace(signal="strong", noise_rate=wrong.mean(), evidence=evidence)
+    margins = class_margins(transitions)
+    judgement = SimpleNamespace(signal="strong", noise_rate=wrong.mean(), margins=margins)
     return doubts(judgement, ["cat", "dog"], PREDICTED ^ wrong, PREDICTED, CONFIDENCE)
 
 

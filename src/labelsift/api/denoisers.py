@@ -50,7 +50,7 @@ def train_denoiser(
     given = [sources] if isinstance(sources, str | Path) else sources
     paths = [path for source in given for path in _data_sets(Path(source))]
     # A source that is named twice counts twice, but is read once.
-    read = {p: _read_source(p, label, noisy, ignore, progress) for p in dict.fromkeys(paths)}
+    read = {p: read_source(p, label, noisy, ignore, progress) for p in dict.fromkeys(paths)}
     sets = [read[path] for path in paths]
     denoiser = training.train_denoiser(sets, draws, generated, seed, progress)
     denoiser.save(out)
@@ -62,7 +62,7 @@ def _data_sets(source: Path) -> list[Path]:
     return sorted(tables) or [source]
 
 
-def _read_source(
+def read_source(
     path: Path, label: str, noisy: Sequence[str], ignore: Sequence[str], progress: Progress
 ) -> SourceSet:
     column = None if path.is_dir() else label

@@ -6,7 +6,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 Data = Annotated[
-    Path, Argument(help="A CSV, TSV, xlsx, Parquet or JSONL file, or a folder for each class.")
+    Path,
+    Argument(
+        help="A CSV, workbook, Parquet or JSON file; Parquet shards; or a folder for each class."
+    ),
 ]
 Label = Annotated[str | None, Option(help="The column that holds the labels.")]
 Ignore = Annotated[list[str] | None, Option(help="A column to leave out.")]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from labelsift.api import Audit
 from labelsift.cli.console import aligned, printable, screen_width
+from labelsift.data.writing import default_output
 from labelsift.review.queue import worst_rows
 
 _WORST_ROWS = 5
@@ -76,7 +77,7 @@ def _worst_rows(result: Audit) -> list[list[str]]:
 
 def _next_steps(result: Audit, data: Path, folder: Path) -> list[str]:
     quoted = shlex.quote(str(folder))
-    fixed = shlex.quote(f"{data.resolve().stem}.fixed{data.suffix}")
+    fixed = shlex.quote(str(default_output(data.resolve())))
     steps = [f"Wrote findings.csv, summary.json and report.html to {folder}"]
     if (result.wrong | result.check).any():
         steps.append(f"  Review the finds:  labelsift review {quoted}")

@@ -77,7 +77,7 @@ def train(
     named = {"network": network, "epochs": epochs, "batch_size": batch_size, "rate": rate}
     named |= {"side": side, "validation": validation, "noise_rate": noise_rate}
     named |= {"selector": selector, "device": device}
-    choices = {name: value for name, value in named.items() if value is not None}
+    choices: dict[str, Any] = {name: value for name, value in named.items() if value is not None}
     choices |= map(_assignment, more or ())
     speaks, checkpoints = (
         process_rank() == 0,

@@ -10,7 +10,7 @@ import numpy as np
 from labelsift.common.errors import InputError
 from labelsift.data import Column, arrow, frames
 from labelsift.data.names import find_name, listing, loose
-from labelsift.data.reading import _check_order, _read_table
+from labelsift.data.reading import check_order, read_table
 from labelsift.data.table import Request, Table
 from labelsift.data.votes import (
     Votes,
@@ -35,7 +35,7 @@ class Layout:
 def read_votes(data: Any, layout: Layout, request: Request) -> tuple[Votes, Table]:
     """The votes, and the table's other columns with a row for each item."""
     named = [*layout.annotators, layout.item, layout.label]
-    table = _read_table(data, replace(request, wanted=[str(n) for n in named if n is not None]))
+    table = read_table(data, replace(request, wanted=[str(n) for n in named if n is not None]))
     names = find_columns(table, layout.annotators)
     item, label = (
         None if name is None else find_name(name, table.cells, table.name)
@@ -66,7 +66,7 @@ def join_inputs(
     """The table of `inputs`, and the votes as on its rows. `data` is where the votes came from."""
     has_names = isinstance(inputs, str | PathLike) or frames.is_frame(inputs)
     by_position = item is None or loose(str(item)) == "row"
-    table = _read_table(inputs, replace(request, wanted=[] if by_position else [str(item)]))
+    table = read_table(inputs, replace(request, wanted=[] if by_position else [str(item)]))
     key = next((name for name in table.cells if loose(name) == loose(str(item))), None)
     if item is None:
         if table.rows != len(votes.items):
@@ -74,7 +74,7 @@ def join_inputs(
                 f"The votes have {len(votes.items):,} rows, but the inputs have {table.rows:,}. "
                 "Join them by a column with --item."
             )
-        _check_order(data, inputs, "inputs=")
+        check_order(data, inputs, "inputs=")
         items: Sequence[Any] = votes.items
     elif key is not None:
         items = _unique_ids(table, key)

@@ -56,7 +56,7 @@ def read_dataset(
             raise InputError("Without data there are no columns. Give group= and split= as arrays.")
         table = Table("y", len(labels.codes))
         for option, values in {"group=": group, "split=": split}.items():
-            _check_order(y, values, option)
+            check_order(y, values, option)
         return Dataset(
             [],
             labels,
@@ -87,7 +87,7 @@ def _read(
     named = [options[key] for key in PARTITIONS if isinstance(options.get(key), str)]
     as_text = [*wanted, *named, *options.get("text", ()), *options.get("images", ())]
     found = options.get("found", ()) if known else None
-    table = _read_table(data, Request(wanted, sheet, options.get("encoding"), as_text, found))
+    table = read_table(data, Request(wanted, sheet, options.get("encoding"), as_text, found))
     if y is None:
         label = label_column(table, label)
         labels = labels_from_column(table, label)
@@ -95,7 +95,7 @@ def _read(
         labels = labels_from_y(y)
         if (count := len(labels.codes)) != table.rows:
             raise InputError(f"The data have {table.rows:,} rows, but y has {count:,} labels.")
-        _check_order(data, y, "y")
+        check_order(data, y, "y")
     group, split = (_partition(data, table, options, key) for key in ("group", "split"))
     groups, splits = group_codes(table, group), split_names(table, split, label)
     # Arrays cannot be stored, and the inputs do not depend on them.
@@ -125,7 +125,7 @@ def _read(
 
 def read_labels(data: Any, label: str | None) -> tuple[Labels, str]:
     """Just the labels of a table, and the name of their column."""
-    table = _read_table(data, Request([] if label is None else [label]))
+    table = read_table(data, Request([] if label is None else [label]))
     return labels_from_column(table, name := label_column(table, label)), name
 
 
@@ -145,7 +145,7 @@ def read_inputs(
     """Just the columns of `schema`, of its kinds and in its order: new rows for a trained model."""
     if (path := _as_path(data)) and is_picture_name(path.name) and path.is_file():
         data = [path]
-    table = _read_table(data, Request([name for name, _ in schema], sheet, encoding))
+    table = read_table(data, Request([name for name, _ in schema], sheet, encoding))
     if not table.rows:
         raise InputError(f"{table.name} has no rows.")
     lone = len(table.cells) == 1 and frames.LIST_COLUMN in (*table.cells, schema[0][0])
@@ -171,7 +171,7 @@ def _as_path(data: Any) -> Path | None:
     return Path(data).expanduser().resolve() if isinstance(data, str | PathLike) else None
 
 
-def _read_table(data: Any, request: Request) -> Table:
+def read_table(data: Any, request: Request) -> Table:
     if (path := _as_path(data)) is None:
         table = frames.from_memory(data)
     else:
@@ -191,11 +191,11 @@ def _read_table(data: Any, request: Request) -> Table:
 def _partition(data: Any, table: Table, options: dict[str, Any], option: str) -> Any:
     if isinstance(chosen := options.get(option), str):
         return find_name(chosen, table.cells, table.name)
-    _check_order(data, chosen, f"{option}=")
+    check_order(data, chosen, f"{option}=")
     return chosen
 
 
-def _check_order(data: Any, values: Any, name: str) -> None:
+def check_order(data: Any, values: Any, name: str) -> None:
     ours, theirs = frames.pandas_index(data), frames.pandas_index(values)
     if ours is None or theirs is None or ours.equals(theirs):
         return

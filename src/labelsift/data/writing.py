@@ -27,7 +27,7 @@ def check_output(source: Source, out: Path) -> None:
             raise InputError(f"{out} exists already. Give --out a new or empty folder.")
     elif out.is_dir():
         raise InputError(
-            f"{out} is a folder. Give --out a file name, as {default_output(source).name}."
+            f"{out} is a folder. Give --out a file name, as {default_output(Path(source.path))}."
         )
     elif out.suffix.lower() not in map(str.lower, suffixes := fixed_suffixes(path)):
         form = f"the format of {path.name}" if path.suffix in suffixes else "to be an xlsx workbook"
@@ -45,8 +45,7 @@ def refuse_overlap(path: Path, out: Path) -> None:
             )
 
 
-def default_output(source: Source) -> Path:
-    path = Path(source.path)
+def default_output(path: Path) -> Path:
     if path.is_dir():
         return Path(f"{path.name}.fixed")
     suffix = fixed_suffixes(path)[0]

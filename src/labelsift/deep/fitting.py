@@ -55,8 +55,8 @@ def fit_network(
 
     rows = np.flatnonzero((codes >= 0) & ~blank)
     inputs = inputs if len(rows) == len(codes) else inputs.take(rows)
-    about = {"n_classes": len(classes), "reviewed": reviewed[rows], "progress": progress}
-    fitted = fit(inputs, codes[rows], keys=holding_keys(dataset)[rows], **about, **choices)
+    choices |= {"n_classes": len(classes), "reviewed": reviewed[rows], "progress": progress}
+    fitted = fit(inputs, codes[rows], keys=holding_keys(dataset)[rows], **choices)
 
     notes = [*fitted.report.notes, *dataset.notes, *left_out(dataset)]
     if len(rows) < len(codes):

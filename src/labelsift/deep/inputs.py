@@ -157,7 +157,8 @@ class Images(Inputs):
         def decode(start: int) -> None:
             for place in range(start, min(start + 32, len(cells))):
                 if picture := open_picture(cells[place], side):
-                    pixels[place] = picture.resize((side, side), Image.Resampling.BICUBIC, None, 3)
+                    square = picture.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3)
+                    pixels[place] = np.asarray(square)
 
         list(thread_map(decode, range(0, len(cells), 32)))
         return torch.from_numpy(pixels)
@@ -189,7 +190,7 @@ def content(inputs: Inputs) -> bytes:
 
 def _from_array(values: Any) -> Tensor:
     try:
-        return torch.from_numpy(np.require(values, requirements="CW"))
+        return torch.from_numpy(np.require(values, requirements=("C", "W")))
     except (TypeError, ValueError) as error:
         raise InputError(
             "The inputs are not all numbers. `labelsift.train_model` takes any table."

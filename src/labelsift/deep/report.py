@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -53,11 +53,11 @@ class NetworkReport:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        tables = {
+        tables: dict[str, Any] = {
             table: {name: Estimate(**values) for name, values in stored[table].items()}
             for table in ("accuracy", "gain")
         }
-        return cls(**stored | tables | {"notes": tuple(stored["notes"])})
+        return replace(cls(**stored | tables), notes=tuple(stored["notes"]))
 
     def __repr__(self) -> str:
         parts = [

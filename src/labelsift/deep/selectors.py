@@ -117,12 +117,12 @@ def neighbour_vote(embeddings: Tensor, labels: Tensor, prior: Tensor, count: int
 
 
 def meta(trajectories: Trajectories, labels: Tensor) -> Split:
-    """Keep the labels that the shipped denoiser finds more likely right than wrong (MeDe)."""
+    """Keep the best labels by the shipped denoiser, as many as it expects to be right (MeDe)."""
     from labelsift.denoiser.trajectory_model import p_wrong
 
     weight = torch.as_tensor(1 - p_wrong(trajectories, labels.cpu().numpy()))
     weight = weight.to(labels.device, torch.float32)
-    return Split(weight >= 0.5, weight)
+    return Split(lowest(-weight, round(weight.sum().item())), weight)
 
 
 def _losses(logits: Tensor, labels: Tensor) -> Tensor:
@@ -137,7 +137,8 @@ def _lower_component(values: np.ndarray) -> np.ndarray:
     low = x <= x.mean()
     for _ in range(10):
         low = x <= (x[low].mean() + x[~low].mean()) / 2
-    shares, fits = np.array([low, ~low], np.float64), []
+    shares = np.array([low, ~low], np.float64)
+    fits: list[float] = []
     for _ in range(11):
         sizes = shares.sum(axis=1, keepdims=True) + 1e-12
         means = shares @ x[:, None] / sizes

@@ -49,8 +49,8 @@ def make_lessons(source: SourceSet | None, seed: int) -> list[Lesson]:
         views, gold = source.views.take(rows[:size]), source.gold[rows[:size]]
         labels = source.noisy[int(rng.integers(len(source.noisy)))][rows[:size]]
     else:
-        gold = source.gold if made_up else _other_classes(source.gold, rng)
-        gold = _split_classes(gold, rng) if rng.random() < 0.12 else gold
+        gold = source.gold if made_up else other_classes(source.gold, rng)
+        gold = split_classes(gold, rng) if rng.random() < 0.12 else gold
         rows = rows[gold[rows] >= 0][:size]
         if rng.random() < 0.1:  # the same inputs labelled twice, which brings conflicts
             rows = np.append(rows, rng.choice(rows, len(rows) // 8))
@@ -74,7 +74,7 @@ def make_lessons(source: SourceSet | None, seed: int) -> list[Lesson]:
     return [_lesson(source.name, audit, labels != gold) for audit in audits]
 
 
-def _other_classes(gold: np.ndarray, rng: Rng) -> np.ndarray:
+def other_classes(gold: np.ndarray, rng: Rng) -> np.ndarray:
     """Make a new task of a source by leaving classes out (as -1), or merging them."""
     sizes = np.bincount(gold)
     present = np.flatnonzero(sizes)
@@ -88,7 +88,7 @@ def _other_classes(gold: np.ndarray, rng: Rng) -> np.ndarray:
     return new_class[gold]
 
 
-def _split_classes(gold: np.ndarray, rng: Rng) -> np.ndarray:
+def split_classes(gold: np.ndarray, rng: Rng) -> np.ndarray:
     """Part some classes by something that the inputs do not show. That is overlap, not noise."""
     count = gold.max() + 1
     shares = rng.uniform(0.1, 0.5, count) * (rng.permutation(count) <= rng.integers(count) // 2)

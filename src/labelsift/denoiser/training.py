@@ -25,7 +25,7 @@ _QUANTILES = np.array([0.965, 0.98])
 hides better than simulated noise does."""
 
 
-class _Recipe(NamedTuple):
+class Recipe(NamedTuple):
     hidden: list[int]
     epochs: int
     decay: float
@@ -34,9 +34,9 @@ class _Recipe(NamedTuple):
 
 
 _RECIPES = {
-    "detailed": _Recipe([128, 64], 5, 0.15, 0.15),
-    "pooled": _Recipe([48, 24], 4, 0.1, 0.12),
-    "spread": _Recipe([24], 80, 0.1, 0.25),
+    "detailed": Recipe([128, 64], 5, 0.15, 0.15),
+    "pooled": Recipe([48, 24], 4, 0.1, 0.12),
+    "spread": Recipe([24], 80, 0.1, 0.25),
 }
 
 
@@ -65,9 +65,9 @@ def fit_denoiser(
         )
     rows = [lesson.meta.rows for lesson in lessons]
     scalers = {
-        "whole": _fit_scaler([lesson.meta.whole for lesson in lessons]),
-        "detailed": _fit_scaler(rows),
-        "pooled": _fit_scaler([{name: each[name] for name in _POOLED} for each in rows]),
+        "whole": fit_scaler([lesson.meta.whole for lesson in lessons]),
+        "detailed": fit_scaler(rows),
+        "pooled": fit_scaler([{name: each[name] for name in _POOLED} for each in rows]),
     }
     denoiser = Denoiser(scalers, {}, sources)
     # Each member is blind to some origins, and its errors on them set the interval's width.
@@ -82,7 +82,7 @@ def fit_denoiser(
         ).log_odds(lesson.meta)
         for lesson, member in zip(lessons, blind, strict=True)
     ]
-    denoiser.networks["spread"] = _fit_spread(denoiser, lessons, held_out, seed)
+    denoiser.networks["spread"] = fit_spread(denoiser, lessons, held_out, seed)
     return denoiser
 
 
@@ -97,7 +97,7 @@ def _fit_scorers(
     shared = np.append(np.multiply(by_class, 1.5), np.ones(len(denoiser.scalers["whole"].names)))
 
     def fit_member(member: int) -> Network:
-        return _fit(
+        return fit_network(
             _RECIPES[kind],
             inputs,
             np.flatnonzero(row_blind != member),
@@ -110,7 +110,7 @@ def _fit_scorers(
     return list(thread_map(fit_member, range(_MEMBERS)))
 
 
-def _fit_spread(
+def fit_spread(
     denoiser: Denoiser, lessons: Sequence[Lesson], held_out: list[np.ndarray], seed: int
 ) -> list[Network]:
     """Quantile regression of the rate's error, downwards and upwards, on a log scale."""
@@ -124,7 +124,7 @@ def _fit_spread(
     usual = np.quantile(reach, _QUANTILES, axis=0).diagonal()
     networks = []
     for member in range(_MEMBERS):
-        network = _fit(
+        network = fit_network(
             _RECIPES["spread"],
             inputs,
             np.arange(len(inputs)),
@@ -138,8 +138,8 @@ def _fit_spread(
     return networks
 
 
-def _fit(
-    recipe: _Recipe,
+def fit_network(
+    recipe: Recipe,
     inputs: np.ndarray,
     rows: np.ndarray,
     errors: Callable[[np.ndarray, np.ndarray], np.ndarray],
@@ -161,7 +161,7 @@ def _fit(
     return network
 
 
-def _fit_scaler(examples: Sequence[dict]) -> Scaler:
+def fit_scaler(examples: Sequence[dict]) -> Scaler:
     names = sorted({name for example in examples for name in example})
     statistics = []
     for name in names:

@@ -65,11 +65,12 @@ class Scale:
             return f"the published networks and settings{cuts}"
         return (
             f"{self.network} for {self.epochs} epochs on {self.rows[0]:,} images of {self.side} "
-            f"pixels, a tenth held out; {self.rows[1]:,} test images"
+            f"pixels, a fifth held out; {self.rows[1]:,} test images"
         )
 
 
 SCALES = {
-    "small": Scale("small", (5_000, 5_000), side=16, network="small-cnn", epochs=30, seeds=1),
+    # Few rows and many epochs, since a network that cannot memorise has nothing to withstand.
+    "small": Scale("small", (2_500, 10_000), side=16, network="small-cnn", epochs=60, seeds=1),
     "paper": Scale("paper"),
 }

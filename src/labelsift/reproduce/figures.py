@@ -122,5 +122,5 @@ def curves(lab: Lab, entries: Sequence[Entry]) -> Outcome:
         lines.append([entry.column, *chosen])
     figure.axes[0].legend(frameon=False, fontsize=8)
     return Outcome(
-        lines, {"curves": figure}, ["The dots are the checkpoints that validation chose."]
+        lines, {"curves": figure}, ["The dots are the checkpoints that validation chose. The test curves use 1,000 images."]
     )

@@ -34,6 +34,7 @@ from labelsift.reproduce.cells import Cell, Scale
 from labelsift.reproduce.tasks import Task
 
 FORMAT_VERSION = 1
+_WATCHED = 1_000  # test images for the curves
 Result = dict[str, Any]
 """A finished cell, as it is stored."""
 
@@ -59,11 +60,15 @@ class Lab:
             raise _damaged(path) from error
         return result
 
+    def recorded(self, data: str, noise: str, seed: int) -> bool:
+        return self._path("trajectories", Cell(data, noise, "mede"), seed, ".safetensors").exists()
+
     def result(self, cell: Cell, seed: int) -> Result:
         if result := self.finished(cell, seed):
             return result
         task, given = self.task(cell, seed), self._handed_over(cell, seed)
-        watch = task.test if cell.recipe == "nts" else None  # for the curves
+        some = np.arange(min(len(task.test[1]), _WATCHED))
+        watch = (task.test[0].take(some), task.test[1][some]) if cell.recipe == "nts" else None
         started = time.process_time()
         ran: list[Epoch] = []
         fitted = self._fit(cell, seed, cell.method, watch=watch, on_epoch=ran.append, **given)
@@ -118,8 +123,8 @@ class Lab:
         return recorded[0], clean
 
     def task(self, cell: Cell, seed: int) -> Task:
-        holds_out = recipes.holds_out(cell, self.scale)
-        return Task.of(self._load(cell.data), cell, seed, holds_out, self.scale.side or 224)
+        share = recipes.held_share(cell, self.scale)
+        return Task.of(self._load(cell.data), cell, seed, share, self.scale.side or 224)
 
     def _handed_over(self, cell: Cell, seed: int) -> dict[str, Any]:
         """What a cell takes from stages that others share."""

@@ -22,9 +22,11 @@ def choices(cell: Cell, scale: Scale) -> Choices:
     return settings | dict(cell.choices)
 
 
-def holds_out(cell: Cell, scale: Scale) -> bool:
+def held_share(cell: Cell, scale: Scale) -> float:
     """Most papers train on all rows, and keep the last epoch."""
-    return bool(scale.network) or cell.recipe == "nts" or cell.method in ("dmi", "pencil", "pes")
+    if scale.network:
+        return 0.2
+    return 0.1 * (cell.recipe == "nts" or cell.method in ("dmi", "pencil", "pes"))
 
 
 def _sgd(

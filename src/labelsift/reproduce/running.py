@@ -4,6 +4,7 @@ from dataclasses import replace
 from importlib import import_module
 
 from labelsift.deep.launch import process_rank
+from labelsift.reproduce.cells import Cell
 from labelsift.reproduce.estimate import estimated_seconds, in_words
 from labelsift.reproduce.experiments import Experiment
 from labelsift.reproduce.lab import Lab
@@ -16,12 +17,14 @@ def forecast(lab: Lab, experiment: Experiment) -> str:
     """A sentence on how much is left to run."""
     if not experiment.entries:
         return "This takes a minute or two."
-    left = [
-        entry.cell
-        for entry in experiment.entries
-        for seed in range(lab.scale.seeds)
-        if not lab.finished(entry.cell, seed)
-    ]
+    cells = [entry.cell for entry in experiment.entries]
+    seeds = range(lab.scale.seeds if experiment.output in ("table", "transfer") else 1)
+    trains = experiment.output in ("table", "curves")
+    left = [cell for cell in cells * trains for seed in seeds if not lab.finished(cell, seed)]
+    sets = {(cell.data, cell.noise) for cell in cells if cell.source or not trains}
+    sets |= {cell.source for cell in cells if cell.source}
+    # A recording costs what cross entropy does.
+    left += [Cell(*each, "ce") for each in sets for seed in seeds if not lab.recorded(*each, seed)]
     if not left:
         return "Every run is finished."
     time = in_words(estimated_seconds(left, lab.scale))

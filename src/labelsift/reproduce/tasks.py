@@ -31,7 +31,7 @@ class Task:
     n_classes: int
 
     @classmethod
-    def of(cls, data: PublicSet, cell: Cell, seed: int, holds_out: bool, side: int) -> Self:
+    def of(cls, data: PublicSet, cell: Cell, seed: int, held_share: float, side: int) -> Self:
         """`side` is for a set whose images are files."""
 
         def labelled(part: Part | None) -> tuple[Inputs, np.ndarray]:
@@ -40,7 +40,7 @@ class Task:
 
         rng = np.random.default_rng([seed, zlib.crc32(f"{cell.data} {cell.noise}".encode())])
         labels, order = _noisy(data, cell, rng), rng.permutation(len(data.train))
-        count = min(len(order) // 10, _MOST_HELD_OUT) * (holds_out and not cell.clean_validation)
+        count = 0 if cell.clean_validation else min(round(len(order) * held_share), _MOST_HELD_OUT)
         held, rows = order[:count], np.sort(order[count:])
         held_out = (_inputs(data.train.images[held], side), labels[held]) if count else None
         return cls(

@@ -49,7 +49,7 @@ def doubts(
             "labels from right ones, and accuracy on true labels is unknown."
         ]
     found = []
-    margins = bounds.class_margins(judgement.evidence.final.transitions)
+    margins = judgement.margins
     sizes = np.bincount(predicted, minlength=len(classes))
     swamped = (margins < _LEAST_MARGIN) & (sizes >= _LEAST_CLASS)
     if names := listing(compress(classes, swamped), 3):

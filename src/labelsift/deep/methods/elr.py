@@ -12,6 +12,7 @@ from functools import partial
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from labelsift.deep.batches import Batch
 from labelsift.deep.learner import Learner
@@ -41,8 +42,8 @@ def elr_plus(run: Run, beta: float | None = None, strength: float | None = None)
     def loss(own: int, learner: Learner, batch: Batch) -> Tensor:
         ramp = math.exp(-5 * (1 - min(learner.steps / ramp_steps, 1)) ** 2)
         with torch.no_grad():
-            means, weights = ([*each.network.parameters()] for each in (averages[own], learner))
-            torch._foreach_lerp_(means, weights, 1 - ramp * 0.997 ** (40_000 / ramp_steps))
+            average = get_ema_multi_avg_fn(ramp * 0.997 ** (40_000 / ramp_steps))
+            average([*averages[own].network.parameters()], [*learner.network.parameters()], None)
             targets = regularisers[own].remember(averages[1 - own](batch.inputs), batch.index)
         mix = Mixup.draw(run, len(batch), 1)
         logits, targets = learner(mix(batch.inputs)), mix(targets)
