@@ -117,8 +117,9 @@ def test_shortlists_of_other_inputs(view, monkeypatch):
 
 def test_right_labels_that_miss_the_shortlist_are_not_called_wrong(monkeypatch):
     monkeypatch.setattr(evidence, "_MANY_CELLS", 0)
-    y = np.arange(3_000) % 400  # 50 classes share each input
-    X = (y[:, None] >> np.arange(3) & 1) + np.random.default_rng(0).normal(0, 0.01, (3_000, 3))
-    judgement = judge(Views(dense=X.astype(np.float32)), y // 8 + y % 8 * 50, 400)
+    rng = np.random.default_rng(0)
+    y = rng.integers(400, size=4_000)  # dozens of classes share each input
+    X = np.sign(3 * rng.normal(size=(400, 4))[y] + rng.normal(size=(4_000, 4)))
+    judgement = judge(Views(dense=X.astype(np.float32)), y, 400)
     assert not (judgement.verdict == "wrong").any()
     assert judgement.noise_rate_interval[0] == 0

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from labelsift.common.arrays import one_hot
+from labelsift.common.memory import return_freed_memory
 from labelsift.common.parallel import thread_map
 from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
@@ -23,6 +24,7 @@ from labelsift.signals.trees import boosted_trees
 
 SKETCH_WIDTH = 12
 _STEP = "Weighing the labels"
+_MANY_ROWS = 110_000
 _MANY_CLASSES = 200
 _MANY_CELLS = 10_000_000
 _SHORTLIST_LEAN = 1.4
@@ -89,6 +91,8 @@ def gather(
         opinions["sparse"] = sparse_ridge(views.sparse, labels, n_classes, groups)
 
     progress(_STEP, 1, 4)
+    if len(dense) > _MANY_ROWS:
+        return_freed_memory()
     folds = None if groups is None else make_folds(labels, len(dense), FINE_FOLDS, groups)
     jobs: list[Callable[[], Any]] = [
         lambda: kernel_path(dense, count, folds),
