@@ -60,7 +60,7 @@ def group_notes(codes: np.ndarray, groups: np.ndarray | None, classes: Sequence[
     if len(stranded := np.flatnonzero(np.bincount(codes[in_stranded_class(codes, groups)]))):
         notes.append(
             "A label that occurs in one group only cannot be checked: "
-            f"{listing((classes[code] for code in stranded), 3)}."
+            f"{listing((classes[code] for code in stranded.tolist()), 3)}."
         )
     return notes
 

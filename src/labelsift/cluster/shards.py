@@ -51,7 +51,8 @@ class Shards:
         bytes_a_row = sum(group.total_byte_size for group in groups) / rows + 1
         size = max(min(_MOST_ROWS, int(_MOST_BYTES / bytes_a_row), -(-rows // at_least)), 1)
 
-        shards, blanks, start = [], {}, 0
+        blanks: dict[str, pa.Table] = {}
+        shards, start = [], 0
         for name, each in stored.items():
             for inside in blocks(each.num_rows, size):
                 shards.append(Shard(name, inside, slice(start + inside.start, start + inside.stop)))

@@ -81,9 +81,8 @@ _JUDGED = [field.name for field in fields(Judgement) if field.name != "beliefs"]
 
 def unpack_judgement(packed: bytes) -> Judgement:
     found: dict = {n: v if v.ndim else v.item() for n, v in unpack_arrays(packed).items()}
-    return Judgement(
-        **found | {"noise_rate_interval": tuple(found["noise_rate_interval"].tolist())}
-    )
+    found["noise_rate_interval"] = tuple(found["noise_rate_interval"].tolist())
+    return Judgement(**found)
 
 
 def sample(shards: Shards, shard: Shard, rows: np.ndarray) -> bytes:

@@ -43,7 +43,7 @@ def find_copies(keys: np.ndarray, codes: np.ndarray, groups: np.ndarray | None =
     if groups is not None:
         _, first, pair = np.unique(pair * (int(groups.max()) + 1) + groups, True, True)
 
-    distinct, count = np.count_nonzero(np.bincount(inputs[labelled])), labelled.sum()
+    distinct, count = int(np.count_nonzero(np.bincount(inputs[labelled]))), labelled.sum()
     coarse = distinct < count / 2 and (distinct < 50 or conflict.sum() > count / 20)
     if coarse:
         first = pair = everyone

@@ -153,7 +153,7 @@ def _among_shortlists(
         opinions |= {f"cleaned {name}": probs for name, probs in again.items()}
         final = infer(list(opinions.values()), labels, first, groups, _SHORTLIST_LEAN)
     progress(_STEP, 4, 4)
-    sketch = _sketch(views.probs if dense is None else dense)
+    sketch = _sketch(np.asarray(views.probs) if dense is None else dense)
     return Evidence(
         copies, labels, opinions, first, final, sketch, neighbours, None, groups, lists.classes
     )
