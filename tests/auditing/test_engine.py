@@ -79,6 +79,11 @@ def test_misspelt_labels_are_wrong_with_the_real_class_suggested(iris):
     assert found["reason"].str.contains("misspelling").all()
 
 
+def test_a_misspelling_suggests_its_name_where_the_row_could_be_either(iris):
+    iris.loc[70, "species"] = "versicolour"
+    assert labelsift.audit(iris, label="species").findings.suggested[70] == "versicolor"
+
+
 @pytest.mark.parametrize("size", [1, 2, 4])
 def test_a_tiny_real_class_far_from_the_rest_is_not_wrong(iris, size):
     rare = iris[:size].assign(species="gigantea")

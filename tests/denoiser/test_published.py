@@ -37,7 +37,7 @@ def denoiser(source):
 
 
 @pytest.mark.parametrize("feature", ["mismatch", "loss"])
-@pytest.mark.parametrize("model", ["logistic", "svm", "network"])
+@pytest.mark.parametrize("model", ["logistic", "tuned-logistic", "svm", "network"])
 def test_a_saved_denoiser_ranks_a_set_with_other_classes(source, target, feature, model, tmp_path):
     options = {"feature": feature, "model": model, "standardise": feature == "loss"}
     fitted = MetaDenoiser.fit(source[0], source[2], mode="eval", source="blobs", **options)

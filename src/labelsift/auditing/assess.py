@@ -73,9 +73,11 @@ def put_into_words(judgement: Judgement, dataset: Dataset, keys: np.ndarray) -> 
     """Of the data set's columns, only the kinds are read."""
     labels, groups = dataset.labels, dataset.groups
     codes, classes = labels.codes, labels.classes
-    misspelt = _misspelt(labels, judgement)
+    meant = _meant_classes(labels, judgement)
+    misspelt = meant >= 0
     p_wrong = np.where(misspelt, np.maximum(judgement.p_wrong, _P_MISSPELT), judgement.p_wrong)
-    judgement = replace(judgement, p_wrong=p_wrong)
+    alternative = np.where(misspelt, meant, judgement.alternative)
+    judgement = replace(judgement, p_wrong=p_wrong, alternative=alternative)
     verdict, rate = judgement.verdict, judgement.noise_rate
     unseen = judgement.blank & (codes >= 0)
     relabel = (verdict != "ok") & ~unseen
@@ -116,16 +118,23 @@ def put_into_words(judgement: Judgement, dataset: Dataset, keys: np.ndarray) -> 
     )
 
 
-def _misspelt(labels: Labels, judgement: Judgement) -> np.ndarray:
-    """Rows of a tiny class whose name is nearly that of the far larger class that they resemble."""
-    codes, rivals = labels.codes, judgement.alternative
+def _meant_classes(labels: Labels, judgement: Judgement) -> np.ndarray:
+    """For a row of a tiny class whose name is nearly that of a far larger class that the row
+    resembles, that class. For any other row -1."""
+    codes, meant = labels.codes, np.full(len(labels.codes), -1)
     sizes = np.bincount(codes[codes >= 0], minlength=len(labels.classes))
-    small = (codes >= 0) & (sizes[codes] <= TINY_CLASS) & (sizes[rivals] >= 8 * sizes[codes])
-    misspelt = np.zeros(len(codes), bool)
-    for row in np.flatnonzero(small & (judgement.doubt > 0)):
-        name, rival = (labels.classes[code].casefold() for code in (codes[row], rivals[row]))
-        # "type 1" and "type 2" differ on purpose, and so do "married" and "unmarried".
-        deliberate = re.findall(r"\d+|\b\w\b", name) != re.findall(r"\d+|\b\w\b", rival)
-        deliberate |= abs(len(name) - len(rival)) > 1
-        misspelt[row] = not deliberate and SequenceMatcher(None, name, rival).ratio() >= 0.8
-    return misspelt
+    for row in np.flatnonzero((codes >= 0) & (sizes[codes] <= TINY_CLASS) & (judgement.doubt > 0)):
+        nearest = judgement.neighbours[row]
+        for rival in (judgement.alternative[row], *codes[nearest[nearest >= 0]]):
+            names = labels.classes[codes[row]], labels.classes[rival]
+            if sizes[rival] >= 8 * sizes[codes[row]] and _nearly_alike(*map(str.casefold, names)):
+                meant[row] = rival
+                break
+    return meant
+
+
+def _nearly_alike(name: str, rival: str) -> bool:
+    # "type 1" and "type 2" differ on purpose, and so do "married" and "unmarried".
+    deliberate = re.findall(r"\d+|\b\w\b", name) != re.findall(r"\d+|\b\w\b", rival)
+    deliberate |= abs(len(name) - len(rival)) > 1
+    return not deliberate and SequenceMatcher(None, name, rival).ratio() >= 0.8

@@ -1,8 +1,7 @@
 """What the engine makes of every label, before it is put into words."""
 
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -53,14 +52,6 @@ class Judgement:
     @property
     def verdict(self) -> np.ndarray:
         return assign_verdicts(self.p_wrong, self.doubt, self.signal)
-
-    @property
-    def evidence(self) -> Any:
-        """`final.transitions` is the simplest noise model that has these `margins`."""
-        own = np.eye(len(self.margins))
-        other = np.roll(own, 1, axis=1)
-        transitions = (own + other + (own - other) * self.margins[:, None]) / 2
-        return SimpleNamespace(final=SimpleNamespace(transitions=transitions))
 
     def given_rate(self, noise_rate: float | None) -> Self:
         """With all log-odds moved alike until they imply the user's own rate, if they know it."""

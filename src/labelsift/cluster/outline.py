@@ -18,7 +18,7 @@ from labelsift.data.frames import from_arrow
 from labelsift.data.labels import labels_from_column
 from labelsift.data.names import column_names, find_name
 from labelsift.data.partitions import group_codes, split_names
-from labelsift.data.reading import _merge_notes
+from labelsift.data.reading import merge_notes
 from labelsift.data.source import fingerprint
 from labelsift.data.table import Table
 
@@ -61,7 +61,7 @@ def read_outline(
         labels,
         ignored,
         Source(str(shards.path), fingerprint(shards.path), label, None, options),
-        notes=[*(scope + note for note in sorted(table.notes)), *_merge_notes(labels)],
+        notes=[*(scope + note for note in sorted(table.notes)), *merge_notes(labels)],
         groups=group_codes(whole, partitions["group"]),
         splits=split_names(whole, partitions["split"], label),
     )

@@ -12,7 +12,7 @@ from labelsift.common.errors import InputError
 from labelsift.common.parallel import blocks
 from labelsift.data import frames
 from labelsift.data.formats import format_name, format_of, parquet
-from labelsift.data.formats.shards import _split_of, _with_keys
+from labelsift.data.formats.shards import split_of, with_keys
 from labelsift.data.partitions import is_split_name, splits_of_files
 from labelsift.data.table import Table
 
@@ -57,7 +57,7 @@ class Shards:
             for inside in blocks(each.num_rows, size):
                 shards.append(Shard(name, inside, slice(start + inside.start, start + inside.stop)))
             start += each.num_rows
-            blank = _with_keys(each.schema.to_arrow_schema().empty_table(), name)
+            blank = with_keys(each.schema.to_arrow_schema().empty_table(), name)
             if not any(blank.schema.equals(seen.schema, True) for seen in blanks.values()):
                 blanks[name] = blank
         return cls(path, folder, shards, blanks, bytes_a_row)
@@ -68,14 +68,14 @@ class Shards:
 
     def read(self, shard: Shard, columns: Sequence[str] | None = None) -> pa.Table:
         """`columns` are named as in the files."""
-        with parquet._opened(self.folder / shard.name) as file:
+        with parquet.opened(self.folder / shard.name) as file:
             sizes = [file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)]
             starts = np.cumsum([0, *sizes])
             first = int(np.searchsorted(starts, shard.inside.start, "right")) - 1
             groups = range(first, np.searchsorted(starts, shard.inside.stop))
             data = file.read_row_groups(list(groups), columns, use_threads=False)
         data = data.slice(shard.inside.start - starts[first], shard.rows.stop - shard.rows.start)
-        data = _with_keys(data, shard.name)
+        data = with_keys(data, shard.name)
         return (
             data if columns is None else data.select([c for c in columns if c in data.column_names])
         )
@@ -89,7 +89,7 @@ class Shards:
 
     def splits(self) -> np.ndarray | None:
         """Each row's split, where the names of the files give it."""
-        names: list[str | None] = [_split_of(shard.name) for shard in self.shards]
+        names: list[str | None] = [split_of(shard.name) for shard in self.shards]
         sizes = [shard.rows.stop - shard.rows.start for shard in self.shards]
         return splits_of_files(names, sizes) if any(is_split_name(str(n)) for n in names) else None
 

@@ -62,7 +62,7 @@ def read_dataset(
             labels,
             backend=backend,
             index=index,
-            notes=_merge_notes(labels),
+            notes=merge_notes(labels),
             groups=group_codes(table, group),
             splits=split_names(table, split, None),
         )
@@ -116,7 +116,7 @@ def _read(
         source,
         backend=frames.backend_of(data if frames.is_frame(data) or y is None else y),
         index=frames.pandas_index(y) if index is None else index,
-        notes=[*sorted(table.notes), *_merge_notes(labels)],
+        notes=[*sorted(table.notes), *merge_notes(labels)],
         files=table.files,
         groups=groups,
         splits=splits,
@@ -232,7 +232,7 @@ def _as_matrix(table: Table, name: str) -> Table:
     return replace(table, cells={name: Column(name, "vector", matrix)})
 
 
-def _merge_notes(labels: Labels) -> list[str]:
+def merge_notes(labels: Labels) -> list[str]:
     merges = [f"{listing(others, 3)} as {name!r}" for name, others in labels.merged.items()]
     rest = f", and so on for {len(merges) - 3:,} more classes" if len(merges) > 3 else ""
     return [f"Merged spellings of one class: read {'; '.join(merges[:3])}{rest}."] if merges else []

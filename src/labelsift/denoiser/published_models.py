@@ -1,4 +1,4 @@
-"""The three classifiers that the MeDe paper names. Each ends as a `Network` that gives log-odds."""
+"""The classifiers of MeDe's denoiser. Each ends as a `Network` that gives log-odds."""
 
 from collections.abc import Callable
 
@@ -11,11 +11,24 @@ from labelsift.common.parallel import blocks
 _NETWORK_STEPS = 3_000
 
 
-def logistic(inputs: np.ndarray, targets: np.ndarray) -> Network:
+def logistic(inputs: np.ndarray, targets: np.ndarray, C: float = 1) -> Network:
     from sklearn.linear_model import LogisticRegression
 
-    fitted = LogisticRegression(C=1, max_iter=1_000).fit(inputs, targets)
+    fitted = LogisticRegression(C=C, max_iter=1_000).fit(inputs, targets)
     return Network([fitted.coef_.T.astype(np.float32), fitted.intercept_.astype(np.float32)])
+
+
+def tuned_logistic(inputs: np.ndarray, targets: np.ndarray) -> Network:
+    """With the penalty that ranks the source's held-out rows best.
+
+    Neighbouring epochs are nearly alike, so at C = 1 a small source teaches mostly their noise.
+    """
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import GridSearchCV
+
+    grid = {"C": np.logspace(-4, 0, 5)}
+    search = GridSearchCV(LogisticRegression(max_iter=1_000), grid, scoring="roc_auc", refit=False)
+    return logistic(inputs, targets, search.fit(inputs, targets).best_params_["C"])
 
 
 def svm(inputs: np.ndarray, targets: np.ndarray) -> Network:
@@ -42,6 +55,7 @@ def network(inputs: np.ndarray, targets: np.ndarray) -> Network:
 
 MODELS: dict[str, Callable[[np.ndarray, np.ndarray], Network]] = {
     "logistic": logistic,
+    "tuned-logistic": tuned_logistic,
     "svm": svm,
     "network": network,
 }

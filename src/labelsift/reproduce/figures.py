@@ -9,6 +9,7 @@ from sklearn.metrics import average_precision_score
 
 from labelsift.denoiser import transfer as measures
 from labelsift.denoiser.published import MetaDenoiser
+from labelsift.denoiser.published_models import MODELS
 from labelsift.denoiser.trajectory_model import p_wrong
 from labelsift.reproduce.experiments import Entry
 from labelsift.reproduce.lab import Lab
@@ -93,7 +94,7 @@ def _rankings(lab: Lab, entry: Entry, seed: int) -> dict[str, float]:
         "AUM": -run.margin[:, 1:].mean(axis=1),
         "shipped denoiser": p_wrong(run, lab.task(cell, seed).labels),
     }
-    for model in ("logistic", "svm", "network"):
+    for model in MODELS:
         denoiser = MetaDenoiser.fit(*source, feature=feature, model=model)
         suspicion[f"{entry.row} {model}"] = -denoiser.p_clean(run)
     return {name: average_precision_score(~clean, each) for name, each in suspicion.items()}
@@ -122,5 +123,7 @@ def curves(lab: Lab, entries: Sequence[Entry]) -> Outcome:
         lines.append([entry.column, *chosen])
     figure.axes[0].legend(frameon=False, fontsize=8)
     return Outcome(
-        lines, {"curves": figure}, ["The dots are the checkpoints that validation chose. The test curves use 1,000 images."]
+        lines,
+        {"curves": figure},
+        ["The dots are the checkpoints that validation chose. The test curves use 1,000 images."],
     )

@@ -48,12 +48,12 @@ def shard_files(folder: Path) -> list[Path]:
 
 
 def describe(path: Path) -> pq.FileMetaData:
-    with _opened(path) as file:
+    with opened(path) as file:
         return file.metadata
 
 
 def load(path: Path) -> pa.Table:
-    with _opened(path) as file:
+    with opened(path) as file:
         check_shape(file.metadata.num_rows, file.metadata.num_columns, path.name)
         return file.read()
 
@@ -74,7 +74,7 @@ def save(data: pa.Table, stored: pq.FileMetaData, out: Path) -> None:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+def opened(path: Path) -> Iterator[pq.ParquetFile]:
     try:
         # `pq.read_table` would import pandas, and reading ahead would hold the file twice.
         with pq.ParquetFile(path, pre_buffer=False) as file:

@@ -24,9 +24,9 @@ def read(path: Path, request: Request) -> Table:
     names = _names(path)
     sizes = [parquet.describe(path / name) for name in names]
     check_shape(sum(size.num_rows for size in sizes), sizes[0].num_columns, path.name)
-    parts = {name: _with_keys(parquet.load(path / name), name) for name in names}
+    parts = {name: with_keys(parquet.load(path / name), name) for name in names}
     table = frames.from_parts(parts, path.name)
-    splits = [_split_of(name) for name in names]
+    splits = [split_of(name) for name in names]
     if any(map(is_split_name, splits)):
         table.splits = splits_of_files(list(splits), [size.num_rows for size in sizes])
     return table
@@ -65,7 +65,7 @@ def _names(folder: Path) -> list[str]:
     return [file.relative_to(folder).as_posix() for file in parquet.shard_files(folder)]
 
 
-def _split_of(name: str) -> str:
+def split_of(name: str) -> str:
     """From train/0000.parquet or train-00000-of-00004.parquet."""
     *folders, stem = name.rpartition(".")[0].split("/")
     return next(filter(is_split_name, folders[::-1]), _SHARD_NUMBER.sub("", stem))
@@ -77,7 +77,7 @@ def _keys(name: str) -> dict[str, str | None]:
     return {k: None if v == "__HIVE_DEFAULT_PARTITION__" else unquote(v) for k, v in pairs}
 
 
-def _with_keys(data: pa.Table, name: str) -> pa.Table:
+def with_keys(data: pa.Table, name: str) -> pa.Table:
     for key, value in _keys(name).items():
         if key not in data.schema.names:
             data = data.append_column(key, pa.repeat(arrow.from_texts([value])[0], len(data)))

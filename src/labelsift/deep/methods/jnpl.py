@@ -2,8 +2,9 @@
 
 It learns what each row is not. Then a new network trains on the confident labels and relabels the
 rest for a third. There is no authors' code to check this against. Departures: a run shorter than
-1,000 epochs draws more negative classes for each row; the
-threshold is relative to the mean confidence; all three stages share one rate and schedule.
+1,000 epochs draws more negative classes for each row, and warms up with cross entropy, without
+which it loses whole classes; the threshold is relative to the mean confidence; all three stages
+share one rate and schedule.
 """
 
 import torch
@@ -12,7 +13,7 @@ from torch import Tensor
 from labelsift.deep import selectors
 from labelsift.deep.batches import Batch
 from labelsift.deep.learner import Learner
-from labelsift.deep.loops import single
+from labelsift.deep.loops import plain_loss, single
 from labelsift.deep.losses import cross_entropy, jnpl_negative, jnpl_positive
 from labelsift.deep.mixing import one_hot
 from labelsift.deep.run import Run
@@ -20,7 +21,7 @@ from labelsift.deep.run import Run
 
 def jnpl(run: Run, positive_weight: float = 0.01) -> None:
     classes, published = run.n_classes, run.by_classes(1, 90)
-    draws = round(min(published * max(1_000 / run.length, 1), 2 * (classes - 1)))
+    draws = round(min(published * max(1_000 / run.length, 1) ** 0.5, 2 * (classes - 1)))
 
     def joint(learner: Learner, batch: Batch) -> Tensor:
         logits = learner(batch.inputs)
@@ -30,9 +31,9 @@ def jnpl(run: Run, positive_weight: float = 0.01) -> None:
         positive = positive_weight * jnpl_positive(logits, accepted)
         return jnpl_negative(logits, (batch.labels[:, None] + shifts) % classes) + positive
 
-    judge = run.learner()
-    for _ in run.epochs(judge, stage="negative learning", final=False):
-        single(run, judge, joint)
+    judge, warm_up = run.learner(), run.early(30, of=1_000) * (run.length < 1_000)
+    for epoch in run.epochs(judge, stage="negative learning", final=False):
+        single(run, judge, plain_loss if epoch < warm_up else joint)
     clean = run.selected(judge, selectors.relative_confidence(run.logits(judge), run.labels)).mask
 
     teacher, count = run.learner(), max(run.share(480, of=1_000), 1)
