@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from importlib.util import find_spec
 from os import PathLike
 from typing import Any, Self
 
 from labelsift.api.recorded_labels import check_order, labels_by_column, match_columns
 from labelsift.api.recorded_verdicts import assess_run
 from labelsift.api.result import Audit
-from labelsift.common.errors import InputError, missing_extra
+from labelsift.common.errors import InputError
 from labelsift.data import read_dataset
+from labelsift.deep import require_torch
 from labelsift.denoiser.trajectories import Trajectories
 
 LEAST_EPOCHS = 3
@@ -29,8 +29,7 @@ class Recorder:
     """
 
     def __init__(self, labels: Any, classes: Sequence[Any] | None = None) -> None:
-        if find_spec("torch") is None:
-            raise missing_extra("torch", "The recorder")
+        require_torch("The recorder")
         import torch
 
         from labelsift.deep.recording import TrajectoryRecorder

@@ -11,6 +11,7 @@ from torch import Tensor
 from labelsift.deep.chance import Chance
 from labelsift.deep.hardware import Hardware
 from labelsift.deep.inputs import Images, Inputs
+from labelsift.deep.sending import send
 
 # Augmentation is launched once for a chunk. A processor wants chunks that stay in its cache.
 _CHUNK_VALUES = {"cpu": 1 << 21, "cuda": 1 << 26}
@@ -51,7 +52,7 @@ def training_batches(
     per_chunk = _rows_within(_CHUNK_VALUES, inputs, hardware) // size or 1
     chunks, step = order[: steps * size].split(per_chunk * size), 0
     for chunk, fetched in zip(chunks, _fetched(inputs, chunks, hardware), strict=True):
-        index = hardware.send(chunk)
+        index = send(chunk, hardware.device)
         views = [inputs.view(fetched, level, chance.host) for level in levels]
         for parts in zip(
             *(each.split(size) for each in (index, labels[index], *views)), strict=True
@@ -77,7 +78,7 @@ def _rows_within(values: dict[str, int], inputs: Inputs, hardware: Hardware) -> 
 def _fetched(inputs: Inputs, chunks: Sequence[Tensor], hardware: Hardware) -> Iterator[Tensor]:
     """On the device. Files are decoded one chunk ahead, while the network works."""
     if not (isinstance(inputs, Images) and inputs.streamed):
-        yield from (hardware.send(inputs.fetch(chunk)) for chunk in chunks)
+        yield from (send(inputs.fetch(chunk), hardware.device) for chunk in chunks)
         return
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(inputs.fetch, chunks[0])
@@ -85,4 +86,4 @@ def _fetched(inputs: Inputs, chunks: Sequence[Tensor], hardware: Hardware) -> It
             fetched = coming.result()
             if following is not None:
                 coming = pool.submit(inputs.fetch, following)
-            yield hardware.send(fetched)
+            yield send(fetched, hardware.device)

@@ -33,12 +33,6 @@ class Hardware:
     def autocast(self) -> AbstractContextManager:
         return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
 
-    def send(self, values: Tensor) -> Tensor:
-        """To the device, without waiting for its queued work."""
-        if values.is_cpu and self.device.type == "cuda":
-            return values.pin_memory().to(self.device, non_blocking=True)
-        return values.to(self.device)
-
     def own_part(self, batch: Tensor) -> Tensor:
         """Equally many rows for each process, and at least the two that BatchNorm needs."""
         if self.processes == 1:

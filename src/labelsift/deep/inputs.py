@@ -15,6 +15,7 @@ from labelsift.common.progress import Progress, silent
 from labelsift.data.pictures import open_picture, picture_bytes
 from labelsift.deep.augment import augment, fmix_mask, jitter
 from labelsift.deep.hardware import Hardware
+from labelsift.deep.sending import send
 
 RESIDENT_BYTES = 2 << 30
 """Images that would take more are decoded from their files in every epoch."""
@@ -73,7 +74,7 @@ class Rows(Inputs):
         return replace(self, values=self.values.to(hardware.device))
 
     def fetch(self, rows: Tensor) -> Tensor:
-        return self.values[rows.to(self.values.device, non_blocking=True)]
+        return self.values[send(rows, self.values.device)]
 
     def view(self, fetched: Tensor, level: str, generator: torch.Generator) -> Tensor:
         return jitter(fetched, level, generator)
@@ -131,13 +132,13 @@ class Images(Inputs):
         if self.streamed:
             pixels = self._decoded(rows)
         else:
-            pixels = self.values.index_select(0, rows.to(self.values.device, non_blocking=True))
+            pixels = self.values.index_select(0, send(rows, self.values.device))
         return pixels.permute(0, 3, 1, 2)
 
     def view(self, fetched: Tensor, level: str, generator: torch.Generator) -> Tensor:
         assert self.statistics
         statistics = 255 * torch.tensor(self.statistics).view(2, 3, 1, 1)
-        mean, deviation = statistics.to(fetched.device, non_blocking=True)
+        mean, deviation = send(statistics, fetched.device)
         pixels = augment(fetched, level, generator)
         return (
             pixels.to(torch.float32, memory_format=torch.channels_last).sub_(mean).div_(deviation)

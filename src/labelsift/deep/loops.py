@@ -11,7 +11,8 @@ from labelsift.deep.batches import Batch
 from labelsift.deep.learner import Learner
 from labelsift.deep.losses import cross_entropy, entropy
 from labelsift.deep.recording import Trajectories, TrajectoryRecorder
-from labelsift.deep.run import LEAST_TRAJECTORY, Run
+from labelsift.deep.run import Run
+from labelsift.deep.swapping import LEAST_TRAJECTORY
 
 Loss = Callable[[Learner, Batch], Tensor]
 PairLoss = Callable[[Batch], Iterable[Tensor]]

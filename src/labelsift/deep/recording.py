@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, distributed
 
 from labelsift.common.errors import InputError
+from labelsift.deep.sending import send
 from labelsift.denoiser.trajectories import Trajectories, fill_gaps
 
 __all__ = ["Trajectories", "TrajectoryRecorder"]
@@ -160,19 +161,19 @@ class TrajectoryRecorder:
         if not self._rows:
             return
         logits, count = torch.cat(self._logits), len(self._labels)
-        rows = _send(torch.cat(self._rows), logits.device)
+        rows = send(torch.cat(self._rows), logits.device)
         self._rows, self._logits, self._waiting = [], [], 0
-        self._device_labels = _send(self._device_labels, logits.device)
+        self._device_labels = send(self._device_labels, logits.device)
         inside = (rows >= 0) & (rows < count)
         values, rival = _measure(logits, self._device_labels[rows.clamp(0, count - 1)])
         usable = values.sum(dim=0).abs().lt(torch.inf) & inside
         values = values.clamp_(-_LARGEST, _LARGEST).where(usable, 0)
         visits = torch.cat([values, (usable | ~inside)[None].float()]).T
         slots, rival = rows.where(inside, count), rival.where(usable, -1).int()
-        self._sums = _send(self._sums, logits.device).scatter_add(
+        self._sums = send(self._sums, logits.device).scatter_add(
             0, slots[:, None].expand(-1, 4), visits
         )
-        self._rival = _send(self._rival, logits.device).scatter_reduce(0, slots, rival, "amax")
+        self._rival = send(self._rival, logits.device).scatter_reduce(0, slots, rival, "amax")
 
     def _merged(self, sums: Tensor, rivals: Tensor) -> tuple[Tensor, Tensor]:
         # A process may have had no batch, so the backend names the device.
@@ -204,13 +205,6 @@ def _measure(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
     total = torch.logaddexp(margin, rest).where(labelled, rest)
     mismatch = (margin.clamp(min=0) - total).exp() - (margin - total).exp()
     return torch.stack([total - margin, mismatch, margin]), rival
-
-
-def _send(values: Tensor, device: torch.device) -> Tensor:
-    """A copy to a GPU waits for its queued work, unless it starts from pinned memory."""
-    if values.is_cpu and device.type == "cuda":
-        return values.pin_memory().to(device, non_blocking=True)
-    return values.to(device)
 
 
 def _tensor(values: Any, name: str) -> Tensor:

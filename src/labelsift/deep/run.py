@@ -11,7 +11,6 @@ from torch import Tensor, nn
 
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress
-from labelsift.deep import selectors
 from labelsift.deep.batches import Batch, in_order, training_batches
 from labelsift.deep.chance import Chance
 from labelsift.deep.checkpoints import Checkpoint, Stateful
@@ -20,14 +19,12 @@ from labelsift.deep.inputs import Inputs
 from labelsift.deep.learner import Learner
 from labelsift.deep.log import Epoch
 from labelsift.deep.networks import Network, build_network, reset
-from labelsift.deep.recording import TrajectoryRecorder
 from labelsift.deep.referee import Referee
 from labelsift.deep.selectors import Split
 from labelsift.deep.settings import Settings
+from labelsift.deep.swapping import MetaSelector
 
 Thing = TypeVar("Thing", bound=Tensor | Stateful)
-LEAST_TRAJECTORY = 3
-"""The epochs that the meta denoiser needs."""
 
 
 @dataclass(frozen=True)
@@ -75,8 +72,7 @@ class Run:
         self._position, self._heading, self._has_learner = 0, "", False
         self._trusted: float | None = None
         self._logits: dict[Learner, tuple[int, Tensor]] = {}
-        self._recorders: dict[Learner, TrajectoryRecorder] = {}
-        self._meta_splits: dict[Learner, Split] = {}
+        self._meta: dict[Learner, MetaSelector] = {}
         self._reseed(between_stages=True)
         self.keep(referee)
 
@@ -102,7 +98,7 @@ class Run:
         head = extra_head and extra_head(network.width)
         learner = Learner(network, replace(self.settings, **changes), self.job.hardware, head)
         if self.settings.selector == "meta":
-            self._recorders[learner] = self.keep(TrajectoryRecorder(self.labels))
+            self._meta[learner] = self.keep(MetaSelector(self.labels))
         return self.keep(learner)
 
     def epochs(
@@ -190,11 +186,8 @@ class Run:
         """The split to train by: the method's `own`, of all rows or of those in `index`, unless
         the meta denoiser was asked for. Reviewed rows are always trusted."""
         rows = slice(None) if index is None else index
-        if learner in self._recorders and self._recorders[learner].epochs >= LEAST_TRAJECTORY:
-            if learner not in self._meta_splits:
-                trajectories = self._recorders[learner].trajectories()
-                self._meta_splits[learner] = selectors.meta(trajectories, self.labels)
-            own = Split(*(values[rows] for values in self._meta_splits[learner]))
+        if learner in self._meta and (swapped := self._meta[learner].split()):
+            own = Split(swapped.mask[rows], swapped.weight[rows])
         reviewed = self.job.reviewed[rows]
         split = Split(own.mask | reviewed, own.weight.masked_fill(reviewed, 1))
         if index is None:
@@ -230,10 +223,8 @@ class Run:
         if not math.isfinite(loss):
             raise InputError(f"Training diverged at a rate of {self.settings.rate}. Lower --rate.")
         self._logits.clear()
-        self._meta_splits.clear()
-        for learner in filter(self._recorders.__contains__, learners):
-            self._recorders[learner].update(torch.arange(self.size), self.logits(learner))
-            self._recorders[learner].end_epoch()
+        for learner in filter(self._meta.__contains__, learners):
+            self._meta[learner].observe(self.logits(learner))
         return loss
 
     def _reseed(self, between_stages: bool) -> None:

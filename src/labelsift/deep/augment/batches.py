@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Generator, Tensor
 
+from labelsift.deep.sending import send
+
 Operation = Callable[[Tensor, Tensor], Tensor]
 """From uint8 images (B, 3, H, W) and float amounts (B, 1, 1, 1) to new images."""
 
@@ -23,10 +25,6 @@ def pick(count: int, size: Sequence[int], generator: Generator) -> Tensor:
     return torch.randint(count, size, generator=generator, device="cpu")
 
 
-def send(values: Tensor, to: Tensor) -> Tensor:
-    return values.to(to.device, non_blocking=True)
-
-
 def apply_each(
     images: Tensor, operations: Sequence[Operation], choices: Tensor, amounts: Tensor
 ) -> Tensor:
@@ -36,11 +34,11 @@ def apply_each(
     """
     order = choices.argsort(stable=True)
     sizes = (choices - SKIP).bincount(minlength=len(operations) + 1).tolist()
-    skipped, *groups = images.index_select(0, send(order, images)).split(sizes)
-    shares = send(amounts[order].view(-1, 1, 1, 1), images).split(sizes)[1:]
+    skipped, *groups = images.index_select(0, send(order, images.device)).split(sizes)
+    shares = send(amounts[order].view(-1, 1, 1, 1), images.device).split(sizes)[1:]
     done = [
         operation(group, amount)
         for operation, group, amount in zip(operations, groups, shares, strict=True)
         if len(group)
     ]
-    return torch.cat([skipped, *done]).index_select(0, send(order.argsort(), images))
+    return torch.cat([skipped, *done]).index_select(0, send(order.argsort(), images.device))

@@ -6,7 +6,8 @@ import torch
 from torch import Generator, Tensor
 from torch.nn import functional
 
-from labelsift.deep.augment.batches import chance, pick, send, uniform
+from labelsift.deep.augment.batches import chance, pick, uniform
+from labelsift.deep.sending import send
 
 GREY = 128
 
@@ -44,8 +45,8 @@ def crop_and_flip(images: Tensor, generator: Generator) -> Tensor:
     """Shift by up to an eighth of the side, over black, and mirror half of the images."""
     count, _, height, width = images.shape
     reach, size = min(height, width) // 8, (count, 1, 1, 1)
-    down, right = send(pick(2 * reach + 1, (2, *size), generator) - reach, images)
-    mirrored = send(chance(0.5, size, generator), images)
+    down, right = send(pick(2 * reach + 1, (2, *size), generator) - reach, images.device)
+    mirrored = send(chance(0.5, size, generator), images.device)
     y, x = _centres(images)
     return _sample(images, y + down, torch.where(mirrored, width - x, x) + right, fill=0)
 
@@ -56,8 +57,8 @@ def cutout(images: Tensor, share: float | Tensor, fill: int, generator: Generato
     spans = []
     for centres, side in zip(_centres(images), images.shape[2:], strict=True):
         length = (torch.ones(size) * share * side).round()
-        start = send(pick(side, size, generator) - length // 2, images)
-        spans.append(((centres > start) & (centres < start + send(length, images))).byte())
+        start = send(pick(side, size, generator) - length // 2, images.device)
+        spans.append(((centres > start) & (centres < start + send(length, images.device))).byte())
     covered = spans[0] * spans[1]
     return images * (1 - covered) + covered * fill
 
@@ -72,7 +73,7 @@ def resized_crop_and_flip(images: Tensor, generator: Generator) -> Tensor:
     sides = sides[torch.arange(count), first_fit].clamp(max=1)
     middles = uniform(-1, 1, (count, 2), generator) * (1 - sides)
     sides[:, 0] *= 1 - 2 * chance(0.5, (count,), generator)
-    sides, middles = send(sides, images), send(middles, images)
+    sides, middles = send(sides, images.device), send(middles, images.device)
 
     y, x = _centres(images)
     y, x = 2 * y / images.shape[2] - 1, 2 * x / images.shape[3] - 1

@@ -6,9 +6,10 @@ import torch
 from torch import Generator, Tensor
 
 from labelsift.common.errors import InputError
-from labelsift.deep.augment.batches import send, uniform
+from labelsift.deep.augment.batches import uniform
 from labelsift.deep.augment.geometry import GREY, crop_and_flip, cutout, resized_crop_and_flip
 from labelsift.deep.augment.policies import autoaugment, distort_colours, randaugment
+from labelsift.deep.sending import send
 
 _NOISE, _MOST_NOISE, _SWAPPED = 0.04, 0.8, 0.1
 
@@ -68,14 +69,16 @@ def jitter(rows: Tensor, level: str, generator: Generator) -> Tensor:
     _check(level)
     if level == "none" or not len(rows):
         return rows
-    noise = send(torch.randn(rows.shape, generator=generator, device="cpu"), rows).to(rows.dtype)
+    noise = send(torch.randn(rows.shape, generator=generator, device="cpu"), rows.device).to(
+        rows.dtype
+    )
     variances = (rows - rows.mean(dim=0)).square_().mean(dim=0)
     noise *= variances.sqrt() * (_NOISE * variances.sum().sqrt()).clamp(max=_MOST_NOISE)
     if level == "weak":
         return rows + noise
     count = len(rows)
     # One draw settles both whether a cell is swapped and how many rows back its donor is.
-    draws = send(uniform(0, 1 / _SWAPPED, rows.shape, generator), rows)
+    draws = send(uniform(0, 1 / _SWAPPED, rows.shape, generator), rows.device)
     back = (draws * (count - 1)).ceil_().mul_(draws < 1)
     donors = torch.arange(count, device=rows.device)[:, None] - back
     donors = donors.add_(donors < 0, alpha=count).long()

@@ -20,6 +20,7 @@ from labelsift.deep.loops import modest_loss, pair, plain_loss, single
 from labelsift.deep.losses import cross_entropy, sharpen
 from labelsift.deep.mixing import Mixup, one_hot
 from labelsift.deep.run import Run
+from labelsift.deep.sending import send
 
 
 def promix(run: Run, share: float = 0.5, asymmetric: bool = False) -> None:
@@ -108,7 +109,7 @@ class _Member:
         trusted_first = (~mask).argsort(stable=True)
         partners = trusted_first[(chance.uniform(len(mask)) * mask.sum()).long()]
         mix = Mixup.draw(run, len(mask), 4)._replace(partners=partners)
-        cut = run.job.hardware.send(run.job.inputs.mask(chance.beta(1), chance.host))
+        cut = send(run.job.inputs.mask(chance.beta(1), chance.host), run.device)
         return [
             (mix(inputs), mix(targets)),
             (inputs[partners].lerp(inputs, cut), targets[partners].lerp(targets, cut.mean())),
