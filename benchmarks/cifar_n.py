@@ -38,19 +38,32 @@ def embedded(name):
 
 
 def heads(vectors, noisy, gold):
-    """Each route's name, and a function from vectors to class numbers."""
+    """Each route's name, and a function from vectors to probabilities."""
 
     def logistic(labels, weights=None):
-        return LogisticRegression(C=0.003, tol=1e-3).fit(vectors, labels, weights).predict
+        return LogisticRegression(C=0.003, tol=1e-3).fit(vectors, labels, weights).predict_proba
 
     yield "Logistic regression on the noisy labels", logistic(noisy)
-    yield "MLP, ce", fit(vectors, noisy, "ce", epochs=15).predict
+    yield "MLP, ce", fit(vectors, noisy, "ce", epochs=15).predict_proba
     result = audit(vectors, noisy)
     yield "The audit, then weighted logistic regression", logistic(noisy, (1 - result.p_wrong) ** 2)
     fixed = np.where(result.p_wrong > 0.5, result.assessment.alternative, noisy)
     assert result.assessment.labels.codes.tolist() == noisy.tolist()
-    yield "The audit, then MLP, elr", fit(vectors, fixed, "elr", epochs=15).predict
-    yield "*MLP, ce, on the true labels*", fit(vectors, gold, "ce", epochs=15).predict
+    yield "The audit, then MLP, elr", fit(vectors, fixed, "elr", epochs=15).predict_proba
+    yield "*MLP, ce, on the true labels*", fit(vectors, gold, "ce", epochs=15).predict_proba
+
+
+def evening(probs):
+    """Factors for the classes under which the training images fall evenly into them.
+
+    Annotators favour some classes. ProMix too assumes that the true ones are equally large.
+    """
+    factors = np.ones(probs.shape[1])
+    for _ in range(50):
+        sharp = (probs * factors) ** 3
+        shares = (sharp / sharp.sum(axis=1, keepdims=True)).mean(axis=0)
+        factors /= (shares * len(shares)) ** (1 / 3)
+    return factors
 
 
 def main():
@@ -61,12 +74,14 @@ def main():
         noisy = np.searchsorted(classes, frame[column].to_numpy(str))
         task = f"{name} {column.removeprefix('noisy_')}"
         for route, predict in heads(vectors, noisy, gold):
-            rows.append((route, task, round(100 * np.mean(classes[predict(test)] == truth), 1)))
+            both = predict(test), predict(test) * evening(predict(vectors).astype(np.float64))
+            scores = (100 * np.mean(classes[probs.argmax(axis=1)] == truth) for probs in both)
+            rows.append((route, task, "{:.1f} / {:.1f}".format(*scores)))
             print(*rows[-1], flush=True)
-        rows.append(("Best published (ProMix, no pretraining)", task, best))
+        rows.append(("Best published (ProMix, no pretraining)", task, str(best)))
     results = pd.DataFrame(rows, columns=["Route", "task", "accuracy"])
     results.to_csv(RESULTS / "cifar_n.csv", index=False)
-    table = results.pivot_table("accuracy", "Route", "task", sort=False).reset_index()
+    table = results.pivot_table("accuracy", "Route", "task", "first", sort=False).reset_index()
     replace_section("reproducing.md", "cifar-n", markdown(table))
 
 

@@ -65,7 +65,7 @@ class Scale:
             return f"the published networks and settings{cuts}"
         return (
             f"{self.network} for {self.epochs} epochs on {self.rows[0]:,} images of {self.side} "
-            f"pixels, a fifth held out; {self.rows[1]:,} test images"
+            f"pixels, a fifth held out; up to {self.rows[1]:,} test images"
         )
 
 
