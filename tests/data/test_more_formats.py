@@ -52,7 +52,7 @@ def test_a_packed_file_is_read_and_fixed_like_its_content(pets, save, content, n
 
 def test_packed_files_that_are_refused(pets, save):
     path = packed(save(pets, "p.csv"), ".gz")
-    assert default_output(read_dataset(path, label="species").source).name == "p.fixed.csv.gz"
+    assert default_output(path).name == "p.fixed.csv.gz"
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(InputError, match="cut short"):
         read_dataset(path, label="species")
