@@ -33,7 +33,7 @@ class Method:
 
 _SELECTOR, _BOTH = ("selector",), ("selector", "noise_rate")
 METHODS = {
-    "ce": Method("ce.ce", "The baseline, and the quickest. With --nts it is hard to beat."),
+    "ce": Method("ce.ce", "The baseline. It stops early, before it memorises the noise."),
     "gce": Method(
         "gce.gce", "As cheap as ce, for random noise. Slow with many classes.", _SELECTOR
     ),
@@ -47,10 +47,10 @@ METHODS = {
     "dividemix": Method(
         "dividemix.dividemix", "A strong choice for heavy random noise. Costly.", _SELECTOR, "ce"
     ),
-    "elr": Method("elr.elr", "As cheap as ce, and needs no noise rate. A good first try."),
+    "elr": Method("elr.elr", "As cheap as ce, and needs no noise rate. Good on tables."),
     "elr+": Method("elr.elr_plus", "elr with two networks and mixup, for longer runs."),
     "unicon": Method("unicon.unicon", "For heavy noise on many images of even classes.", _SELECTOR),
-    "sop": Method("sop.sop", "As cheap as ce, when a minority of the labels is wrong."),
+    "sop": Method("sop.sop", "As cheap as ce. A good first try when time is short."),
     "sop+": Method("sop.sop_plus", "sop with strong augmentation, for long runs on images."),
     "pes": Method("pes.pes", "Stops early, then trains on the labels it agrees with.", _SELECTOR),
     "pes-semi": Method("pes.pes_semi", "pes that also learns from the other rows.", _SELECTOR),
@@ -60,7 +60,7 @@ METHODS = {
     "cores-star": Method("cores.cores_star", "cores, then a semi-supervised network.", _SELECTOR),
     "promix": Method("promix.promix", "The best published on CIFAR-N. The costliest.", _SELECTOR),
     "mede": Method(
-        "mede.mede", "A denoiser picks the labels to trust. Nothing to tune.", ("noise_rate",)
+        "mede.mede", "A denoiser picks the labels to trust. A good first try.", ("noise_rate",)
     ),
 }
 
