@@ -84,6 +84,14 @@ def test_a_misspelling_suggests_its_name_where_the_row_could_be_either(iris):
     assert labelsift.audit(iris, label="species").findings.suggested[70] == "versicolor"
 
 
+@pytest.mark.parametrize("row", [5, 20, 40])
+def test_a_repeated_wrong_row_is_wrong_in_an_otherwise_clean_set(iris, row):
+    iris.loc[row, "species"] = "virginica"
+    table = pd.concat([iris, iris.loc[[row] * 9]], ignore_index=True)
+    wrong = labelsift.audit(table, label="species").wrong
+    assert wrong.nonzero()[0].tolist() == [row, *range(150, 159)]
+
+
 @pytest.mark.parametrize("size", [1, 2, 4])
 def test_a_tiny_real_class_far_from_the_rest_is_not_wrong(iris, size):
     rare = iris[:size].assign(species="gigantea")

@@ -76,7 +76,8 @@ def _flagrancy(meta: MetaFeatures) -> np.ndarray:
     """
     nearly_clean = np.interp(meta.whole["final disagreement"] ** 2, [0.04, 0.06], [1, 0])
     firm = (meta.rows["highest margin"] < -0.45) & (meta.rows["final doubt"] > 3)
-    return np.float32(1.6 * nearly_clean) * firm * meta.whole.get("kernel ran", 0)
+    firmness = np.interp(meta.rows["highest margin"], [-1, -0.8], [2.6, 1.6]).astype(np.float32)
+    return np.float32(nearly_clean) * firmness * firm * meta.whole.get("kernel ran", 0)
 
 
 def _may_be_a_rare_class(evidence: Evidence) -> np.ndarray:
