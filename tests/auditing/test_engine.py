@@ -181,3 +181,9 @@ def test_very_few_rows(rows):
 def test_the_same_input_gives_the_same_result(iris):
     first, second = (labelsift.audit(iris, label="species") for _ in range(2))
     assert np.array_equal(first.p_wrong, second.p_wrong)
+
+
+def test_a_running_clock_is_left_out_but_a_duration_is_not(iris):
+    clock = np.arange(len(iris)) * 0.25
+    table = iris.assign(time=clock, growing_time=np.random.default_rng(0).permutation(clock))
+    assert labelsift.audit(table, label="species").ignored_columns == {"time": "it is a time stamp"}

@@ -15,6 +15,7 @@ LABEL_WORDS = {"label", "labels", "class", "target", "category", "y"}
 _ID_WORDS = {"id", "uid", "uuid", "guid", "idx", "key", "identifier", "rowid", "rownum", "sku"}
 _ID_NAMES = {"index", "row", "row number", "no", "nr", "unnamed 0", "index level 0", "serial"}
 _TIME_WORDS = {"timestamp", "ts", "epoch", "created", "updated", "unixtime"}
+_CLOCK_WORDS = _TIME_WORDS | {"time", "t", "elapsed", "seconds", "sec", "secs"}
 _DAY = 86_400
 
 
@@ -91,7 +92,9 @@ def _number_reason(
     if unique and since_1970 and (_is_ordered(values) or not _TIME_WORDS.isdisjoint(words)):
         return "it is a time stamp"
     if (distinct != np.round(distinct)).any():
-        return None
+        # A duration can be a fair input, but not one that only ever rises down the file.
+        clock = unique and not _CLOCK_WORDS.isdisjoint(words) and _is_ordered(values)
+        return "it is a time stamp" if clock else None
     if unique and np.ptp(np.diff(distinct)) == 0:
         return "it is a row number"
     long_codes = distinct[0] >= 1e7 and distinct[-1] < 10 * distinct[0] and distinct[-1] >= 1e9
