@@ -11,9 +11,7 @@ from labelsift.api.result import Audit
 from labelsift.common.errors import InputError
 from labelsift.data import read_dataset
 from labelsift.deep import require_torch
-from labelsift.denoiser.trajectories import Trajectories
-
-LEAST_EPOCHS = 3
+from labelsift.denoiser.trajectories import LEAST_EPOCHS, Trajectories
 
 
 class Recorder:

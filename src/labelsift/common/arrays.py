@@ -50,3 +50,11 @@ def hash_rows(matrix: np.ndarray) -> np.ndarray:
     bits = (matrix.astype(np.float32, copy=False) + np.float32(0)).view(np.uint32)
     factors = np.random.default_rng(0).integers(1 << 63, size=bits.shape[1], dtype=np.uint64)
     return np.einsum("ij,j->i", bits, factors * np.uint64(2) + np.uint64(1), dtype=np.uint64)
+
+
+def place_in_class(codes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """For each row, how many of its class come before it, lowest score first."""
+    order = np.lexsort((scores, codes))
+    places = np.empty(len(codes), np.intp)
+    places[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
+    return places

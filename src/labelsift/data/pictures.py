@@ -73,3 +73,12 @@ def open_picture(cell: Cell, side: int) -> "Image | None":
         return picture.convert("RGB")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return None
+
+
+def square_picture(cell: Cell, side: int) -> "Image | None":
+    """`open_picture`, scaled to that side each way."""
+    if not (picture := open_picture(cell, side)):
+        return None
+    from PIL.Image import Resampling
+
+    return picture.resize((side, side), Resampling.BICUBIC, reducing_gap=3)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from labelsift.common.arrays import place_in_class
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress
 from labelsift.data import Column, Dataset
@@ -16,7 +17,6 @@ from labelsift.deep.inputs import Images, Inputs
 from labelsift.deep.networks import input_statistics
 from labelsift.deep.training import fit
 from labelsift.features import Featurizer
-from labelsift.train.cleaning import place_in_class
 from labelsift.train.fitting import left_out, without_empty_classes
 from labelsift.train.holdout import holding_keys
 from labelsift.train.model import Model

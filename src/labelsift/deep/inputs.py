@@ -12,7 +12,7 @@ from torch import Tensor
 from labelsift.common.errors import InputError
 from labelsift.common.parallel import thread_map
 from labelsift.common.progress import Progress, silent
-from labelsift.data.pictures import open_picture, picture_bytes
+from labelsift.data.pictures import picture_bytes, square_picture
 from labelsift.deep.augment import augment, fmix_mask, jitter
 from labelsift.deep.hardware import Hardware
 from labelsift.deep.sending import send
@@ -149,17 +149,14 @@ class Images(Inputs):
 
     def _decoded(self, rows: Tensor) -> Tensor:
         """An image that cannot be read is grey."""
-        from PIL import Image
-
         side = self.shape[1]
         pixels = np.full((len(rows), side, side, 3), _GREY, np.uint8)
         cells = self.values[rows.numpy()]
 
         def decode(start: int) -> None:
             for place in range(start, min(start + 32, len(cells))):
-                if picture := open_picture(cells[place], side):
-                    square = picture.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3)
-                    pixels[place] = np.asarray(square)
+                if picture := square_picture(cells[place], side):
+                    pixels[place] = np.asarray(picture)
 
         list(thread_map(decode, range(0, len(cells), 32)))
         return torch.from_numpy(pixels)

@@ -12,7 +12,7 @@ from labelsift.deep.learner import Learner
 from labelsift.deep.losses import cross_entropy, entropy
 from labelsift.deep.recording import Trajectories, TrajectoryRecorder
 from labelsift.deep.run import Run
-from labelsift.deep.swapping import LEAST_TRAJECTORY
+from labelsift.denoiser.trajectories import LEAST_EPOCHS
 
 Loss = Callable[[Learner, Batch], Tensor]
 PairLoss = Callable[[Batch], Iterable[Tensor]]
@@ -98,7 +98,7 @@ def record_trajectories(
             recorder.update(batch.index, logits)
         return cross_entropy(logits, batch.labels)
 
-    count = max(count, LEAST_TRAJECTORY)
+    count = max(count, LEAST_EPOCHS)
     for _ in run.epochs(learner, stage="recording", count=count, final=final):
         single(run, learner, loss)
         if eval_mode:

@@ -8,9 +8,7 @@ from torch import Tensor
 from labelsift.deep import selectors
 from labelsift.deep.recording import TrajectoryRecorder
 from labelsift.deep.selectors import Split
-
-LEAST_TRAJECTORY = 3
-"""The epochs that the denoiser needs."""
+from labelsift.denoiser.trajectories import LEAST_EPOCHS
 
 
 class MetaSelector:
@@ -28,7 +26,7 @@ class MetaSelector:
 
     def split(self) -> Split | None:
         """None until it has seen enough."""
-        if self._split is None and self._recorder.epochs >= LEAST_TRAJECTORY:
+        if self._split is None and self._recorder.epochs >= LEAST_EPOCHS:
             self._split = selectors.meta(self._recorder.trajectories(), self._labels)
         return self._split
 

@@ -14,7 +14,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from labelsift.common.arrays import sigmoid
+from labelsift.common.arrays import place_in_class, sigmoid
 from labelsift.common.atomic import atomic
 from labelsift.common.errors import InputError
 from labelsift.common.network import Network
@@ -116,10 +116,7 @@ class MetaDenoiser:
         if not 0 <= tau <= 1:
             raise InputError(f"tau is a share from 0 to 1, such as 0.6, not {tau}.")
         groups = np.unique(labels, return_inverse=True)[1] * per_class
-        order, sizes = np.lexsort((-log_odds, groups)), np.bincount(groups)
-        places = np.arange(len(order)) - np.repeat(sizes.cumsum() - sizes, sizes)
-        mask = np.zeros(len(order), bool)
-        mask[order] = places < np.repeat(np.round(tau * sizes), sizes)
+        mask = place_in_class(groups, -log_odds) < np.round(tau * np.bincount(groups))[groups]
         return Selection(mask, sigmoid(log_odds), float(tau), estimated)
 
     def _log_odds(

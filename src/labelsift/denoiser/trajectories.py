@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+LEAST_EPOCHS = 3
+"""What the shipped denoiser needs to judge a run."""
+
 
 class Trajectories(NamedTuple):
     """Each array is (rows, epochs), and the first three are float32."""

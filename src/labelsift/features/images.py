@@ -8,7 +8,7 @@ from labelsift.common.arrays import unit_rows
 from labelsift.common.errors import InputError, missing_extra
 from labelsift.common.parallel import blocks, thread_map
 from labelsift.common.progress import Progress, silent
-from labelsift.data.pictures import Cell, open_picture, picture_bytes
+from labelsift.data.pictures import Cell, open_picture, picture_bytes, square_picture
 from labelsift.features.cache import Batches, cached_embeddings, content_key
 from labelsift.features.models import has_gpu, identity, model_file, open_session
 
@@ -61,12 +61,9 @@ def embed_images(
 
 
 def _patches(cell: Cell, side: int, patch: int) -> np.ndarray:
-    from PIL import Image
-
     grid = side // patch
     tokens = np.zeros((1 + grid * grid, 3 * patch * patch), np.float32)
-    if picture := open_picture(cell, side):
-        picture = picture.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3)
+    if picture := square_picture(cell, side):
         pixels = (np.asarray(picture, np.float32) - _MEAN) / _DEVIATION
         cut = pixels.reshape(grid, patch, grid, patch, 3).transpose(0, 2, 4, 1, 3)
         tokens[1:] = cut.reshape(grid * grid, -1)

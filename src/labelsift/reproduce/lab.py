@@ -66,12 +66,13 @@ class Lab:
     def result(self, cell: Cell, seed: int) -> Result:
         if result := self.finished(cell, seed):
             return result
-        task, given = self.task(cell, seed), self._handed_over(cell, seed)
+        task = self.task(cell, seed)
+        given = self._handed_over(cell, seed, task)
         some = np.arange(min(len(task.test[1]), _WATCHED))
         watch = (task.test[0].take(some), task.test[1][some]) if cell.recipe == "nts" else None
         started = time.process_time()
         ran: list[Epoch] = []
-        fitted = self._fit(cell, seed, cell.method, watch=watch, on_epoch=ran.append, **given)
+        fitted = self._fit(cell, seed, task, cell.method, watch=watch, on_epoch=ran.append, **given)
         processor = time.process_time() - started if len(ran) == len(fitted.log) else None
         inputs, truth = task.test
         scores = {n: np.mean(each.predict(inputs) == truth) for n, each in fitted.networks.items()}
@@ -100,10 +101,8 @@ class Lab:
     def trajectories(self, data: str, noise: str, seed: int) -> tuple[Trajectories, np.ndarray]:
         """Of MeDe's recorded run on a noisy set, and the mask of its right labels."""
         cell = Cell(data, noise, "mede")
-        path, clean = (
-            self._path("trajectories", cell, seed, ".safetensors"),
-            self.task(cell, seed).clean,
-        )
+        path, task = self._path("trajectories", cell, seed, ".safetensors"), self.task(cell, seed)
+        clean = task.clean
         assert clean is not None
         if path.exists():
             try:
@@ -115,7 +114,7 @@ class Lab:
         def recording(run: Run) -> None:
             recorded.append(record_trajectories(run, run.length, final=True))
 
-        self._fit(cell, seed, recording)
+        self._fit(cell, seed, task, recording)
         arrays = {name: np.ascontiguousarray(v) for name, v in recorded[0]._asdict().items()}
         self._store(path, save(arrays, {"format_version": str(FORMAT_VERSION)}))
         self._discard_checkpoints(cell, seed)
@@ -126,11 +125,11 @@ class Lab:
         share = recipes.held_share(cell, self.scale)
         return Task.of(self._load(cell.data), cell, seed, share, self.scale.side or 224)
 
-    def _handed_over(self, cell: Cell, seed: int) -> dict[str, Any]:
+    def _handed_over(self, cell: Cell, seed: int, task: Task) -> dict[str, Any]:
         """What a cell takes from stages that others share."""
         if cell.method == "dmi" and cell.recipe == "nts":
             self.result(first := replace(cell, method="ce"), seed)
-            return {"start": self._fit(first, seed, "ce").networks["NT"].networks[0]}
+            return {"start": self._fit(first, seed, task, "ce").networks["NT"].networks[0]}
         if cell.source is None:
             return {}
         feature: Any = cell.feature
@@ -138,8 +137,7 @@ class Lab:
         trajectories, clean = self.trajectories(cell.data, cell.noise, seed)
         return {"denoiser": denoiser, "trajectories": trajectories, "tau": float(clean.mean())}
 
-    def _fit(self, cell: Cell, seed: int, method: Any, **more: Any) -> Fitted:
-        task = self.task(cell, seed)
+    def _fit(self, cell: Cell, seed: int, task: Task, method: Any, **more: Any) -> Fitted:
         return fit(
             task.inputs,
             task.labels,

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from labelsift.auditing import Judgement
+from labelsift.common.arrays import place_in_class
 
 AS_IS, REWEIGHT, DROP, RELABEL, STUDENT = "as is", "reweight", "drop", "relabel", "student"
 KEPT_PER_CLASS = 5
@@ -69,11 +70,3 @@ class Cleaner:
         """Those in which the audit flags nearly every row."""
         flagged = np.bincount(self.codes, self._flagged)
         return np.flatnonzero(flagged > 0.9 * np.bincount(self.codes))
-
-
-def place_in_class(codes: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """For each row, how many of its class come before it, lowest score first."""
-    order = np.lexsort((scores, codes))
-    places = np.empty(len(codes), np.intp)
-    places[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
-    return places

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from labelsift.common.arrays import place_in_class
 from labelsift.data import Dataset, row_keys
-from labelsift.train.cleaning import KEPT_PER_CLASS, place_in_class
+from labelsift.train.cleaning import KEPT_PER_CLASS
 
 
 def holding_keys(dataset: Dataset) -> np.ndarray:
