@@ -1,6 +1,7 @@
 """Every experiment, on tiny made-up sets in place of the public ones."""
 
 import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -130,3 +131,15 @@ def test_the_command(shared_data, tmp_path):
         run("mede-cifar-n --row sigua")
     with pytest.raises(InputError, match="neither stl10_binary"):
         run("mede-stl10")
+
+
+def test_runs_and_recordings_of_format_1_are_taken_up(lab):
+    lab, said = lab
+    shutil.copytree(Path(__file__).with_name("format1"), lab.out)
+    experiment = EXPERIMENTS["mede-cifar-n"].only(["ce", "mede-c"], ["worst"])
+    table = run_experiment(lab, "mede-cifar-n", experiment).table
+    assert [line[1] for line in table[1:]] == ["15.0 [77.69]", "20.0 [94.89]"] and not said
+
+    other_feature = EXPERIMENTS["mede-cifar-n"].only(["mede-l"], ["worst"])
+    run_experiment(lab, "mede-cifar-n", other_feature)
+    assert len(said) == 1 and "recorded" not in said[0]
