@@ -47,3 +47,34 @@ def test_a_checkpoint_of_format_1_resumes(name, tmp_path):
     fitted = fit(inputs, labels, method, **choices)
     assert ran == fitted.log[-1:] and len(fitted.log) >= 3
     assert np.mean(fitted.predict(inputs) == labels) > 0.95
+
+
+def epochs_run(inputs, labels, folder, **choices):
+    ran = []
+    choices |= {"network": "linear", "epochs": 1, "batch_size": 1_024, "checkpoints": folder}
+    fit(inputs, labels, on_epoch=ran.append, **choices)
+    return len(ran)
+
+
+@pytest.mark.parametrize("make", [table, pixels])
+def test_an_edit_to_one_row_starts_the_run_afresh(make, tmp_path):
+    (inputs, labels), held_out, counts = make(2_100), make(30), []
+    for edited in (inputs[2_099], held_out[0][29], inputs[:0]):
+        counts.append(epochs_run(inputs, labels, tmp_path, held_out=held_out))
+        edited += 1
+    assert [*counts, epochs_run(inputs, labels, tmp_path, held_out=held_out)] == [1, 1, 1, 0]
+
+
+def test_streamed_files_count_by_their_content_and_not_their_place(tmp_path):
+    images, labels = files(120)
+
+    def run_from(name):
+        (tmp_path / name).mkdir(exist_ok=True)
+        paths = np.array([tmp_path / name / f"{row}.ppm" for row in range(120)])
+        for path, content in zip(paths, images.values, strict=True):
+            path.write_bytes(content)
+        return epochs_run(Images(paths, images.shape), labels, tmp_path / "run", validation=0)
+
+    assert [run_from("first"), run_from("copy")] == [1, 0]
+    images.values[119] = images.values[118]
+    assert run_from("copy") == 1

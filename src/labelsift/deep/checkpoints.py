@@ -29,10 +29,12 @@ class Checkpoint:
     A run resumes by replay: its method starts from the top, each thing gets its saved state as
     it is kept, and the finished epochs are skipped. `restore` then undoes whatever the method did
     to those things between its stages.
+
+    `inputs` are the digests of the run's rows. A file that names others is passed over.
     """
 
-    def __init__(self, path: Path | None, writes: bool) -> None:
-        self._path, self._writes = path, writes
+    def __init__(self, path: Path | None, inputs: list[str], writes: bool) -> None:
+        self._path, self._inputs, self._writes = path, inputs, writes
         self._things: list[Tensor | Stateful] = []
         self._saved: dict[str, Tensor] = {}
         self.about: dict[str, Any] = {}
@@ -59,7 +61,8 @@ class Checkpoint:
                 {"": thing} if isinstance(thing, Tensor) else thing.state_dict()
             ).items()
         }
-        metadata = {"labelsift_run": json.dumps(about | {"format_version": FORMAT_VERSION})}
+        about = about | {"format_version": FORMAT_VERSION, "inputs": self._inputs}
+        metadata = {"labelsift_run": json.dumps(about)}
         with atomic(self._path) as draft:
             try:
                 save_file(portable(tensors), draft, metadata)
@@ -90,6 +93,8 @@ class Checkpoint:
             raise self._unusable() from error
         if version > FORMAT_VERSION:
             raise InputError(f"The checkpoint {path} needs a newer labelsift.")
+        if self.about.get("inputs", self._inputs) != self._inputs:
+            self.about, self._saved = {}, {}
 
     def _unusable(self) -> InputError:
         return InputError(

@@ -12,7 +12,7 @@ from torch import Tensor
 from labelsift.common.errors import InputError
 from labelsift.common.parallel import thread_map
 from labelsift.common.progress import Progress, silent
-from labelsift.data.pictures import picture_bytes, square_picture
+from labelsift.data.pictures import square_picture
 from labelsift.deep.augment import augment, fmix_mask, jitter
 from labelsift.deep.hardware import Hardware
 from labelsift.deep.sending import send
@@ -118,7 +118,7 @@ class Images(Inputs):
         """With the statistics of these images, unless it has some."""
         if self.statistics:
             return self
-        sample = self.fetch(_sample(len(self), _SAMPLE * 32 // self.shape[1])).float() / 255
+        sample = self.fetch(spread(len(self), _SAMPLE * 32 // self.shape[1])).float() / 255
         deviation, mean = torch.std_mean(sample, dim=(0, 2, 3))
         return replace(self, statistics=(mean.tolist(), deviation.clamp(min=0.01).tolist()))
 
@@ -179,13 +179,6 @@ def as_inputs(values: Any) -> Inputs:
     return Rows(tensor.float())
 
 
-def content(inputs: Inputs) -> bytes:
-    """Enough of the inputs to tell one data set from another."""
-    if isinstance(inputs, Images) and inputs.streamed:
-        return b"".join(picture_bytes(cell) for cell in inputs.values[_sample(len(inputs), 100)])
-    return inputs.fetch(_sample(len(inputs), _SAMPLE)).cpu().numpy().tobytes()
-
-
 def _from_array(values: Any) -> Tensor:
     try:
         return torch.from_numpy(np.require(values, requirements=("C", "W")))
@@ -195,5 +188,6 @@ def _from_array(values: Any) -> Tensor:
         ) from error
 
 
-def _sample(rows: int, most: int) -> Tensor:
+def spread(rows: int, most: int) -> Tensor:
+    """Up to `most` row numbers, evenly apart."""
     return torch.arange(0, rows, -(-rows // most))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from labelsift.deep.checkpoints import Checkpoint
 from labelsift.deep.ensemble import Ensemble
-from labelsift.deep.inputs import content
+from labelsift.deep.identity import digest, sample
 from labelsift.deep.methods import METHODS
 from labelsift.deep.networks import Network
 from labelsift.deep.plan import Plan
@@ -27,6 +28,12 @@ class School:
     folder: Path | None
     """For checkpoints."""
 
+    @cached_property
+    def _inputs(self) -> list[str]:
+        """Digests of the rows that decide the result, if there are checkpoints to compare."""
+        parts = [self.job.inputs, *([self.validation.inputs] if self.validation else [])]
+        return [digest(part) for part in parts] if self.folder else []
+
     def train(self, plan: Plan, labels: Tensor, role: str = "") -> Run:
         path = None
         if self.folder:
@@ -36,8 +43,8 @@ class School:
                 *([self.validation.labels] if self.validation else []),
             ]
             data = [each.cpu().numpy().tobytes() for each in marks]
-            path = self.folder / f"{plan.fingerprint(content(self.job.inputs), *data)}.safetensors"
-        checkpoint = Checkpoint(path, writes=self.job.hardware.rank == 0)
+            path = self.folder / f"{plan.fingerprint(sample(self.job.inputs), *data)}.safetensors"
+        checkpoint = Checkpoint(path, self._inputs, writes=self.job.hardware.rank == 0)
         referee = Referee(self.validation, self.watched)
         run = Run(self.job, labels, plan.settings, referee, checkpoint, role)
         plan.method.function(run, **plan.options)
