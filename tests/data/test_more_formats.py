@@ -12,6 +12,7 @@ import pytest
 
 from labelsift import InputError
 from labelsift.data import input_files, make_edits, read_dataset, reread, write_fixed
+from labelsift.data.formats import workbook_trial
 from labelsift.data.formats.parquet import shard_files
 from labelsift.data.writing import default_output
 
@@ -77,6 +78,18 @@ def test_other_workbooks_are_read_and_fixed_as_xlsx(tmp_path, content, name):
     assert copy.labels.given.tolist() == ["émeu", *dataset.labels.given[1:]]
     book = openpyxl.load_workbook(tmp_path / "fixed.xlsx")
     assert book.sheetnames == ["Legend", "Pets"] and book["Pets"]["D5"].data_type == "s"
+
+
+@pytest.mark.parametrize("damage", [{3072: 187, 3541: 158, 3745: 20}, {3191: 237}])
+def test_an_xls_file_on_which_its_reader_aborts_or_stalls(tmp_path, monkeypatch, capfd, damage):
+    content = bytearray((Path(__file__).parent / "samples" / "pets.xls").read_bytes())
+    for position, byte in damage.items():
+        content[position] = byte
+    (tmp_path / "p.xls").write_bytes(content)
+    monkeypatch.setattr(workbook_trial, "_SECONDS", 0.5)
+    with pytest.raises(InputError, match="damaged"):
+        read_dataset(tmp_path / "p.xls", label="species")
+    assert not capfd.readouterr().err
 
 
 @pytest.mark.parametrize("size", [0, 3_700])

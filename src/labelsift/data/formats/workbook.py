@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from labelsift.common.errors import InputError
 from labelsift.data import arrow
 from labelsift.data.edits import Edits, NewLabel, Written
-from labelsift.data.formats import sheet_xml
+from labelsift.data.formats import BY_SUFFIX, sheet_xml, workbook_trial
 from labelsift.data.formats.grid import fill_table
 from labelsift.data.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, MIN_ROWS, check_limit
 from labelsift.data.names import (
@@ -82,18 +82,23 @@ def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[fastexcel.ExcelReader]:
+    damaged = InputError(
+        f"{path.name} is damaged or too large, has a password or is no workbook. "
+        "Save it again as .xlsx."
+    )
     try:
-        if path.suffix.lower() != ".xls" or zipfile.is_zipfile(path):  # an xls file is not packed
+        suffix = path.suffix.lower()
+        if suffix != ".xls" or zipfile.is_zipfile(path):  # an xls file is not packed
             _check_size(path)
+        # Only an xlsx file's sheets can be measured without reading them.
+        if BY_SUFFIX[suffix] != "workbook" and not workbook_trial.can_be_read(path):
+            raise damaged
         yield fastexcel.read_excel(path)
     except BaseException as error:
         # A file that is cut short can make the Rust reader panic, with a class that has no home.
         if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
             raise
-        raise InputError(
-            f"{path.name} is damaged or too large, has a password or is no workbook. "
-            "Save it again as .xlsx."
-        ) from error
+        raise damaged from error
 
 
 def _check_size(path: Path) -> None:
