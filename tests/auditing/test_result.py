@@ -69,7 +69,7 @@ def test_an_audit_stored_in_format_1_opens():
 
 def test_saving_never_overwrites_a_users_own_files(result, tmp_path):
     (tmp_path / "summary.json").write_text("mine")
-    with pytest.raises(InputError, match="no audit folder"):
+    with pytest.raises(InputError, match="no part of an audit"):
         result.save(tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 

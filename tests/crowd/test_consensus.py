@@ -165,9 +165,9 @@ def test_inputs_of_every_kind_survive_the_labelled_table(tmp_path):
 
 def test_saving_never_overwrites_a_users_files(crowd, result, tmp_path):
     crowd[0][PEOPLE].to_csv(path := tmp_path / "annotators.csv", index=False)
-    with pytest.raises(InputError, match="already has"):
+    with pytest.raises(InputError, match="no part of a consensus"):
         result.save(tmp_path)
-    with pytest.raises(InputError, match="change their input"):
+    with pytest.raises(InputError, match="change the input"):
         consensus(path, PEOPLE).save(tmp_path)
     assert list(tmp_path.iterdir()) == [path]
 

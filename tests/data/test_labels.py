@@ -1,11 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
 
-from labelsift import InputError
-from labelsift.data import match_probs, read_dataset
+from labelsift import InputError, audit, compare, consensus
+from labelsift.data import match_probs, read_dataset, reread
 
 
 def labels_of(y):
@@ -139,3 +141,76 @@ def test_bad_probs_are_refused(codes, probs, spoil, message):
 
 def test_binned_numbers_are_classes():
     assert labels_of(pd.cut(pd.Series(range(12)), [-1, 5, 11])).classes == ["(-1, 5]", "(5, 11]"]
+
+
+RNG = np.random.default_rng(0)
+AGES = RNG.integers(18, 81, 600)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        AGES,
+        RNG.normal(170, 9, 2_000).round(),
+        RNG.lognormal(4, 0.5, 5_000).round() * 1_000,
+        np.r_[RNG.integers(100, 400, 4_000) * 500, RNG.integers(50_000, 200_000, 300)],
+        pd.Series(RNG.integers(60, size=600), name="Age (years)"),
+        [f"${age * 100:,}" for age in RNG.normal(40, 9, 600).round().astype(int)] + ["NA"],
+    ],
+)
+def test_whole_amounts_are_refused(y):
+    with pytest.raises(InputError, match=r"continuous target.*Categorical"):
+        labels_of(y)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        RNG.integers(1_000, size=8_000),
+        RNG.integers(100, 160, 600),
+        pd.Series(RNG.integers(1, 6, 600), name="score"),
+        RNG.normal(1990, 8, 600).round(),
+        RNG.choice(RNG.integers(1_000, 99_999, 80), 600),
+        np.repeat(np.delete(np.arange(60), 55), 100 // np.arange(1, 60)),
+        [f"{age:03}" for age in AGES],
+        pd.Series(AGES, name="product_code"),
+        pd.Categorical(AGES),
+        pd.Series(AGES, dtype="category", name="age"),
+    ],
+)
+def test_whole_numbers_that_are_classes(y):
+    assert len(labels_of(y).classes) == len(set(y))
+
+
+def test_keeping_the_label_insists_on_classes(tmp_path):
+    table = pd.DataFrame({"x": AGES / 7, "age": AGES, "again": AGES[::-1]})
+    table.to_csv(path := tmp_path / "people.csv", index=False)
+    with pytest.raises(InputError, match="add --keep 'age'"):
+        read_dataset(path, label="age")
+    source = read_dataset(path, label="age", keep="Age").source
+    # An audit from before such columns were refused has no `keep`, and must still open.
+    assert len(reread(replace(source, options={})).labels.classes) == 63
+    with pytest.raises(InputError, match="add --keep 'age'"):
+        consensus(table[["age", "again"]], ["age", "again"])
+    assert len(consensus(table[["age", "again"]], ["age", "again"], keep="age").labels) == 600
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_probs_may_be_saved_with_their_row_numbers(codes, probs, tmp_path, first):
+    table = pd.DataFrame(probs, np.arange(90) + first, ["a", "b", "c"])
+    table.to_csv(tmp_path / "p.csv")
+    matrix, _ = match_probs(tmp_path / "p.csv", labels_of(np.array(["a", "b", "c"])[codes]))
+    np.testing.assert_allclose(matrix, probs, atol=1e-6)
+
+
+def test_one_column_may_be_named_after_the_first_class():
+    matrix, _ = match_probs({"p_cat": [0.6, 0.5] * 6}, labels_of(["cat", "dog"] * 6))
+    np.testing.assert_allclose(matrix[0], [0.6, 0.4], atol=1e-6)
+
+
+def test_probs_and_predictions_in_another_order_of_the_index_are_refused(codes, probs):
+    y = pd.Series(codes)
+    with pytest.raises(InputError, match="different orders"):
+        audit(y=y, probs=pd.DataFrame(probs)[::-1])
+    with pytest.raises(InputError, match="different orders"):
+        compare(y, {"ours": y[::-1]})

@@ -217,11 +217,11 @@ def test_outputs_that_are_refused(pets, save, photos, tmp_path):
     table, folder = read_dataset(save(pets, "p.csv"), label="species"), read_dataset(photos)
     (tmp_path / "link.csv").symlink_to("p.csv")
     for dataset, out, message in [
-        (table, "p.csv", "is the input"),
-        (table, "link.csv", "is the input"),
+        (table, "p.csv", "change the input"),
+        (table, "link.csv", "change the input"),
         (table, "o.xlsx", "Name it o.csv"),
         (table, "photos", "is a folder"),
-        (folder, "photos/train/fixed", "inside the input"),
+        (folder, "photos/train/fixed", "change the input"),
         (folder, ".", "exists already"),
     ]:
         with pytest.raises(InputError, match=message):

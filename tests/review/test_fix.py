@@ -95,7 +95,7 @@ def test_a_changed_input_is_refused(audited, command, tmp_path):
 @pytest.mark.parametrize(
     ("out", "auto", "message"),
     [
-        ("pets.csv", "drop", "is the input"),
+        ("pets.csv", "drop", "change the input"),
         ("audit/findings.csv", "drop", "part of the audit"),
         ("fixed.csv", None, "nothing to apply"),
         ("fixed.csv", "yes", "'relabel' or 'drop'"),

@@ -12,10 +12,9 @@ import pytest
 
 import labelsift
 from labelsift import Audit, InputError
-from labelsift.auditing.folder import DECISIONS, EVIDENCE, FINDINGS, REPORT, SUMMARY
+from labelsift.auditing.folder import DECISIONS, EVIDENCE, FINDINGS, REPORT, ROWS, SUMMARY
 from labelsift.review.decision_file import BACKUP
 from labelsift.review.decisions import Decision, DecisionStore
-from labelsift.review.inputs import FILE_NAME as ROWS
 from labelsift.review.inputs import find_inputs
 from labelsift.review.server import create_app
 

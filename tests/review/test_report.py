@@ -10,7 +10,7 @@ from PIL import Image
 from labelsift.data import Column, Dataset, Source
 from labelsift.review.cards import Cards
 from labelsift.review.folder import save_audit
-from labelsift.review.inputs import find_inputs, keep_inputs
+from labelsift.review.inputs import find_inputs
 from labelsift.review.projection import plane
 from labelsift.review.report import report_html, write_report
 
@@ -104,7 +104,7 @@ def test_data_from_memory_are_kept_for_the_review(made_up_audit, tmp_path):
         Column("weight", "number", np.array([1, np.nan, 3])),
         Column("embedding", "vector", np.ones((3, 384))),
     ]
-    keep_inputs(audit, Dataset(columns, audit.labels), tmp_path)
+    save_audit(audit, Dataset(columns, audit.labels), tmp_path, {})
     kept = find_inputs(audit, tmp_path)[0].columns
     np.testing.assert_equal([vars(c) for c in kept], [vars(c) for c in columns[:3]])
     save_audit(audit, None, tmp_path, {})

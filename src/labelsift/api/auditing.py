@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from labelsift.api.result import Audit
 from labelsift.auditing import assess, load_assessment
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress, silent
-from labelsift.data import match_probs, read_dataset
+from labelsift.data import frames, match_probs, read_dataset
 from labelsift.denoiser import Denoiser
 from labelsift.features import Featurizer
 from labelsift.review.decisions import read_decisions
@@ -75,7 +74,7 @@ def audit(
         "progress": progress,
     }
     if ray:
-        if not isinstance(data, str | PathLike) or y is not None or probs is not None:
+        if not frames.is_path(data) or y is not None or probs is not None:
             raise InputError(
                 "Ray reads Parquet files that hold the labels. Give their path and --label, "
                 "without y or --probs."
@@ -89,6 +88,7 @@ def audit(
 
     dataset = read_dataset(data, y, **reading)
     if probs is not None:
+        frames.check_order(y if frames.pandas_index(data) is None else data, probs, "probs")
         probs, labels = match_probs(probs, dataset.labels)
         dataset = replace(dataset, labels=labels)
     return Audit(assess(dataset, probs=probs, **judging), dataset)
@@ -96,5 +96,5 @@ def audit(
 
 def load(folder: Path | str) -> Audit:
     """Open a stored audit, with what the decisions in its folder have taught."""
-    audited = load_assessment(folder)
-    return Audit(audited, folder=Path(folder), decisions=read_decisions(folder, audited))
+    audited = load_assessment(folder := Path(folder).expanduser())
+    return Audit(audited, folder=folder, decisions=read_decisions(folder, audited))

@@ -1,16 +1,16 @@
 """Compare models' predictions on a noisy test set."""
 
 from collections.abc import Mapping, Sequence
-from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from labelsift.common.errors import InputError
-from labelsift.data import Labels, csv_cell, read_dataset, read_inputs
-from labelsift.data.frames import is_frame
-from labelsift.data.labels import class_key
+from labelsift.data import Labels, csv_cell, read_inputs
+from labelsift.data.frames import check_order, is_frame, is_path
+from labelsift.data.labels import class_key, labels_from_y
 from labelsift.data.names import listing
+from labelsift.data.reading import read_labels
 from labelsift.train.comparison import Comparison, rank
 from labelsift.train.predictions import PREDICTED
 
@@ -35,12 +35,12 @@ def compare(
         sheet: The sheet of a workbook.
         encoding: The encoding of a text file.
     """
-    if label is None and not _is_path(data) and not is_frame(data):
-        labels = read_dataset(None, data).labels
+    if label is None and not is_path(data) and not is_frame(data):
+        labels = labels_from_y(data, as_classes=True)
     else:
-        labels = read_dataset(data, label=label, sheet=sheet, encoding=encoding).labels
+        labels = read_labels(data, label, sheet, encoding)[0]
     if not isinstance(predictions, Mapping):
-        if _is_path(predictions) or not all(map(_is_path, predictions)):
+        if is_path(predictions) or not all(map(is_path, predictions)):
             raise InputError("Give the predictions as a dict by model name, or a list of files.")
         predictions = {str(path): path for path in predictions}
     if not predictions:
@@ -48,6 +48,7 @@ def compare(
 
     labelled, right, notes = labels.codes >= 0, {}, []
     for name, given in predictions.items():
+        check_order(data, given, str(name))
         predicted = _read_predictions(given, label)
         if len(predicted) != len(labelled):
             raise InputError(
@@ -73,13 +74,9 @@ def compare(
     return Comparison(standings, int(labelled.sum()), tuple(notes))
 
 
-def _is_path(value: Any) -> bool:
-    return isinstance(value, str | PathLike)
-
-
 def _read_predictions(given: Any, label: str | None) -> np.ndarray:
     """As text. A table without a `predicted` column may have one named like the label."""
-    if not _is_path(given) and not is_frame(given):
+    if not is_path(given) and not is_frame(given):
         if np.ndim(given) != 1:
             raise InputError("Predictions are one class for each row, not probabilities.")
         given = {PREDICTED: given}

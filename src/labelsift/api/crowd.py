@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from labelsift.crowd.items import read_items
 from labelsift.crowd.reading import Layout, join_inputs, read_votes
 from labelsift.crowd.settling import from_votes, labels_of, with_inputs
 from labelsift.data import Dataset, frames
+from labelsift.data.choosing import as_list, is_kept
 from labelsift.data.table import Request
 from labelsift.data.votes import Votes
 from labelsift.features import Featurizer
@@ -62,7 +62,7 @@ def consensus(
 
     The other arguments are those of `labelsift.audit`; `sheet` and `encoding` are for `data`.
     """
-    layout = Layout(_listed(annotators), item, label, _listed(abstain))
+    layout = Layout(_listed(annotators), item, label, _listed(abstain), keep)
     votes, table = read_votes(data, layout, Request(sheet=sheet, encoding=encoding))
     index = frames.pandas_index(data) if label is None else None
     if inputs is not None:
@@ -70,6 +70,8 @@ def consensus(
         index = index if item is None else frames.pandas_index(inputs)
 
     found = from_votes(votes)
+    vote_columns = votes.annotators if label is None else [label]
+    keep = [name for name in as_list(keep) if not is_kept(name, vote_columns)]
     options = {"ignore": ignore, "keep": keep, "text": text, "images": images, "group": group}
     items = read_items(table, labels_of(votes, found), options)
     featurizer = Featurizer.using(text_model, image_model)
@@ -82,9 +84,7 @@ def consensus(
     items = replace(
         items, labels=labels_of(votes, found), notes=notes, backend=backend, index=index
     )
-    sources = [
-        Path(each).expanduser() for each in (data, inputs) if isinstance(each, str | PathLike)
-    ]
+    sources = [Path(each).expanduser() for each in (data, inputs) if frames.is_path(each)]
     return Consensus(votes, found, items, used, sources)
 
 
@@ -169,7 +169,7 @@ class Consensus:
 
     def save(self, folder: Path | str) -> Path:
         """Write the tables as CSV, the summary, and the inputs with their labels as Parquet."""
-        stored.check_destination(folder := Path(folder), self.sources)
+        stored.check_destination(folder := Path(folder).expanduser(), self.sources)
         stored.save_consensus(
             folder,
             [

@@ -1,11 +1,11 @@
 """Train a denoiser from the user's files."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from labelsift.auditing.assess import take_rows
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress, silent
 from labelsift.data import read_dataset
@@ -75,6 +75,6 @@ def read_source(
         codes.append(np.where(labels.codes >= 0, np.take(shared, labels.codes), -1))
     complete = np.flatnonzero(np.min(codes, axis=0) >= 0)
     rows = np.random.default_rng(0).permutation(complete)[:_MOST_ROWS]
-    columns = [replace(column, values=column.values[rows]) for column in dataset.columns]
+    columns = take_rows(dataset.columns, rows)
     gold, *real = (values[rows] for values in codes)
     return SourceSet(path.stem, Featurizer().fit_transform(columns, progress), gold, real)

@@ -16,11 +16,8 @@ def read_excerpt(audit: Assessment, rows: np.ndarray) -> Dataset:
     source = audit.source
     assert source is not None
     shards = Shards.of(unchanged_path(source), 1)
-    pieces = []
-    for shard in shards.shards:
-        if len(own := rows[(rows >= shard.rows.start) & (rows < shard.rows.stop)]):
-            pieces.append(shards.read(shard).take(own - shard.rows.start))
-    table = shards.joined(pieces)
+    places = ((shard, shard.places(rows)) for shard in shards.shards)
+    table = shards.joined([shards.read(shard).take(own) for shard, own in places if len(own)])
     labels = replace(audit.labels, codes=audit.labels.codes[rows], given=audit.labels.given[rows])
     # The audit has chosen the columns. So few rows might suggest others.
     used = [name for name in table.cells if name != source.label]

@@ -7,9 +7,9 @@ import numpy as np
 
 from labelsift.api.auditing import load
 from labelsift.api.result import Audit
+from labelsift.common.destination import refuse_overlap
 from labelsift.common.errors import InputError
 from labelsift.data import reread
-from labelsift.data.writing import refuse_overlap
 from labelsift.review.decisions import checked
 from labelsift.review.inputs import find_inputs
 from labelsift.review.label_studio import read_review, write_tasks

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from os import PathLike
+from functools import partial
 from typing import Any, Self
 
 from labelsift.api.recorded_labels import check_order, labels_by_column, match_columns
@@ -10,6 +10,7 @@ from labelsift.api.recorded_verdicts import assess_run
 from labelsift.api.result import Audit
 from labelsift.common.errors import InputError
 from labelsift.data import read_dataset
+from labelsift.data.frames import is_path
 from labelsift.deep import require_torch
 from labelsift.denoiser.trajectories import LEAST_EPOCHS, Trajectories
 
@@ -34,7 +35,7 @@ class Recorder:
 
         if isinstance(labels, torch.Tensor):
             labels = (labels.double() if labels.is_floating_point() else labels).numpy(force=True)
-        bare = read_dataset(None, labels)
+        bare = read_dataset(None, labels, as_classes=True)
         self._labels, self._numbered = labels_by_column(bare.labels, classes)
         self._form: dict[str, Any] = {"backend": bare.backend, "index": bare.index}
         self._recorder = TrajectoryRecorder(self._labels.codes)
@@ -103,12 +104,13 @@ class Recorder:
         run = self.trajectories()
         if not self._numbered:
             check_order(run, self._labels)
+        read = partial(read_dataset, as_classes=True, **reading)
         if data is None:
-            dataset = replace(read_dataset(None, self._labels.given), **self._form)
-        elif label is None and not isinstance(data, str | PathLike):
-            dataset = read_dataset(data, self._labels.given, **reading)
+            dataset = replace(read(None, self._labels.given), **self._form)
+        elif label is None and not is_path(data):
+            dataset = read(data, self._labels.given)
         else:
-            dataset = read_dataset(data, label=label, **reading)
+            dataset = read(data, label=label)
         labels, code_of_column = match_columns(self._labels, dataset.labels)
         dataset = replace(dataset, labels=labels)
         return Audit(assess_run(run, self._labels.codes, code_of_column, dataset), dataset)

@@ -155,13 +155,14 @@ class Audit:
 
     def save(self, folder: Path | str) -> Path:
         """Write the findings, the summary and the report. Review decisions there are kept."""
+        folder = Path(folder).expanduser()
         # Those that came from the folder may have been changed or undone there since.
-        at_home = self.folder is not None and Path(folder).resolve() == self.folder.resolve()
+        at_home = self.folder is not None and folder.resolve() == self.folder.resolve()
         decisions = {
             row: each for row, each in self.decisions.items() if not (at_home and each.stored)
         }
-        save_audit(self.audited, self.excerpts or self._inputs[0], Path(folder), decisions)
-        return Path(folder)
+        save_audit(self.audited, self.excerpts or self._inputs[0], folder, decisions)
+        return folder
 
     @cached_property
     def _estimate(self) -> Estimate:

@@ -14,16 +14,18 @@ from safetensors.numpy import save
 from labelsift.auditing.assessment import Assessment, factorized
 from labelsift.auditing.summary import findings, summarise
 from labelsift.common.atomic import atomic
+from labelsift.common.destination import check_folder
 from labelsift.common.errors import InputError
 from labelsift.data import Labels, Source, write_csv
 
 FORMAT_VERSION = 1
-EVIDENCE, FINDINGS, SUMMARY, REPORT, DECISIONS = (
+EVIDENCE, FINDINGS, SUMMARY, REPORT, DECISIONS, ROWS = FILES = (
     "evidence.safetensors",
     "findings.csv",
     "summary.json",
     "report.html",
     "decisions.sqlite",
+    "audited-rows.npz",
 )
 _NUMBERS = ("p_wrong", "suggested", "alternative", "doubt", "neighbours", "sketch", "keys")
 _FACTS = ("noise_rate", "noise_rate_interval", "signal", "notes", "ignored_columns")
@@ -33,16 +35,11 @@ _AUDIT_AGAIN = "Audit into that folder again; its review decisions are kept."
 
 def check_destination(folder: Path, data: Path | None) -> None:
     """Refuse a folder in which an audit would overwrite the user's own files."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Choose a folder for the audit with --out.")
-    ours = [folder / name for name in (FINDINGS, SUMMARY, REPORT)]
-    if data is not None and data.resolve() in [folder.resolve(), *(p.resolve() for p in ours)]:
-        raise InputError(f"An audit in {folder} would change its input. Choose another --out.")
-    taken = [path.name for path in ours if path.exists()]
-    if taken and not _has_held_an_audit(folder):
-        raise InputError(
-            f"{folder} is no audit folder, yet has a {taken[0]}. Choose another --out."
-        )
+    # An audit adds no rows to a folder of data, so `labelsift audit .` may write below it.
+    below = data is not None and data.resolve() in folder.resolve().parents and data.is_dir()
+    inputs = [] if data is None or below else [data]
+    ours = FILES if _has_held_an_audit(folder) else ()
+    check_folder(folder, "an audit", replaced=FILES, ours=ours, inputs=inputs)
 
 
 def save_assessment(assessment: Assessment, folder: Path) -> None:

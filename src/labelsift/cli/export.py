@@ -2,28 +2,24 @@
 
 import shlex
 from collections import Counter
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
+from labelsift.cli import options
 from labelsift.cli.console import printable
 
 app = typer.Typer()
 
-Folder = Annotated[Path, typer.Argument(help="The folder that `labelsift audit` wrote.")]
-
-
-class Tool(StrEnum):
-    label_studio = "label-studio"
-
 
 @app.command()
 def export(
-    audit: Folder,
+    audit: options.Audit,
     out: Annotated[Path, typer.Option(help="A new folder for the tasks and their config.")],
-    to: Annotated[Tool, typer.Option(help="The labelling tool.")] = Tool.label_studio,
+    to: Annotated[
+        Literal["label-studio"], typer.Option(help="The labelling tool.")
+    ] = "label-studio",
     limit: Annotated[int | None, typer.Option(help="Only so many rows, the worst first.")] = None,
 ) -> None:
     """Write the suspects as tasks for Label Studio."""
@@ -42,7 +38,7 @@ def export(
 
 @app.command("import")
 def import_(
-    audit: Folder,
+    audit: options.Audit,
     reviewed: Annotated[Path, typer.Argument(help="Label Studio's JSON export of the tasks.")],
 ) -> None:
     """Store what was decided in Label Studio as the audit's review."""

@@ -1,33 +1,29 @@
-"""`labelsift fix`"""
+"""`labelsift fix`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
+from labelsift.cli import options
 from labelsift.cli.console import printable
 
 app = typer.Typer()
 
 
-class Auto(StrEnum):
-    relabel = "relabel"
-    drop = "drop"
-
-
 @app.command()
 def fix(
-    audit: Annotated[Path, typer.Argument(help="The folder that `labelsift audit` wrote.")],
+    audit: options.Audit,
     out: Annotated[Path, typer.Option(help="The fixed copy, in the format of the input.")],
     auto: Annotated[
-        Auto | None, typer.Option(help="Also do this to the wrong rows that nobody reviewed.")
+        Literal["relabel", "drop"] | None,
+        typer.Option(help="Also do this to the wrong rows that nobody reviewed."),
     ] = None,
 ) -> None:
     """Write a copy of the data with the review's decisions applied."""
     from labelsift.review.fix import fix
 
-    result = fix(audit, out, auto=auto.value if auto else None)
+    result = fix(audit, out, auto=auto)
     by_auto = sum(change.by == "auto" for change in result.changes)
     lines = [
         f"Wrote {out}: {result.relabelled:,} relabelled, {result.dropped:,} dropped "

@@ -11,9 +11,13 @@ Data = Annotated[
         help="A CSV, workbook, Parquet or JSON file; Parquet shards; or a folder for each class."
     ),
 ]
+Audit = Annotated[Path, Argument(help="The folder that `labelsift audit` wrote.")]
 Label = Annotated[str | None, Option(help="The column that holds the labels.")]
 Ignore = Annotated[list[str] | None, Option(help="A column to leave out.")]
-Keep = Annotated[list[str] | None, Option(help="A column to use after all.")]
+Keep = Annotated[
+    list[str] | None,
+    Option(help="A column to use after all; the label, if its numbers are classes."),
+]
 Text = Annotated[list[str] | None, Option(help="A column to read as free text.")]
 Images = Annotated[list[str] | None, Option(help="A column of image paths.")]
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]

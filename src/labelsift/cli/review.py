@@ -1,9 +1,11 @@
+"""`labelsift review`."""
+
 import shlex
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from labelsift.cli import options
 from labelsift.cli.console import printable
 
 app = typer.Typer()
@@ -11,7 +13,7 @@ app = typer.Typer()
 
 @app.command()
 def review(
-    folder: Annotated[Path, typer.Argument(metavar="AUDIT", help="The folder of an audit.")],
+    audit: options.Audit,
     port: Annotated[
         int,
         typer.Option(
@@ -31,9 +33,9 @@ def review(
     from labelsift.review.inputs import find_inputs
     from labelsift.review.server import ReviewServer
 
-    audit = load_assessment(folder)
-    dataset, notice = find_inputs(audit, folder)
-    server = ReviewServer(audit, dataset, folder, port, notice)
+    audited = load_assessment(audit)
+    dataset, notice = find_inputs(audited, audit)
+    server = ReviewServer(audited, dataset, audit, port, notice)
     if server.notice:
         typer.echo(printable(server.notice), err=True)
     typer.echo(f"Review at {server.url}\nEach decision is saved at once. Press Ctrl-C to stop.")
@@ -41,9 +43,9 @@ def review(
         threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
     server.serve()
 
-    if decided := refresh(folder, audit, dataset):
+    if decided := refresh(audit, audited, dataset):
         typer.echo(
             f"\nRows with a decision: {decided:,}. The findings and the report now reflect them."
         )
-        name = printable(shlex.quote(str(folder)))
+        name = printable(shlex.quote(str(audit)))
         typer.echo(f"For a corrected copy: labelsift fix {name} --out FILE")

@@ -13,7 +13,13 @@ from labelsift.cluster.spreading import map_shards
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress
 from labelsift.data import Dataset, Source
-from labelsift.data.choosing import PARTITIONS, as_list, choose_columns, label_column
+from labelsift.data.choosing import (
+    PARTITIONS,
+    choose_columns,
+    column_options,
+    is_kept,
+    label_column,
+)
 from labelsift.data.frames import from_arrow
 from labelsift.data.labels import labels_from_column
 from labelsift.data.names import column_names, find_name
@@ -48,11 +54,9 @@ def read_outline(
         if split_names(replace(table, cells={name: cells}), None, label) is not None:
             needed.add(name)
     whole = _whole_columns(shards, needed)
-    labels = labels_from_column(whole, label)
+    labels = labels_from_column(whole, label, is_kept(label, reading.get("keep")))
 
-    options = {
-        key: names for key in _COLUMN_CHOICES if (names := as_list(reading.get(key)))
-    } | named
+    options = column_options(**{key: reading.get(key) for key in _COLUMN_CHOICES}) | named
     sampled = replace(labels, codes=labels.codes[rows])
     columns, ignored = choose_columns(table, label, sampled, options)
     scope = "" if count == shards.rows else f"Seen in a sample of {count:,} rows. "

@@ -12,8 +12,7 @@ from labelsift.common.errors import InputError
 from labelsift.common.parallel import blocks
 from labelsift.data import frames
 from labelsift.data.formats import format_name, format_of, parquet
-from labelsift.data.formats.shards import split_of, with_keys
-from labelsift.data.partitions import is_split_name, splits_of_files
+from labelsift.data.formats.shards import shard_splits, with_keys
 from labelsift.data.table import Table
 
 _MOST_ROWS = 200_000
@@ -28,6 +27,10 @@ class Shard:
     """Its rows in the file."""
     rows: slice
     """Its rows in the whole set."""
+
+    def places(self, rows: np.ndarray) -> np.ndarray:
+        """Where it has those of the whole set's `rows` that are its own."""
+        return rows[(rows >= self.rows.start) & (rows < self.rows.stop)] - self.rows.start
 
 
 @dataclass(frozen=True)
@@ -88,10 +91,8 @@ class Shards:
         return table
 
     def splits(self) -> np.ndarray | None:
-        """Each row's split, where the names of the files give it."""
-        names: list[str | None] = [split_of(shard.name) for shard in self.shards]
         sizes = [shard.rows.stop - shard.rows.start for shard in self.shards]
-        return splits_of_files(names, sizes) if any(is_split_name(str(n)) for n in names) else None
+        return shard_splits([shard.name for shard in self.shards], sizes)
 
 
 def parquet_files(path: Path) -> list[Path]:

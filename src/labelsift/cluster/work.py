@@ -87,8 +87,7 @@ def unpack_judgement(packed: bytes) -> Judgement:
 
 def sample(shards: Shards, shard: Shard, rows: np.ndarray) -> bytes:
     """Those of `rows` that the shard has."""
-    own = rows[(rows >= shard.rows.start) & (rows < shard.rows.stop)]
-    return pack_table(shards.read(shard).take(own - shard.rows.start))
+    return pack_table(shards.read(shard).take(shard.places(rows)))
 
 
 # Cells travel as bytes, since Ray Data would convert some types and drop the schema's metadata.

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from labelsift.common.atomic import atomic_files
-from labelsift.common.errors import InputError
+from labelsift.common.destination import check_folder
 from labelsift.crowd.tables import Columns
 from labelsift.data import Column, Labels, arrow, write_csv
 
@@ -20,13 +20,9 @@ TABLES = ("consensus.csv", "label_again.csv", "annotators.csv", "confusions.csv"
 
 def check_destination(folder: Path, inputs: Sequence[Path]) -> None:
     """Refuse a folder in which the results would overwrite the user's own files."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Choose a folder with --out.")
-    ours = [folder.resolve() / name for name in (*TABLES, SUMMARY, LABELLED)]
-    if any(path.is_relative_to(each.resolve()) for path in ours for each in inputs):
-        raise InputError(f"Results in {folder} would change their input. Choose another --out.")
-    if (taken := [path.name for path in ours if path.exists()]) and SUMMARY not in taken:
-        raise InputError(f"{folder} already has a {taken[0]} of yours. Choose another --out.")
+    names = (*TABLES, SUMMARY, LABELLED)
+    ours = names if (folder / SUMMARY).exists() else ()
+    check_folder(folder, "a consensus", replaced=names, ours=ours, inputs=inputs)
 
 
 def save_consensus(

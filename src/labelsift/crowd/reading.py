@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from labelsift.common.errors import InputError
 from labelsift.data import Column, arrow, frames
+from labelsift.data.choosing import Names, is_kept
 from labelsift.data.names import find_name, listing, loose
-from labelsift.data.reading import check_order, read_table
+from labelsift.data.reading import read_table
 from labelsift.data.table import Request, Table
 from labelsift.data.votes import (
     Votes,
@@ -30,6 +30,8 @@ class Layout:
     item: str | None = None
     label: str | None = None
     abstain: Sequence[Any] = ()
+    keep: Names = ()
+    """A column of votes among these insists that its numbers are classes."""
 
 
 def read_votes(data: Any, layout: Layout, request: Request) -> tuple[Votes, Table]:
@@ -41,13 +43,14 @@ def read_votes(data: Any, layout: Layout, request: Request) -> tuple[Votes, Tabl
         None if name is None else find_name(name, table.cells, table.name)
         for name in (layout.item, layout.label)
     )
+    as_classes = any(is_kept(name, layout.keep) for name in ([label] if label else names))
     if label is None:
         if len(names) < 2:
             raise InputError(
                 "Name each annotator's column with --annotator. For a table with a row for each "
                 "vote, give --item, --annotator and --label."
             )
-        votes = votes_in_columns(table, names, layout.abstain)
+        votes = votes_in_columns(table, names, layout.abstain, as_classes)
         if item is not None:
             votes = replace(votes, items=_unique_ids(table, item))
     elif item is None or len(names) != 1:
@@ -55,7 +58,7 @@ def read_votes(data: Any, layout: Layout, request: Request) -> tuple[Votes, Tabl
             "With --label the table has a row for each vote, so give --item and one --annotator."
         )
     else:
-        votes = votes_in_rows(table, item, names[0], label, layout.abstain)
+        votes = votes_in_rows(table, item, names[0], label, layout.abstain, as_classes)
         table = _by_item(table, ids(table, item)[0])
     return votes, _without(table, [*names, item, label])
 
@@ -64,7 +67,7 @@ def join_inputs(
     votes: Votes, data: Any, inputs: Any, item: str | None, request: Request
 ) -> tuple[Votes, Table]:
     """The table of `inputs`, and the votes as on its rows. `data` is where the votes came from."""
-    has_names = isinstance(inputs, str | PathLike) or frames.is_frame(inputs)
+    has_names = frames.is_path(inputs) or frames.is_frame(inputs)
     by_position = item is None or loose(str(item)) == "row"
     table = read_table(inputs, replace(request, wanted=[] if by_position else [str(item)]))
     key = next((name for name in table.cells if loose(name) == loose(str(item))), None)
@@ -74,7 +77,7 @@ def join_inputs(
                 f"The votes have {len(votes.items):,} rows, but the inputs have {table.rows:,}. "
                 "Join them by a column with --item."
             )
-        check_order(data, inputs, "inputs=")
+        frames.check_order(data, inputs, "inputs=")
         items: Sequence[Any] = votes.items
     elif key is not None:
         items = _unique_ids(table, key)

@@ -11,7 +11,7 @@ from labelsift.common.parallel import thread_map
 from labelsift.data import arrow, frames
 from labelsift.data.columns import make_column
 from labelsift.data.dataset import Column, Kind, Labels
-from labelsift.data.names import find_name, listing, name_words
+from labelsift.data.names import find_name, listing, loose, name_words
 from labelsift.data.screening import LABEL_WORDS, reason_to_ignore
 from labelsift.data.table import Table
 
@@ -24,6 +24,16 @@ _ASKED_OUT = {"ignore": "you asked to leave it out", **PARTITIONS}
 
 def as_list(names: Names | None) -> list[str]:
     return [names] if isinstance(names, str) else [str(name) for name in names or ()]
+
+
+def column_options(**chosen: Names | None) -> dict[str, Any]:
+    """The options that name columns, such as `ignore`, in the form that an audit stores."""
+    return {option: names for option, given in chosen.items() if (names := as_list(given))}
+
+
+def is_kept(column: str, keep: Names | None) -> bool:
+    """`--keep` with the label's own name insists that its numbers are classes."""
+    return loose(column) in map(loose, as_list(keep))
 
 
 def label_column(table: Table, label: str | None) -> str:
@@ -69,7 +79,7 @@ def choose_columns(
         for option in ("keep", "text", "images", "ignore", *PARTITIONS)
         for name in as_list(options.get(option))
     }
-    if label in asked:
+    if label in asked and asked[label] != "keep":
         raise InputError(f"{label!r} is the label, so it cannot be given to --{asked[label]}.")
     forced: dict[str | None, Kind] = {"text": "text", "images": "image"}
     names = [name for name in table.cells if name != label]

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import PurePath
 from typing import Any
 
@@ -25,6 +26,10 @@ def backend_of(data: Any) -> str:
     return next((name for name in ("polars", "pyarrow") if name in homes), "pandas")
 
 
+def is_path(data: Any) -> bool:
+    return isinstance(data, str | PathLike)
+
+
 def is_frame(data: Any) -> bool:
     return hasattr(type(data), "columns")
 
@@ -35,6 +40,18 @@ def is_sparse(data: Any) -> bool:
 
 def pandas_index(data: Any) -> Any:
     return data.index if hasattr(data, "iloc") else None
+
+
+def check_order(data: Any, values: Any, name: str) -> None:
+    """Rows are paired by position, which a pandas user may not expect."""
+    ours, theirs = pandas_index(data), pandas_index(values)
+    if ours is None or theirs is None or ours.equals(theirs):
+        return
+    if ours.is_unique and len(ours) == len(theirs) and ours.isin(theirs).all():
+        raise InputError(
+            f"The data and {name} have the same index in different orders. Reorder it with "
+            ".loc[data.index], or use .to_numpy() to pair them by position."
+        )
 
 
 def from_memory(data: Any) -> Table:

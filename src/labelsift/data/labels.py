@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from labelsift.common.errors import InputError
 from labelsift.data import arrow, frames
 from labelsift.data.dataset import UNLABELLED, Column, Labels
 from labelsift.data.limits import MAX_CLASSES, MIN_ROWS, check_limit
 from labelsift.data.names import listing, plain, tidy
+from labelsift.data.quantities import are_amounts
 from labelsift.data.table import Table
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
@@ -29,36 +31,50 @@ def sorted_positions(classes: Sequence[str]) -> list[int]:
     return sorted(range(len(classes)), key=keys.__getitem__)
 
 
-def labels_from_y(y: Any) -> Labels:
+def labels_from_y(y: Any, as_classes: bool = False) -> Labels:
+    """With `as_classes`, numbers are classes even if they look like amounts."""
     table = Table("y", 0)
     if frames.is_frame(y) and len(y.columns) == 1:
         table = frames.from_memory(y)
-        return labels_from_column(table, next(iter(table.cells)))
+        name = next(iter(table.cells))
+        return labels_from_column(table, name, as_classes, "y")
     if frames.is_frame(y):
         names = list(frames.from_memory(y).cells)
-        return _make_labels(_hot_positions(np.asarray(y)), names, "y")
+        return _checked(_make_labels(_hot_positions(np.asarray(y)), names), "y")
+    name = str(getattr(y, "name", None) or "y")
+    as_classes |= hasattr(y, "categories")
     if frames.is_sparse(y):
         y = y.toarray()
     if not (hasattr(y, "iloc") or frames.backend_of(y) != "pandas"):
         y = frames.as_array(y, "y")
         if y.ndim == 2 and y.shape[1] > 1:
-            return _make_labels(_hot_positions(y), range(y.shape[1]), "y")
+            return _checked(_from_one_hot(y), "y")
         if y.size != len(y):
             raise InputError(f"y has the shape {y.shape}. Give one label for each row.")
         y = y.reshape(len(y))
-    frames.add_sequence(table, "y", y)
-    return labels_from_column(table, "y", "y")
+    frames.add_sequence(table, name, y)
+    return labels_from_column(table, name, as_classes, "y")
 
 
-def labels_from_column(table: Table, name: str, where: str | None = None) -> Labels:
+def labels_from_column(
+    table: Table, name: str, as_classes: bool = False, where: str | None = None
+) -> Labels:
     where, cells = where or f"Column {name!r}", table.cells[name]
+    labels = _read_column(table, name, where)
+    categorical = not isinstance(cells, Column) and pa.types.is_dictionary(cells.type)
+    declared = name in table.class_names or name == table.label or table.files is not None
+    return _checked(labels, where, None if as_classes or categorical or declared else name)
+
+
+def _read_column(table: Table, name: str, where: str) -> Labels:
+    cells = table.cells[name]
     if isinstance(cells, Column) and cells.kind == "vector" and cells.values.shape[1] > 1:
-        return _make_labels(_hot_positions(cells.values), range(cells.values.shape[1]), where)
+        return _from_one_hot(cells.values)
     if name in table.originals or isinstance(cells, Column) or not arrow.is_simple(cells.type):
         values = table.originals.get(name) or _python_values(cells)
         if _is_one_hot(values):
-            return _make_labels(_hot_positions(np.array(values)), range(len(values[0])), where)
-        return _make_labels(*_factorize_values(values, where), where)
+            return _from_one_hot(np.array(values))
+        return _make_labels(*_factorize_values(values, where))
     if arrow.is_text(cells.type):
         cells = cells.cast(arrow.TEXT)
     positions, distinct = arrow.factorize(cells)
@@ -68,7 +84,7 @@ def labels_from_column(table: Table, name: str, where: str | None = None) -> Lab
         if odd := [n for n, ok in zip(spellings, known, strict=True) if not ok and n != -1]:
             raise InputError(f"{where} holds {odd[0]!r}, which is not the number of a class.")
         spellings = [names[n] if ok else None for n, ok in zip(spellings, known, strict=True)]
-    return _make_labels(positions, spellings, where)
+    return _make_labels(positions, spellings)
 
 
 def _python_values(cells: Any) -> list[Any]:
@@ -95,6 +111,10 @@ def _factorize_values(values: Sequence[Any], where: str) -> tuple[np.ndarray, li
     return positions, [value for _, value in seen]
 
 
+def _from_one_hot(matrix: np.ndarray) -> Labels:
+    return _make_labels(_hot_positions(matrix), range(matrix.shape[1]))
+
+
 def _hot_positions(matrix: np.ndarray) -> np.ndarray:
     hot = (matrix == 1).astype(bool)
     if not (hot | (matrix == 0) | (matrix != matrix)).all():
@@ -106,7 +126,7 @@ def _hot_positions(matrix: np.ndarray) -> np.ndarray:
     return np.where(hot.any(axis=1), hot.argmax(axis=1), UNLABELLED)
 
 
-def _make_labels(positions: np.ndarray, spellings: Sequence[Any], where: str) -> Labels:
+def _make_labels(positions: np.ndarray, spellings: Sequence[Any]) -> Labels:
     """`positions` says which of the `spellings` each row has, with -1 for none."""
     spellings = [_own_value(value) for value in spellings]
     counts = np.bincount(positions + 1, minlength=len(spellings) + 1)[1:]
@@ -117,7 +137,6 @@ def _make_labels(positions: np.ndarray, spellings: Sequence[Any], where: str) ->
         groups.setdefault(key(spellings[position]), []).append(position)
     members = list(groups.values())
     classes = [tidy(str(spellings[group[0]])) for group in members]
-    _refuse_other_tasks(classes, int(counts[used].sum()), len(positions), where)
 
     order = sorted_positions(classes)
     code_of = np.full(len(spellings) + 1, UNLABELLED)
@@ -157,8 +176,10 @@ def _as_numbers(classes: Sequence[str]) -> np.ndarray | None:
     return np.array([float(text.replace(",", ".")) for text in classes])
 
 
-def _refuse_other_tasks(classes: Sequence[str], labelled: int, rows: int, where: str) -> None:
-    count = len(classes)
+def _checked(labels: Labels, where: str, column: str | None = None) -> Labels:
+    """`column` names labels that may turn out to be amounts."""
+    classes, rows = labels.classes, len(labels.codes)
+    count, labelled = len(classes), np.count_nonzero(labels.codes != UNLABELLED)
     if rows < MIN_ROWS:
         raise InputError(f"Too few rows: there are {rows}, and at least {MIN_ROWS} are needed.")
     if labelled < MIN_ROWS:
@@ -167,16 +188,17 @@ def _refuse_other_tasks(classes: Sequence[str], labelled: int, rows: int, where:
         )
     if count == 1:
         raise InputError(f"{where} has only one class, {classes[0]!r}. At least two are needed.")
-    mostly_single = count > max(labelled / 2, 8)
-    if (numbers := _as_numbers(classes)) is not None:
-        fractions = count > 20 and np.mean(numbers != np.round(numbers)) > 0.5
-        scattered = count > max(50, labelled / 5) and np.ptp(numbers) > 1.2 * count
-        if mostly_single or fractions or scattered:
-            raise InputError(
-                f"{where} looks like a continuous target: {count:,} different numbers in "
-                f"{labelled:,} rows. Only classes can be checked; choose another column or bin it."
-            )
-    elif combined := _combinations(classes):
+    numeric, mostly_single = _as_numbers(classes) is not None, count > max(labelled / 2, 8)
+    if (numeric and mostly_single) or (
+        column is not None and are_amounts(classes, np.bincount(labels.codes + 1)[1:], column)
+    ):
+        insist = "give y as a pandas Categorical" if where == "y" else f"add --keep {column!r}"
+        raise InputError(
+            f"{where} looks like a continuous target: {count:,} different numbers in "
+            f"{labelled:,} rows. Only classes can be checked; choose another column or bin it."
+            + ("" if mostly_single else f" If these numbers are classes, {insist}.")
+        )
+    if not numeric and (combined := _combinations(classes)):
         raise InputError(
             f"{where} has several labels in a row, as {listing(combined, 2)}. {_SEVERAL}"
         )
@@ -186,6 +208,7 @@ def _refuse_other_tasks(classes: Sequence[str], labelled: int, rows: int, where:
             "free text, not a class. Choose another column with --label."
         )
     check_limit(count, MAX_CLASSES, "classes", where)
+    return labels
 
 
 def _combinations(classes: Sequence[str]) -> list[str]:

@@ -14,19 +14,10 @@ if TYPE_CHECKING:
 
 Cell = Path | bytes | None
 
-_SUFFIXES: tuple[str, ...] = (
-    ".jpg",
-    ".jpeg",
-    ".jfif",
-    ".png",
-    ".gif",
-    ".bmp",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".avif",
+_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jfif", ".png", ".gif", ".bmp", ".tif", ".tiff"),
+    *(".webp", ".avif", ".ppm", ".pgm", ".heic"),
 )
-_SUFFIXES += (".ppm", ".pgm", ".heic")
 
 
 def is_picture_name(name: str) -> bool:

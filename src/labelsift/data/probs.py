@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,9 @@ from labelsift.common.errors import InputError
 from labelsift.data import frames
 from labelsift.data.columns import make_column
 from labelsift.data.dataset import UNLABELLED, Labels
-from labelsift.data.formats import format_of
 from labelsift.data.labels import class_key
 from labelsift.data.names import listing
+from labelsift.data.reading import read_table
 from labelsift.data.table import Request, Table
 
 _NAME_THEM = "Give probs as a data frame with the classes as column names."
@@ -47,9 +46,9 @@ def match_probs(probs: Any, labels: Labels) -> tuple[np.ndarray, Labels]:
 
 def _load(probs: Any, labels: Labels) -> tuple[np.ndarray, list[str] | None]:
     try:
-        if isinstance(probs, str | PathLike):
-            if (path := Path(probs)).suffix != ".npy":
-                return _from_table(format_of(path).read(path, Request()), labels)
+        if frames.is_path(probs):
+            if (path := Path(probs).expanduser()).suffix != ".npy" or not path.is_file():
+                return _from_table(read_table(path, Request()), labels)
             probs = np.load(path, allow_pickle=False)
         if frames.is_frame(probs) or isinstance(probs, dict):
             return _from_table(frames.from_memory(probs), labels)
@@ -68,15 +67,22 @@ def _from_table(table: Table, labels: Labels) -> tuple[np.ndarray, list[str] | N
     names = list(table.cells)
     columns = [make_column(table, name, "number") for name in names]
     matrix = np.stack([column.values for column in columns if column], axis=1).astype(np.float32)
-    numbered = names == [str(number) for number in range(len(names))]
-    if numbered or len(names) == 1:  # what pandas calls columns that were given no names
-        return matrix, None
-    wanted = set(map(class_key, labels.classes))
+    if len(names) > 1 and _counts_rows(matrix[:, 0]):  # as pandas and R write before a table
+        names, matrix = names[1:], matrix[:, 1:]
+    if names == [str(number) for number in range(len(names))]:
+        return matrix, None  # what pandas calls columns that were given no names
+    wanted = list(map(class_key, labels.classes))
     for prefix in ("", "p_", "prob_", "proba_", "probability_"):
         bare = [name.removeprefix(prefix) for name in names]
-        if wanted <= set(map(class_key, bare)):
+        if set(wanted) <= set(keys := list(map(class_key, bare))):
             return matrix, bare
-    return matrix, names
+        if keys == wanted[:1] and len(wanted) == 2:  # one column, named after the first class
+            return np.hstack([matrix, 1 - matrix]), list(labels.classes)
+    return matrix, None if len(names) == 1 else names
+
+
+def _counts_rows(numbers: np.ndarray) -> bool:
+    return numbers[:1].tolist() in ([0], [1]) and bool((np.diff(numbers) == 1).all())
 
 
 def _check_probabilities(matrix: np.ndarray) -> None:

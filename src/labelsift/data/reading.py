@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +9,18 @@ import numpy as np
 
 from labelsift.common.errors import InputError
 from labelsift.data import arrow, frames
-from labelsift.data.choosing import PARTITIONS, Names, as_list, choose_columns, label_column
+from labelsift.data.choosing import (
+    PARTITIONS,
+    Names,
+    choose_columns,
+    column_options,
+    is_kept,
+    label_column,
+)
 from labelsift.data.columns import make_column
 from labelsift.data.dataset import Column, Dataset, Kind, Labels, Source
 from labelsift.data.formats import format_name, format_of
+from labelsift.data.frames import check_order
 from labelsift.data.labels import labels_from_column, labels_from_y
 from labelsift.data.limits import check_shape
 from labelsift.data.names import find_name, listing
@@ -36,12 +43,14 @@ def read_dataset(
     encoding: str | None = None,
     group: Any = None,
     split: Any = None,
+    as_classes: bool = False,
 ) -> Dataset:
     """Read a path, a table, a matrix or a list, with labels from the column `label` or from `y`.
 
     `ignore`, `text` and `images` name columns to leave out or to read as that kind, and `keep`
     those to use although they look like ids. With `data=None` there are only the labels.
     `group` and `split` each name a column, which is then no input, or have a value for each row.
+    With `as_classes`, or with the label in `keep`, numbers that look like amounts are classes.
     """
     if isinstance(y, str) and label is None:
         y, label = None, y
@@ -50,7 +59,7 @@ def read_dataset(
     if data is None:
         if y is None:
             raise InputError("There are no data and no labels. Give a file, a table or y.")
-        labels = labels_from_y(y)
+        labels = labels_from_y(y, as_classes)
         backend, index = frames.backend_of(y), frames.pandas_index(y)
         if isinstance(group, str) or isinstance(split, str):
             raise InputError("Without data there are no columns. Give group= and split= as arrays.")
@@ -67,11 +76,10 @@ def read_dataset(
             splits=split_names(table, split, None),
         )
 
-    chosen = {"ignore": ignore, "text": text, "images": images, "keep": keep}
-    options = {key: as_list(names) for key, names in chosen.items()} | {"encoding": encoding}
-    options = {key: value for key, value in options.items() if value}
+    options = column_options(ignore=ignore, text=text, images=images, keep=keep)
+    options |= {"encoding": encoding} if encoding else {}
     options |= {k: v for k, v in {"group": group, "split": split}.items() if v is not None}
-    return _read(data, y, label, sheet, options)
+    return _read(data, y, label, sheet, options, as_classes)
 
 
 def _read(
@@ -80,6 +88,7 @@ def _read(
     label: str | None,
     sheet: str | None,
     options: dict[str, Any],
+    as_classes: bool,
     known: str = "",
 ) -> Dataset:
     """`known` is the fingerprint of an input that is being read again."""
@@ -90,9 +99,9 @@ def _read(
     table = read_table(data, Request(wanted, sheet, options.get("encoding"), as_text, found))
     if y is None:
         label = label_column(table, label)
-        labels = labels_from_column(table, label)
+        labels = labels_from_column(table, label, as_classes or is_kept(label, options.get("keep")))
     else:
-        labels = labels_from_y(y)
+        labels = labels_from_y(y, as_classes)
         if (count := len(labels.codes)) != table.rows:
             raise InputError(f"The data have {table.rows:,} rows, but y has {count:,} labels.")
         check_order(data, y, "y")
@@ -123,16 +132,19 @@ def _read(
     )
 
 
-def read_labels(data: Any, label: str | None) -> tuple[Labels, str]:
-    """Just the labels of a table, and the name of their column."""
-    table = read_table(data, Request([] if label is None else [label]))
-    return labels_from_column(table, name := label_column(table, label)), name
+def read_labels(
+    data: Any, label: str | None, sheet: str | None = None, encoding: str | None = None
+) -> tuple[Labels, str]:
+    """Just the labels of a table, known to be classes, and the name of their column."""
+    wanted = [] if label is None else [str(label)]
+    table = read_table(data, Request(wanted, sheet, encoding, as_text=wanted))
+    return labels_from_column(table, name := label_column(table, label), as_classes=True), name
 
 
 def reread(source: Source) -> Dataset:
     """The data set that `source` came from. Raises InputError if it is gone or has changed."""
     path = unchanged_path(source)
-    return _read(path, None, source.label, source.sheet, source.options, source.fingerprint)
+    return _read(path, None, source.label, source.sheet, source.options, True, source.fingerprint)
 
 
 def read_inputs(
@@ -168,7 +180,7 @@ def input_files(data: Any) -> list[str] | None:
 
 
 def _as_path(data: Any) -> Path | None:
-    return Path(data).expanduser().resolve() if isinstance(data, str | PathLike) else None
+    return Path(data).expanduser().resolve() if frames.is_path(data) else None
 
 
 def read_table(data: Any, request: Request) -> Table:
@@ -193,17 +205,6 @@ def _partition(data: Any, table: Table, options: dict[str, Any], option: str) ->
         return find_name(chosen, table.cells, table.name)
     check_order(data, chosen, f"{option}=")
     return chosen
-
-
-def check_order(data: Any, values: Any, name: str) -> None:
-    ours, theirs = frames.pandas_index(data), frames.pandas_index(values)
-    if ours is None or theirs is None or ours.equals(theirs):
-        return
-    if ours.is_unique and ours.isin(theirs).all():
-        raise InputError(
-            f"The data and {name} have the same index in different orders. Reorder it with "
-            ".loc[data.index], or use .to_numpy() to pair them by position."
-        )
 
 
 def _name_bare_input(table: Table, schema: Sequence[tuple[str, Kind]]) -> Table:

@@ -37,19 +37,27 @@ class Votes:
         return self.labels.codes
 
 
-def votes_in_columns(table: Table, names: Sequence[str], abstain: Sequence[Any] = ()) -> Votes:
+def votes_in_columns(
+    table: Table, names: Sequence[str], abstain: Sequence[Any] = (), as_classes: bool = False
+) -> Votes:
     """A row for each item. `names` are columns of `table`, and an empty cell is no vote."""
     if len(set(names)) < len(names):
         raise InputError("An annotator's column is named twice. Give each --annotator once.")
     cast = [_cast_votes(table, name, abstain) for name in names]
     rows = [rows for rows, _ in cast]
     annotator = np.repeat(np.arange(len(names)), list(map(len, rows)))
-    labels = _labels([value for _, values in cast for value in values], "The set of votes")
+    values = [value for _, own in cast for value in own]
+    labels = _labels(values, names[0], as_classes, "The set of votes")
     return _votes(np.concatenate(rows), annotator, labels, range(table.rows), names)
 
 
 def votes_in_rows(
-    table: Table, item: str, annotator: str, label: str, abstain: Sequence[Any] = ()
+    table: Table,
+    item: str,
+    annotator: str,
+    label: str,
+    abstain: Sequence[Any] = (),
+    as_classes: bool = False,
 ) -> Votes:
     """A row for each vote. Items and annotators are in order of first appearance."""
     if len({item, annotator, label}) < 3:
@@ -59,7 +67,7 @@ def votes_in_rows(
     for name, places in ((item, item_of), (annotator, annotator_of)):
         if len(empty := rows[places[rows] < 0]):
             raise InputError(f"Row {empty[0]} has a label but no {name!r}. Fill it in or drop it.")
-    labels = _labels(values, f"Column {label!r}")
+    labels = _labels(values, label, as_classes, f"Column {label!r}")
     return _votes(item_of[rows], annotator_of[rows], labels, items, annotators)
 
 
@@ -135,11 +143,11 @@ def _cast_votes(table: Table, name: str, abstain: Sequence[Any]) -> tuple[np.nda
     return rows, arrow.objects(values)[positions[rows]].tolist()
 
 
-def _labels(values: list[Any], where: str) -> Labels:
+def _labels(values: list[Any], name: str, as_classes: bool, where: str) -> Labels:
     """All votes as one column, so that their spellings are merged as any labels' are."""
     table = Table(where, len(values))
-    table.add_values("votes", values)
-    return labels_from_column(table, "votes", where)
+    table.add_values(name, values)
+    return labels_from_column(table, name, as_classes, where)
 
 
 def _votes(

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from labelsift.common.atomic import atomic
+from labelsift.common.destination import refuse_overlap, require_empty
 from labelsift.common.errors import InputError
 from labelsift.data import frames, hugging_face
 from labelsift.data.dataset import Source
@@ -23,26 +24,14 @@ def check_output(source: Source, out: Path) -> None:
     path = Path(source.path)
     refuse_overlap(path, out)
     if path.is_dir():
-        if out.exists() and (not out.is_dir() or any(out.iterdir())):
-            raise InputError(f"{out} exists already. Give --out a new or empty folder.")
+        require_empty(out)
     elif out.is_dir():
-        raise InputError(
-            f"{out} is a folder. Give --out a file name, as {default_output(Path(source.path))}."
-        )
+        raise InputError(f"{out} is a folder. Give --out a file name, as {default_output(path)}.")
     elif out.suffix.lower() not in map(str.lower, suffixes := fixed_suffixes(path)):
         form = f"the format of {path.name}" if path.suffix in suffixes else "to be an xlsx workbook"
         raise InputError(
             f"The fixed file has {form}. Name it {out.stem}{suffixes[0]}, not {out.name}."
         )
-
-
-def refuse_overlap(path: Path, out: Path) -> None:
-    for place in (out.resolve(), *out.resolve().parents):
-        if place.exists() and path.exists() and place.samefile(path):
-            where = "is" if place == out.resolve() else "lies inside"
-            raise InputError(
-                f"{out} {where} the input, which is never changed. Choose another --out."
-            )
 
 
 def default_output(path: Path) -> Path:

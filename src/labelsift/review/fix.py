@@ -8,12 +8,14 @@ from typing import Any, Literal
 import numpy as np
 
 from labelsift.auditing import Assessment, load_assessment
+from labelsift.auditing.folder import FILES
+from labelsift.common.destination import refuse_overlap
 from labelsift.common.errors import InputError
 from labelsift.data import Dataset, Labels, reread, write_csv
 from labelsift.data.edits import Edits, make_edits
 from labelsift.data.names import listing
 from labelsift.data.reading import read_labels
-from labelsift.data.writing import check_output, fixed_frame, refuse_overlap, write_fixed
+from labelsift.data.writing import check_output, fixed_frame, write_fixed
 from labelsift.review.decisions import Decision, read_decisions
 from labelsift.review.learning import updated
 
@@ -53,7 +55,7 @@ def fix(folder: str | Path, out: str | Path, *, auto: Auto | None = None) -> Fix
 
     `auto` also relabels or drops the `wrong` rows that nobody reviewed.
     """
-    assessment = load_assessment(Path(folder))
+    assessment = load_assessment(folder := Path(folder).expanduser())
     if (source := assessment.source) is None:
         raise InputError(
             f"{folder} is an audit of data in memory, so there is no file to fix. "
@@ -63,7 +65,7 @@ def fix(folder: str | Path, out: str | Path, *, auto: Auto | None = None) -> Fix
     check_output(source, out)
     changes_file = out.resolve().with_name(f"{out.resolve().name}.changes.csv")
     refuse_overlap(Path(source.path), changes_file)
-    if out.exists() and out.resolve() == Path(folder, "findings.csv").resolve():
+    if out.resolve() in [(folder / name).resolve() for name in FILES]:
         raise InputError(f"{out} is part of the audit. Choose another --out.")
 
     dataset = reread(source)
@@ -86,7 +88,7 @@ def fix_table(audit: Any, table: Any, *, label: str | None = None, auto: Auto | 
     `audit` is the table's `Audit`, or the folder that it was saved and reviewed in.
     """
     if isinstance(audit, str | Path):
-        assessment = load_assessment(Path(audit))
+        assessment = load_assessment(audit := Path(audit).expanduser())
         decisions = read_decisions(audit, assessment)
     else:
         assessment, decisions = audit.audited, audit.decisions

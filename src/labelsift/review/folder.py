@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from labelsift.auditing import Assessment, load_assessment
-from labelsift.auditing.folder import REPORT, check_destination, save_evidence, save_findings
+from labelsift.auditing.folder import REPORT, ROWS, check_destination, save_evidence, save_findings
 from labelsift.common.atomic import atomic_files
 from labelsift.data import Dataset
 from labelsift.review import inputs
@@ -37,9 +37,9 @@ def save_audit(
         _write_results(updated(audit, {**stored, **decisions}), dataset, draft)
         if isinstance(dataset, Dataset) and dataset.source is None:
             inputs.keep_inputs(audit, dataset, draft)
-        copied = (draft / inputs.FILE_NAME).exists()
+        copied = (draft / ROWS).exists()
     if not copied:  # an earlier audit's copy must not outlive it
-        (folder / inputs.FILE_NAME).unlink(missing_ok=True)
+        (folder / ROWS).unlink(missing_ok=True)
     store.carry_over()
 
 

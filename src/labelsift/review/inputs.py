@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from labelsift.auditing.assessment import Assessment
+from labelsift.auditing.folder import ROWS
 from labelsift.common.atomic import atomic
 from labelsift.common.errors import InputError
 from labelsift.data import Column, Dataset, reread
 from labelsift.review.cells import readable
 from labelsift.review.matching import RowFinder
 
-FILE_NAME = "audited-rows.npz"
 FORMAT_VERSION = 1
 
 
@@ -28,7 +28,7 @@ def keep_inputs(assessment: Assessment, dataset: Dataset, folder: Path) -> None:
             arrays[f"values {number}"] = column.values
     about = {"version": FORMAT_VERSION, "columns": [[c.name, c.kind] for c in columns]}
     about["keys"] = RowFinder(assessment).edition.keys
-    with atomic(folder / FILE_NAME) as draft:
+    with atomic(folder / ROWS) as draft:
         np.savez(draft, about=json.dumps(about), **arrays)
 
 
@@ -37,9 +37,9 @@ def find_inputs(assessment: Assessment, folder: Path | None) -> tuple[Dataset | 
     try:
         if assessment.source is not None:
             return replace(reread(assessment.source), labels=assessment.labels), ""
-        if folder is None or not (folder / FILE_NAME).exists():
+        if folder is None or not (folder / ROWS).exists():
             raise InputError("The audited data were in memory, and this folder has no copy.")
-        return _read_copy(folder / FILE_NAME, assessment), ""
+        return _read_copy(folder / ROWS, assessment), ""
     except InputError as error:
         return None, f"{error} Rows are shown by number and label only."
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from labelsift.auditing.assessment import Assessment
 from labelsift.common.atomic import atomic
+from labelsift.common.destination import require_empty
 from labelsift.common.errors import InputError
 from labelsift.data.dataset import Column, Dataset
 from labelsift.data.encoding import read_text_file
@@ -32,8 +33,7 @@ _NOT_IN_XML = re.compile("[\0-\x1f\ud800-\udfff\ufffe\uffff]")
 
 def write_tasks(audit: Assessment, dataset: Dataset, rows: Sequence[int], out: Path) -> None:
     """Fill a new folder with a task for each of the rows, and with the labelling config."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} exists already. Give --out a new or empty folder.")
+    require_empty(out)
     shown, cells = _shown(dataset), Cells(dataset)
     target = next(iter(shown), "cells" if cells.columns else "reason")
     with atomic(out) as draft:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from labelsift.common.arrays import squared_distances
+
 _LANDMARKS = 110
 _STEPS = 160
 _NEAR = 8
@@ -15,7 +17,7 @@ def plane(sketch: np.ndarray) -> np.ndarray:
     rng = np.random.default_rng(0)
     if points.shape[1] > 2 and len(points) > 3 * _NEAR:
         landmarks = points[rng.permutation(len(points))[:_LANDMARKS]]
-        distances = _squared_distances(points, landmarks)
+        distances = squared_distances(points, landmarks)
         near = np.partition(distances, [0, 3], axis=1)
         weights = np.exp(-1.5 * (distances - near[:, :1]) / (near[:, 3:4] - near[:, :1] + 1e-4))
         points = (weights**2 @ _tsne(landmarks)) / (weights**2).sum(axis=1, keepdims=True)
@@ -26,7 +28,7 @@ def plane(sketch: np.ndarray) -> np.ndarray:
 
 def _tsne(points: np.ndarray) -> np.ndarray:
     """Van der Maaten and Hinton (2008), with each width set by a neighbour's distance."""
-    distances = _squared_distances(points, points)
+    distances = squared_distances(points, points)
     widths = np.partition(distances, _NEAR, axis=1)[:, _NEAR, None] + 1e-4
     affinity = np.exp(-2 * distances / widths)
     np.fill_diagonal(affinity, 0)
@@ -35,14 +37,10 @@ def _tsne(points: np.ndarray) -> np.ndarray:
     layout = points @ np.linalg.eigh(points.T @ points)[1][:, :-3:-1] * 0.1
     velocity = np.zeros_like(layout)
     for step in range(_STEPS):
-        kernel = 1 / (1 + _squared_distances(layout, layout))
+        kernel = 1 / (1 + squared_distances(layout, layout))
         pull = affinity * (3 if step < _STEPS // 4 else 1)
         force = (pull - kernel / (kernel.sum() - len(points))) * kernel
         gradient = force.sum(axis=1, keepdims=True) * layout - force @ layout
         velocity = 0.7 * velocity - len(points) / 3 * gradient
         layout += velocity
     return layout
-
-
-def _squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.maximum((a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T, 0)

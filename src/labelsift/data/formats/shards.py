@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 
 from labelsift.common.errors import InputError
@@ -26,9 +27,7 @@ def read(path: Path, request: Request) -> Table:
     check_shape(sum(size.num_rows for size in sizes), sizes[0].num_columns, path.name)
     parts = {name: with_keys(parquet.load(path / name), name) for name in names}
     table = frames.from_parts(parts, path.name)
-    splits = [split_of(name) for name in names]
-    if any(map(is_split_name, splits)):
-        table.splits = splits_of_files(list(splits), [size.num_rows for size in sizes])
+    table.splits = shard_splits(names, [size.num_rows for size in sizes])
     return table
 
 
@@ -65,7 +64,13 @@ def _names(folder: Path) -> list[str]:
     return [file.relative_to(folder).as_posix() for file in parquet.shard_files(folder)]
 
 
-def split_of(name: str) -> str:
+def shard_splits(names: list[str], rows: list[int]) -> np.ndarray | None:
+    """Each row's split, where the names of the files give it."""
+    splits = [_split_of(name) for name in names]
+    return splits_of_files(splits, rows) if any(map(is_split_name, splits)) else None
+
+
+def _split_of(name: str) -> str:
     """From train/0000.parquet or train-00000-of-00004.parquet."""
     *folders, stem = name.rpartition(".")[0].split("/")
     return next(filter(is_split_name, folders[::-1]), _SHARD_NUMBER.sub("", stem))
