@@ -51,18 +51,27 @@ def cifar(name: str, rows: slice) -> Crowd:
     return Crowd(name, votes[rows], data.codes()[rows], data.matrix[rows], data.matrix[rows])
 
 
-def simulated(name: str, annotators: int, each: int, shared: float, seed: int = 0) -> Crowd:
-    """People of mixed skill, of whom `each` see an item. Some items mislead them all alike."""
+def simulated(
+    name: str, annotators: int, each: int, shared: float, visible: bool = False, seed: int = 0
+) -> Crowd:
+    """People of mixed skill, of whom `each` see an item. Some items mislead them all alike:
+    at random or, if `visible`, by something in their inputs."""
     data, rng = DataSet.load(name, 2_000), np.random.default_rng(seed)
     gold, n_classes = data.codes(), len(data.classes)
-    impression = 3 * np.eye(n_classes)[gold] + shared * rng.normal(size=(len(gold), n_classes))
+    misleading = rng.normal(size=(len(gold), n_classes))
+    if visible:
+        looks = pd.DataFrame(data.dense @ rng.normal(size=(data.dense.shape[1], n_classes)))
+        looks = (looks - looks.groupby(gold).transform("mean")).to_numpy()
+        misleading = 0.4 * misleading + looks / looks.std()
+    impression = 3 * np.eye(n_classes)[gold] + shared * misleading
     votes = np.full((len(gold), annotators), np.nan)
     seen = rng.random(votes.shape).argsort(axis=1) < each
     for person in range(annotators):
         habits = rng.normal(0, 0.6, (n_classes, n_classes))[gold]
         scores = rng.uniform(0.4, 1.8) * impression + habits + rng.gumbel(size=habits.shape)
         votes[seen[:, person], person] = scores.argmax(axis=1)[seen[:, person]]
-    title = f"{name}, {each} of {annotators} simulated, {'shared' if shared else 'own'} mistakes"
+    kind = "visible" if visible else "shared" if shared else "own"
+    title = f"{name}, {each} of {annotators} simulated, {kind} mistakes"
     return Crowd(title, votes, gold, data.inputs, data.matrix, data.kind == "table")
 
 
@@ -71,6 +80,7 @@ def simulated_crowds() -> Iterator[Crowd]:
     yield simulated("vehicle", 40, 3, 0)
     yield simulated("credit_g", 10, 5, 1.2)
     yield simulated("trec6", 100, 2, 1.2)
+    yield simulated("optdigits", 10, 5, 1.2, visible=True)
 
 
 # Each method gives every item's class and how sure it is.
@@ -141,6 +151,7 @@ def measure(crowd: Crowd) -> Iterator[dict]:
                 "items": len(wrong),
                 "errors": wrong.sum(),
                 "errors expected": round((1 - sureness[rows]).sum()),
+                "Brier score": round(np.mean(np.square(sureness[rows] - ~wrong)), 4),
                 "errors outside the least sure tenth": wrong.sum() - wrong[least_sure].sum(),
             }
 

@@ -10,6 +10,8 @@ from PIL import Image
 import labelsift
 from labelsift import InputError
 from labelsift.api.crowd import consensus
+from labelsift.crowd import inference
+from labelsift.crowd.echo import estimate_echo
 from labelsift.crowd.folder import labelled_table
 from labelsift.crowd.inference import infer_classes
 from labelsift.data import Column, read_dataset, row_keys
@@ -121,6 +123,28 @@ def test_useless_inputs_change_nothing(crowd):
     found = consensus(votes, PEOPLE, inputs=np.random.default_rng(1).normal(size=(ITEMS, 3)))
     assert np.array_equal(found.probability, consensus(votes, PEOPLE).probability)
     assert "say nothing" in found.summary["notes"][-1]
+
+
+@pytest.mark.parametrize(("visible", "least", "most"), [(0, 0, 0.03), (1, 0.2, 1)])
+def test_votes_echo_the_models_only_if_people_go_by_the_same_cues(visible, least, most):
+    rng = np.random.default_rng(0)
+    truth, clarity = rng.integers(2, size=6_000), rng.normal(3, 2, 6_000)
+    right = rng.logistic(size=6_000) < np.where(visible, clarity, rng.permutation(clarity))
+    belief = 1 / (1 + np.exp(-clarity))
+    assert least <= estimate_echo(np.where(right, truth, 1 - truth), truth, belief) <= most
+
+
+def test_an_echo_lowers_the_probabilities_and_changes_no_label(monkeypatch, crowd, result):
+    monkeypatch.setattr(inference, "estimate_echo", lambda *votes: 0.5)
+    humbler = consensus(crowd[0], PEOPLE)
+    assert np.array_equal(humbler.labels, result.labels)
+    assert (humbler.probability < result.probability).all()
+
+
+def test_one_vote_an_item_is_enough_with_inputs(crowd, long):
+    lone = long[ITEMS * 2 :].assign(said=crowd[0]["ann"].to_numpy())
+    found = consensus(lone, "who", item="id", label="said")
+    assert (found.labels != crowd[1]).sum() < (lone["said"] != crowd[1]).sum()
 
 
 def test_many_classes_and_annotators_with_few_votes_each():

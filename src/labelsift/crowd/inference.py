@@ -6,6 +6,7 @@ import numpy as np
 
 from labelsift.common.arrays import softmax
 from labelsift.crowd.candidates import Belief, choose_candidates, vote_shares
+from labelsift.crowd.echo import estimate_echo
 from labelsift.crowd.mistakes import Mistakes
 
 _ROUNDS, _SETTLING_ROUNDS = 15, 3
@@ -57,11 +58,14 @@ def infer_classes(
     # Only now: estimated from discounted votes, the annotators would look worse every round.
     weight = 1 / (1 + (votes - 1) * _CORRELATION)
     if belief is None:
-        truth = softmax(weight * (log_prior + support))
+        scores = weight * (log_prior + support)
     else:
-        truth = softmax(
-            prior.at(trust * np.where(votes > 1, _MODEL_DISCOUNT, 1)) + weight * support
-        )
+        scores = prior.at(trust * np.where(votes > 1, _MODEL_DISCOUNT, 1)) + weight * support
+        # What the votes echo was counted once for the models and again for each of them.
+        best, telling = scores.argmax(axis=1)[item], votes[item, 0] > 1
+        at = item[telling], best[telling]
+        scores /= 1 + estimate_echo(code[telling], classes[at], chance[at]) * weight * votes
+    truth = softmax(scores)
     order = np.argsort(-truth, axis=1, kind="stable")
     return Inference(*(np.take_along_axis(each, order, 1) for each in (classes, truth)))
 
