@@ -63,6 +63,7 @@ def _start(stack: ExitStack, workers: int) -> None:
     import ray
 
     stack.enter_context(patch.dict(os.environ, _THIS_MACHINE))
+    # Ray reads that variable once, on import, and trades a loopback address for an outer one.
     stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
     # Even with no dashboard and no usage statistics, this server asks the clouds' metadata
     # addresses where it runs. Ray has no setting for that, and nothing here needs the server.
