@@ -70,7 +70,7 @@ def test_other_workbooks_are_read_and_fixed_as_xlsx(tmp_path, content, name):
     dataset = read_dataset(Path(__file__).parent / "samples" / name, label="species")
     assert [column.kind for column in dataset.columns] == ["number", "date", "category", "category"]
     assert dataset.columns[0].values.tolist() == [(row + 0.1) / 3 for row in range(12)]
-    with pytest.raises(InputError, match=r"Name it pets\.xlsx"):
+    with pytest.raises(InputError, match=r"Name it pets\.fixed\.xlsx"):
         fixed(dataset, tmp_path / name, {0: 1})
     copy = fixed(dataset, tmp_path / "fixed.xlsx", {0: 1})
     assert content(copy)[0][1:] == content(dataset)[0][1:]

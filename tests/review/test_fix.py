@@ -9,8 +9,8 @@ import labelsift
 from labelsift import InputError
 from labelsift.auditing import save_assessment
 from labelsift.data import read_dataset
+from labelsift.review.changes import plan_changes
 from labelsift.review.decisions import Decision, DecisionStore
-from labelsift.review.fix import plan_changes
 
 CLASSES = ("=SUM(A1)", "cat", "dog")
 
@@ -117,3 +117,19 @@ def test_a_table_in_memory(audited, tmp_path):
     assert labelsift.fix_table(audit, table, label="species").data.equals(table[1:])
     with pytest.raises(InputError, match="changed since the audit"):
         labelsift.fix_table(audit, table[::-1], label="species", auto="drop")
+
+
+def test_rows_that_changed_places_within_their_class_are_refused(tmp_path):
+    rng = np.random.default_rng(0)
+    kind = np.repeat([0, 1], 40)
+    table = pd.DataFrame({"id": range(80), "x": rng.normal(5 * kind), "kind": kind})
+    for audit in (labelsift.audit(table[["x"]].to_numpy(), kind), labelsift.audit(table, "kind")):
+        audit = audit.decide(drop=[0])
+        assert labelsift.fix_table(audit, table, label="kind").dropped == 1
+    moved = table.sort_values(["kind", "x"], ignore_index=True)
+    with pytest.raises(InputError, match="another order"):
+        labelsift.fix_table(audit, moved, label="kind")
+
+    table.to_csv(tmp_path / "p.csv", index=False)
+    unsaved = labelsift.audit(tmp_path / "p.csv", label="kind").decide(drop=[0])
+    assert len(rows_of(labelsift.fix(unsaved, tmp_path / "fixed.csv").data)) == 79

@@ -40,7 +40,7 @@ def compare(
     else:
         labels = read_labels(data, label, sheet, encoding)[0]
     if not isinstance(predictions, Mapping):
-        if is_path(predictions) or not all(map(is_path, predictions)):
+        if is_path(predictions) or is_frame(predictions) or not all(map(is_path, predictions)):
             raise InputError("Give the predictions as a dict by model name, or a list of files.")
         predictions = {str(path): path for path in predictions}
     if not predictions:

@@ -51,7 +51,8 @@ def consensus(
     """Settle on a label for each item, and judge each annotator. Nothing is written.
 
     Args:
-        data: A file, or a pandas, polars or pyarrow table. Its other columns are the inputs.
+        data: A file; a pandas, polars or pyarrow table; or a matrix, whose columns are named
+            by their numbers. Its other columns are the inputs.
         annotators: The annotators' columns, or a pattern such as "rater_*". With `label`, the one
             column that names the annotator.
         item: The column of item ids.
@@ -62,7 +63,9 @@ def consensus(
 
     The other arguments are those of `labelsift.audit`; `sheet` and `encoding` are for `data`.
     """
-    layout = Layout(_listed(annotators), item, label, _listed(abstain), keep)
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        data = dict(enumerate(data.T))
+    layout = Layout(as_list(annotators), item, label, as_list(abstain), keep)
     votes, table = read_votes(data, layout, Request(sheet=sheet, encoding=encoding))
     index = frames.pandas_index(data) if label is None else None
     if inputs is not None:
@@ -86,10 +89,6 @@ def consensus(
     )
     sources = [Path(each).expanduser() for each in (data, inputs) if frames.is_path(each)]
     return Consensus(votes, found, items, used, sources)
-
-
-def _listed(values: Any) -> list[Any]:
-    return list(values) if np.iterable(values) and not isinstance(values, str) else [values]
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -1,5 +1,6 @@
 """How a command ends: its exit code, its last line, and the same as JSON for `--json`."""
 
+import io
 import json
 import sys
 from collections.abc import Callable
@@ -23,6 +24,8 @@ class Ending(IntEnum):
 
 def run(app: Callable[[], Any]) -> None:
     """Run the command line, and turn what users can put right into one line."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has few of the world's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except SystemExit as stop:  # Typer has dealt with it
@@ -66,4 +69,6 @@ def _in_words(error: Exception) -> str:
             f"There is no room to write {error.filename or 'the output'}: {error.strerror}. "
             "Free some space and try again; earlier files and decisions are intact."
         )
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
     return str(error)

@@ -21,10 +21,9 @@ from labelsift.data.choosing import (
     label_column,
 )
 from labelsift.data.frames import from_arrow
-from labelsift.data.labels import labels_from_column
+from labelsift.data.labels import label_notes, labels_from_column
 from labelsift.data.names import column_names, find_name
 from labelsift.data.partitions import group_codes, split_names
-from labelsift.data.reading import merge_notes
 from labelsift.data.source import fingerprint
 from labelsift.data.table import Table
 
@@ -65,7 +64,7 @@ def read_outline(
         labels,
         ignored,
         Source(str(shards.path), fingerprint(shards.path), label, None, options),
-        notes=[*(scope + note for note in sorted(table.notes)), *merge_notes(labels)],
+        notes=[*(scope + note for note in sorted(table.notes)), *label_notes(labels)],
         groups=group_codes(whole, partitions["group"]),
         splits=split_names(whole, partitions["split"], label),
     )

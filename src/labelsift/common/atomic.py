@@ -59,6 +59,6 @@ def _blaming(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in NO_ROOM:
+        if error.errno in NO_ROOM or ".draft" in str(error.filename):
             error.filename = str(target)
         raise

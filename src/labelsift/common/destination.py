@@ -18,8 +18,8 @@ def check_folder(
 
     `holding` is what the folder is for, as "a model".
     """
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Choose a folder for {holding} with --out.")
+    if file := next((place for place in (folder, *folder.parents) if place.is_file()), None):
+        raise InputError(f"{file} is a file. Choose a folder for {holding} with --out.")
     taken = sorted(name for name in replaced if (folder / name).exists())
     for source in inputs:
         for out in (folder, *(folder / name for name in taken)):

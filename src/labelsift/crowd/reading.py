@@ -26,10 +26,10 @@ from labelsift.data.votes import (
 class Layout:
     """With a `label` there is a row for each vote, and one column that names the annotator."""
 
-    annotators: Sequence[Any]
+    annotators: Sequence[str]
     item: str | None = None
     label: str | None = None
-    abstain: Sequence[Any] = ()
+    abstain: Sequence[str] = ()
     keep: Names = ()
     """A column of votes among these insists that its numbers are classes."""
 

@@ -70,6 +70,23 @@ def whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
     return pa.concat_arrays(array.chunks) if array.num_chunks else pa.nulls(0, array.type)
 
 
+def without_views(kind: pa.DataType) -> pa.DataType:
+    """Arrow can neither take from nor filter string and binary views."""
+    return {pa.string_view(): TEXT, pa.binary_view(): pa.large_binary()}.get(kind, kind)
+
+
+def filter_rows(data: pa.Table, stays: np.ndarray) -> pa.Table:
+    if stays.all():
+        return data
+    columns = [
+        cells.cast(without_views(cells.type)).filter(from_numpy(stays)).cast(cells.type)
+        if without_views(cells.type) != cells.type
+        else cells.filter(from_numpy(stays))
+        for cells in data.columns
+    ]
+    return pa.Table.from_arrays(columns, schema=data.schema)
+
+
 def blank_out(array: pa.Array, where: pa.Array) -> pa.Array:
     return pc.if_else(where, pa.nulls(1, array.type)[0], array)
 

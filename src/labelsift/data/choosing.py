@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyarrow.compute as pc
 
 from labelsift.common.errors import InputError
@@ -22,8 +23,10 @@ _MANY_ROWS = 100_000
 _ASKED_OUT = {"ignore": "you asked to leave it out", **PARTITIONS}
 
 
-def as_list(names: Names | None) -> list[str]:
-    return [names] if isinstance(names, str) else [str(name) for name in names or ()]
+def as_list(names: Any) -> list[str]:
+    """From none, one or several."""
+    several = np.iterable(names) and not isinstance(names, str)
+    return [] if names is None else [str(name) for name in (names if several else [names])]
 
 
 def column_options(**chosen: Names | None) -> dict[str, Any]:

@@ -67,11 +67,13 @@ def edit_arrow(
     """The table with the column at `position` relabelled, and with its schema as it was."""
     cells = relabelled(data.column(position), edits, class_names)
     data = data.set_column(position, data.field(position), cells)
-    return data.filter(arrow.from_numpy(edits.kept(len(data)))) if edits.drop else data
+    return arrow.filter_rows(data, edits.kept(len(data)))
 
 
 def relabelled(cells: Any, edits: Edits, class_names: list[str] | None) -> pa.ChunkedArray:
     """An Arrow column of the same type and length, with the new labels."""
+    if (solid := arrow.without_views(cells.type)) != cells.type:
+        return relabelled(cells.cast(solid), edits, class_names).cast(cells.type)
     unseen, origins = [], np.arange(len(cells))
     for row, new in edits.relabel.items():
         if new.like is None:

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Mapping
+from io import IOBase
 from os import PathLike
 from pathlib import PurePath
 from typing import Any
@@ -156,7 +157,7 @@ def _from_columns(columns: list[tuple[Any, Any]]) -> Table:
 
 def as_array(data: Any, name: str) -> np.ndarray:
     """Lists become object arrays, since NumPy would turn mixed values into text."""
-    if not np.iterable(data) or isinstance(data, str | bytes | set | Mapping):
+    if not np.iterable(data) or isinstance(data, str | bytes | set | Mapping | IOBase):
         raise InputError(
             f"{name} cannot be of type {type(data).__name__}. Give a table or an array."
         )

@@ -45,8 +45,7 @@ def fixed_dataset(data: Any, edits: Edits, labels: Any, class_names: list[str] |
             rows = rows.set_column(position, field, labels[own].cast(field.type))
         elif labels[own].null_count < len(split):
             raise InputError(f"The split {name!r} has no column {edits.column!r}. Add it first.")
-        if not stays[own].all():
-            rows = rows.filter(arrow.from_numpy(stays[own]))
+        rows = arrow.filter_rows(rows, stays[own])
         # With the old fingerprint, `map` would answer from its cache with the old labels.
         fixed[name] = type(split)(rows, split.info, split.split, fingerprint=secrets.token_hex(8))
         form = split.format

@@ -15,6 +15,8 @@ from labelsift.data.names import listing, plain, tidy
 from labelsift.data.quantities import are_amounts
 from labelsift.data.table import Table
 
+MAY_MEAN_NO_LABEL = {"na", "n/a", "#n/a", "nan", "null", "?"}
+
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _SEVERAL = "Each row must have one label: multi-label data are not supported."
 
@@ -64,6 +66,16 @@ def labels_from_column(
     categorical = not isinstance(cells, Column) and pa.types.is_dictionary(cells.type)
     declared = name in table.class_names or name == table.label or table.files is not None
     return _checked(labels, where, None if as_classes or categorical or declared else name)
+
+
+def label_notes(labels: Labels) -> list[str]:
+    notes = []
+    if merges := [f"{listing(others, 3)} as {name!r}" for name, others in labels.merged.items()]:
+        rest = f", and so on for {len(merges) - 3:,} more classes" if len(merges) > 3 else ""
+        notes.append(f"Merged spellings of one class: read {'; '.join(merges[:3])}{rest}.")
+    if odd := [name for name in labels.classes if name.casefold() in MAY_MEAN_NO_LABEL]:
+        notes.append(f"{odd[0]!r} was read as a class. If it means no label, empty those cells.")
+    return notes
 
 
 def _read_column(table: Table, name: str, where: str) -> Labels:

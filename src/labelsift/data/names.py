@@ -60,7 +60,9 @@ def find_name(wanted: object, names: Iterable[str], where: str, thing: str = "co
         return -difflib.SequenceMatcher(None, loose(wanted), loose(name)).ratio()
 
     nearest = listing(sorted(names, key=distance), 5)
-    raise InputError(f"{where} has no {thing} {wanted!r}. The nearest names are {nearest}.")
+    raise InputError(
+        f"{where} has no {thing} {wanted!r}. The nearest names are {nearest}.{_hint(names)}"
+    )
 
 
 def count_wanted(row: Sequence[str], wanted: Sequence[str]) -> int:
@@ -84,5 +86,12 @@ def column_names(header: Sequence[str], where: str) -> list[str]:
     """Tidy names that all differ. A column without one is called by its position."""
     names = [tidy(cell) or f"column {number}" for number, cell in enumerate(header, 1)]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"{where}: two columns are named {twice[0]!r}. Rename one of them.")
+        raise InputError(
+            f"{where}: two columns are named {twice[0]!r}. Rename one of them.{_hint(names)}"
+        )
     return names
+
+
+def _hint(names: Sequence[str]) -> str:
+    data = any(re.fullmatch(r"-?\d+[.,]\d+(e[+-]\d+)?", name) for name in names)
+    return " If the first row holds data, put a row of names above it." if data else ""

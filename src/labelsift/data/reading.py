@@ -21,7 +21,7 @@ from labelsift.data.columns import make_column
 from labelsift.data.dataset import Column, Dataset, Kind, Labels, Source
 from labelsift.data.formats import format_name, format_of
 from labelsift.data.frames import check_order
-from labelsift.data.labels import labels_from_column, labels_from_y
+from labelsift.data.labels import label_notes, labels_from_column, labels_from_y
 from labelsift.data.limits import check_shape
 from labelsift.data.names import find_name, listing
 from labelsift.data.partitions import group_codes, split_names
@@ -54,6 +54,8 @@ def read_dataset(
     """
     if isinstance(y, str) and label is None:
         y, label = None, y
+    if np.iterable(label) and not isinstance(label, str):
+        raise InputError("label= is the name of one column. Give the labels themselves as y.")
     if y is not None and label is not None:
         raise InputError("Give either label= or y, not both.")
     if data is None:
@@ -71,7 +73,7 @@ def read_dataset(
             labels,
             backend=backend,
             index=index,
-            notes=merge_notes(labels),
+            notes=label_notes(labels),
             groups=group_codes(table, group),
             splits=split_names(table, split, None),
         )
@@ -125,7 +127,7 @@ def _read(
         source,
         backend=frames.backend_of(data if frames.is_frame(data) or y is None else y),
         index=frames.pandas_index(y) if index is None else index,
-        notes=[*sorted(table.notes), *merge_notes(labels)],
+        notes=[*sorted(table.notes), *label_notes(labels)],
         files=table.files,
         groups=groups,
         splits=splits,
@@ -231,9 +233,3 @@ def _as_matrix(table: Table, name: str) -> Table:
     columns = [make_column(table, each, "number") for each in table.cells]
     matrix = np.stack([column.values for column in columns if column], axis=1)
     return replace(table, cells={name: Column(name, "vector", matrix)})
-
-
-def merge_notes(labels: Labels) -> list[str]:
-    merges = [f"{listing(others, 3)} as {name!r}" for name, others in labels.merged.items()]
-    rest = f", and so on for {len(merges) - 3:,} more classes" if len(merges) > 3 else ""
-    return [f"Merged spellings of one class: read {'; '.join(merges[:3])}{rest}."] if merges else []

@@ -11,11 +11,11 @@ import pyarrow as pa
 from labelsift.common.errors import InputError
 from labelsift.data import arrow
 from labelsift.data.dataset import Column, Labels
-from labelsift.data.labels import class_key, labels_from_column
+from labelsift.data.labels import MAY_MEAN_NO_LABEL, class_key, labels_from_column
 from labelsift.data.names import find_name, listing, tidy
 from labelsift.data.table import Table
 
-_MAY_MEAN_NO_VOTE = {"na", "n/a", "nan", "null", "none", "?", "-", "-1"}
+_MAY_MEAN_NO_VOTE = MAY_MEAN_NO_LABEL | {"none", "-", "-1"}
 
 
 @dataclass(frozen=True)

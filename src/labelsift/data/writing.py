@@ -29,9 +29,8 @@ def check_output(source: Source, out: Path) -> None:
         raise InputError(f"{out} is a folder. Give --out a file name, as {default_output(path)}.")
     elif out.suffix.lower() not in map(str.lower, suffixes := fixed_suffixes(path)):
         form = f"the format of {path.name}" if path.suffix in suffixes else "to be an xlsx workbook"
-        raise InputError(
-            f"The fixed file has {form}. Name it {out.stem}{suffixes[0]}, not {out.name}."
-        )
+        name = default_output(path) if out.stem == path.stem else out.stem + suffixes[0]
+        raise InputError(f"The fixed file has {form}. Name it {name}, not {out.name}.")
 
 
 def default_output(path: Path) -> Path:

@@ -3,33 +3,22 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from labelsift.auditing import Assessment, load_assessment
-from labelsift.auditing.folder import FILES
+from labelsift.auditing.folder import EVIDENCE, FILES
 from labelsift.common.destination import refuse_overlap
 from labelsift.common.errors import InputError
-from labelsift.data import Dataset, Labels, reread, write_csv
+from labelsift.data import Dataset, Labels, read_dataset, reread, row_keys, write_csv
 from labelsift.data.edits import Edits, make_edits
-from labelsift.data.names import listing
+from labelsift.data.frames import from_memory, is_path
 from labelsift.data.reading import read_labels
 from labelsift.data.writing import check_output, fixed_frame, write_fixed
+from labelsift.review.changes import Auto, Change, plan_changes
 from labelsift.review.decisions import Decision, read_decisions
-from labelsift.review.learning import updated
-
-Auto = Literal["relabel", "drop"]
-
-
-@dataclass(frozen=True)
-class Change:
-    row: int
-    """Its position in the input, from 0."""
-    old: str | None
-    new: str | None
-    """None if the row was dropped."""
-    by: Literal["review", "auto"]
+from labelsift.review.matching import RowFinder
 
 
 @dataclass(frozen=True)
@@ -50,29 +39,30 @@ class Fix:
         return len(self.changes) - self.dropped
 
 
-def fix(folder: str | Path, out: str | Path, *, auto: Auto | None = None) -> Fix:
+def fix(folder: Any, out: str | Path, *, auto: Auto | None = None) -> Fix:
     """Write the audited input to `out` with the review's decisions, and list the changes beside it.
 
     `auto` also relabels or drops the `wrong` rows that nobody reviewed.
+    In place of the audit's folder, its `Audit` will do.
     """
-    assessment = load_assessment(folder := Path(folder).expanduser())
+    assessment, decisions = _opened(folder)
     if (source := assessment.source) is None:
         raise InputError(
-            f"{folder} is an audit of data in memory, so there is no file to fix. "
+            "That is an audit of data in memory, so there is no file to fix. "
             "In Python, give the table to labelsift.fix_table."
         )
     out = Path(out).expanduser()
     check_output(source, out)
     changes_file = out.resolve().with_name(f"{out.resolve().name}.changes.csv")
     refuse_overlap(Path(source.path), changes_file)
-    if out.resolve() in [(folder / name).resolve() for name in FILES]:
+    if out.name in FILES and out.with_name(EVIDENCE).exists():
         raise InputError(f"{out} is part of the audit. Choose another --out.")
 
     dataset = reread(source)
     labels, files, has_paths = dataset.labels, dataset.files, _has_image_paths(dataset)
     del dataset  # the writer reads the input again
     _check_same_labels(labels, assessment)
-    changes, notes = plan_changes(assessment, read_decisions(folder, assessment), auto)
+    changes, notes = plan_changes(assessment, decisions, auto)
     written = write_fixed(source, _edits(source.label or "", labels, assessment, changes), out)
     _list_changes(changes_file, changes, assessment, files, written.moved)
     if out.resolve().parent != Path(source.path).parent and has_paths:
@@ -87,71 +77,33 @@ def fix_table(audit: Any, table: Any, *, label: str | None = None, auto: Auto | 
 
     `audit` is the table's `Audit`, or the folder that it was saved and reviewed in.
     """
-    if isinstance(audit, str | Path):
-        assessment = load_assessment(audit := Path(audit).expanduser())
-        decisions = read_decisions(audit, assessment)
-    else:
-        assessment, decisions = audit.audited, audit.decisions
+    assessment, decisions = _opened(audit)
     labels, label = read_labels(table, label)
     _check_same_labels(labels, assessment)
+    _check_same_order(table, label, assessment)
     changes, notes = plan_changes(assessment, decisions, auto)
     return Fix(changes, notes, fixed_frame(table, _edits(label, labels, assessment, changes)))
 
 
-def plan_changes(
-    assessment: Assessment, decisions: Mapping[int, Decision], auto: Auto | None
-) -> tuple[list[Change], list[str]]:
-    """The changes in row order, and what the user should know about them."""
-    if auto not in (None, "relabel", "drop"):
-        raise InputError(f"--auto is 'relabel' or 'drop', not {auto!r}.")
-    if not decisions and auto is None:
-        raise InputError(
-            "No row has been reviewed, so there is nothing to apply. Review some first, "
-            "or add --auto relabel or --auto drop."
-        )
-    labels, current = assessment.labels, updated(assessment, decisions)
-    changes = [
-        Change(row, _class_of(labels, row), decision.label, "review")
-        for row, decision in decisions.items()
-        if decision.action != "keep"
-    ]
-    wrong = [
-        row for row in np.flatnonzero(current.verdict == "wrong").tolist() if row not in decisions
-    ]
-    notes = []
-    if auto is not None:
-        for row in wrong:
-            new = labels.classes[current.suggested[row]] if auto == "relabel" else None
-            changes.append(Change(row, _class_of(labels, row), new, "auto"))
-    elif wrong:
-        notes.append(f"Unreviewed wrong rows left as they are: {len(wrong):,}. See --auto.")
-
-    spared: set[str] = set()
-    while at_risk := _emptied(labels, changes) & {c.old or "" for c in changes if c.by == "auto"}:
-        spared |= at_risk
-        changes = [c for c in changes if c.by == "review" or c.old not in at_risk]
-    if spared:
-        notes.append(
-            f"--auto left the rows of {listing(sorted(spared))} as they are, since no row of the "
-            "class would remain. Review them to change them."
-        )
-    if removed := _emptied(labels, changes):
-        notes.append(
-            f"After the review's decisions no row has the class {listing(sorted(removed))}."
-        )
-    if sum(change.new is None for change in changes) == len(labels.codes):
-        raise InputError("Every row would be dropped. Undo some decisions in the review.")
-    return sorted(changes, key=lambda change: change.row), notes
+def _opened(audit: Any) -> tuple[Assessment, Mapping[int, Decision]]:
+    if not is_path(audit):
+        return audit.audited, audit.decisions
+    assessment = load_assessment(folder := Path(audit).expanduser())
+    return assessment, read_decisions(folder, assessment)
 
 
-def _class_of(labels: Labels, row: int) -> str | None:
-    return labels.classes[labels.codes[row]] if labels.codes[row] >= 0 else None
-
-
-def _emptied(labels: Labels, changes: Sequence[Change]) -> set[str]:
-    unchanged = np.delete(labels.codes, [change.row for change in changes])
-    left = {labels.classes[code] for code in set(unchanged.tolist()) if code >= 0}
-    return {c.old for c in changes if c.old is not None} - left - {c.new for c in changes if c.new}
+def _check_same_order(table: Any, label: str, assessment: Assessment) -> None:
+    """In a table that is sorted by label, rows can change places while the labels stay."""
+    if RowFinder(assessment).edition.shuffled:
+        return
+    cells = from_memory(table).cells
+    ignore = [name for name in cells if name in assessment.ignored_columns and name != label]
+    keep = [name for name in cells if name not in assessment.ignored_columns]
+    dataset = read_dataset(table, label=label, keep=keep, ignore=ignore, as_classes=True)
+    # An audit of other inputs, such as embeddings, shares no key with the table.
+    keys = row_keys(dataset.columns, len(dataset))
+    if np.isin(keys[keys != assessment.keys], assessment.keys).any():
+        raise InputError("The rows are in another order than in the audit. Restore that order.")
 
 
 def _check_same_labels(found: Labels, assessment: Assessment) -> None:

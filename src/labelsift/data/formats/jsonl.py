@@ -12,7 +12,7 @@ from labelsift.data.edits import Edits, NewLabel, Written, splice
 from labelsift.data.encoding import TextFile, read_text_file
 from labelsift.data.formats import label_studio
 from labelsift.data.limits import MAX_JSON_DEPTH, check_shape
-from labelsift.data.names import tidy
+from labelsift.data.names import count_wanted, tidy
 from labelsift.data.table import Request, Table
 
 Span = tuple[int, int]
@@ -33,12 +33,25 @@ def read(path: Path, request: Request) -> Table:
     names = dict.fromkeys(name for row in rows for name in row)
     if not names:
         raise InputError(f"{path.name} is empty.")
+    if len(rows) == 1 and _holds_rows(rows[0]) and not count_wanted(list(names), request.wanted):
+        raise InputError(
+            f"{path.name} is one JSON object with the rows inside it. Save a list with an object "
+            'for each row, as pandas does with orient="records".'
+        )
     check_shape(len(rows), len(names), path.name)
     table = Table(path.name, len(rows), notes=file.notes)
     for name in names:
         table.add_values(name, [row.get(name) for row in rows])
     label_studio.read_short_export(table, rows, request)
     return table
+
+
+def _holds_rows(row: dict[str, Any]) -> bool:
+    """As a list under some key, or by their numbers under each column."""
+    firsts = (value[0] for value in row.values() if isinstance(value, list) and value)
+    return any(isinstance(first, dict | list) for first in firsts) or any(
+        name.endswith(".0") for name in row
+    )
 
 
 def objects_in(file: TextFile) -> list[dict[str, Any]]:

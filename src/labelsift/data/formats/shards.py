@@ -56,7 +56,7 @@ def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
         own, start = slice(start, start + stored.num_rows), start + stored.num_rows
         if changed[own].any():
             data = _with_labels(parquet.load(path / name), edits.column, labels[own])
-            parquet.save(data.filter(arrow.from_numpy(stays[own])), stored, out / name)
+            parquet.save(arrow.filter_rows(data, stays[own]), stored, out / name)
     return Written()
 
 

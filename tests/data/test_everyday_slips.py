@@ -1,0 +1,56 @@
+"""What first-time users hand over: it works, or the message says what to do."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from labelsift import InputError, consensus
+from labelsift.data import fixed_frame, make_edits, read_dataset
+
+
+def test_columns_may_be_named_by_an_index_or_a_number(pets):
+    table = pd.DataFrame(pets)
+    by_index = read_dataset(table, label="species", ignore=table.columns[:2])
+    by_number = read_dataset(table.set_axis(range(7), axis=1), label=6, ignore=0)
+    assert (list(by_index.ignored), list(by_number.ignored)) == (["weight", "visits"], ["0"])
+
+
+@pytest.mark.parametrize("orient", ["columns", "split", "table"])
+def test_json_that_holds_its_rows_in_one_object(pets, tmp_path, orient):
+    pd.DataFrame(pets).drop(columns="born").to_json(tmp_path / "p.json", orient=orient)
+    with pytest.raises(InputError, match='orient="records"'):
+        read_dataset(tmp_path / "p.json", label="species")
+
+
+def test_a_file_without_a_header(pets, tmp_path):
+    pd.DataFrame(pets).to_csv(tmp_path / "p.csv", header=False)
+    with pytest.raises(InputError, match="put a row of names above it"):
+        read_dataset(tmp_path / "p.csv", label="species")
+
+
+def test_arguments_of_the_wrong_sort(pets):
+    table = pd.DataFrame(pets)
+    with pytest.raises(InputError, match="labels themselves as y"):
+        read_dataset(table, label=table["species"])
+    with pytest.raises(InputError, match="StringIO"):
+        read_dataset(io.StringIO(table.to_csv()), label="species")
+
+
+def test_a_class_named_na_is_pointed_out():
+    assert "'NA' was read as a class" in read_dataset(None, ["a", "b", "NA"] * 4).notes[0]
+
+
+def test_string_views_are_fixed():
+    views = pa.array(["a", "b"] * 6, pa.string_view())
+    table = pa.table({"x": views, "y": views})
+    fixed = fixed_frame(table, make_edits("y", read_dataset(table, "y").labels, {1: 0}, [0]))
+    assert fixed.schema == table.schema
+    assert fixed["y"].to_pylist()[:3] == ["a", "a", "b"]
+
+
+def test_votes_in_a_matrix():
+    votes = np.array([[0, 0, np.nan], [1, 1, 0]] * 10)
+    assert consensus(votes, range(3)).labels.tolist() == [0, 1] * 10
