@@ -1,6 +1,7 @@
 """What first-time users hand over: it works, or the message says what to do."""
 
 import io
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -54,3 +55,10 @@ def test_string_views_are_fixed():
 def test_votes_in_a_matrix():
     votes = np.array([[0, 0, np.nan], [1, 1, 0]] * 10)
     assert consensus(votes, range(3)).labels.tolist() == [0, 1] * 10
+
+
+def test_a_folder_of_new_images_beside_the_splits_is_no_class(photos):
+    shutil.copytree(photos / "test" / "cat", photos / "to_predict")
+    dataset = read_dataset(photos)
+    assert dataset.labels.classes == ["cat", "dog"]
+    assert (dataset.labels.codes < 0).sum() == 4

@@ -109,3 +109,12 @@ def test_data_from_memory_are_kept_for_the_review(made_up_audit, tmp_path):
     np.testing.assert_equal([vars(c) for c in kept], [vars(c) for c in columns[:3]])
     save_audit(audit, None, tmp_path, {})
     assert find_inputs(audit, tmp_path)[0] is None
+
+
+def test_a_sound_row_shows_first_what_speaks_for_its_label(made_up_audit):
+    audit = made_up_audit(200)[0]
+    noise = np.random.default_rng(0).normal(size=(8, 200))
+    columns = [Column(f"noise {n}", "number", values) for n, values in enumerate(noise)]
+    columns.append(Column("telling", "number", 50.0 * audit.labels.codes + noise[0]))
+    card = Cards(Dataset(columns, audit.labels)).card(audit, np.argmax(audit.verdict == "ok"))
+    assert card.index("<th>telling") < card.index("<th>noise")

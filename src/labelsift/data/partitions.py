@@ -25,6 +25,11 @@ def is_split_name(name: str) -> bool:
     return not _SPLITS.isdisjoint(name.casefold().replace("-", "_").split("_"))
 
 
+def are_splits(folders: set[str]) -> bool:
+    """Beside train and test there may be an extra, but a class may be called train too."""
+    return 2 * sum(is_split_name(name) or name in _OTHER_SPLITS for name in folders) > len(folders)
+
+
 def group_codes(table: Table, group: Any) -> np.ndarray | None:
     """From a column's name or a value for each row. A row without a value is its own group."""
     if group is None:

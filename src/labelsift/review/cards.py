@@ -4,6 +4,7 @@ import base64
 import io
 from collections.abc import Callable, Sequence
 
+import numpy as np
 from markupsafe import Markup
 
 from labelsift.auditing.assessment import Assessment
@@ -129,6 +130,8 @@ class Cards:
         given, other = int(audit.labels.codes[row]), proposal(audit, row)
         classes = [code for code in (given, other) if code >= 0]
         order, evidence = cells.ranked(self._place(row), given, other)
+        if audit.verdict[row] == "ok":  # what speaks for its label comes first
+            order, evidence = order[::-1], np.zeros(len(order))
         head = joined(html("<th>Usual in {}</th>", _class_name(audit, c, 32)) for c in classes)
 
         def table(part: slice) -> Markup:

@@ -13,7 +13,7 @@ from labelsift.data.edits import Edits, Written
 from labelsift.data.encoding import read_text_file
 from labelsift.data.limits import MAX_CELL_BYTES, check_limit
 from labelsift.data.names import clean_text, listing
-from labelsift.data.partitions import is_split_name, splits_of_files
+from labelsift.data.partitions import are_splits, is_split_name, splits_of_files
 from labelsift.data.pictures import is_picture_name
 from labelsift.data.table import Request, Table
 from labelsift.data.tree import walk
@@ -94,7 +94,7 @@ def _class_folders(files: Sequence[str]) -> tuple[int, list[str | None]]:
     depth = 0
     while any(len(parts) > depth + 1 for parts in folders):
         level = {parts[depth].casefold() for parts in folders if len(parts) > depth}
-        if len(level) > 1 and not all(map(is_split_name, level)):
+        if len(level) > 1 and not are_splits(level):
             break
         depth += 1
     return depth, [parts[depth] if len(parts) > depth else None for parts in folders]
