@@ -6,9 +6,11 @@ import shutil
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from labelsift import InputError, consensus
+from labelsift.cluster.shards import Shards
 from labelsift.data import fixed_frame, make_edits, read_dataset
 
 
@@ -50,6 +52,14 @@ def test_string_views_are_fixed():
     fixed = fixed_frame(table, make_edits("y", read_dataset(table, "y").labels, {1: 0}, [0]))
     assert fixed.schema == table.schema
     assert fixed["y"].to_pylist()[:3] == ["a", "a", "b"]
+
+
+def test_string_views_are_dealt_out_to_workers(tmp_path):
+    pq.write_table(
+        pa.table({"y": pa.array(list("abab"), pa.string_view())}), tmp_path / "p.parquet"
+    )
+    shards = Shards.of(tmp_path / "p.parquet", 1)
+    assert shards.joined([shards.read(shards.shards[0]).take([1])]).cells["y"].to_pylist() == ["b"]
 
 
 def test_votes_in_a_matrix():

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 from labelsift.api.recorded_labels import check_order, labels_by_column, match_columns
@@ -104,13 +103,13 @@ class Recorder:
         run = self.trajectories()
         if not self._numbered:
             check_order(run, self._labels)
-        read = partial(read_dataset, as_classes=True, **reading)
+        reading |= {"as_classes": True}
         if data is None:
-            dataset = replace(read(None, self._labels.given), **self._form)
+            dataset = replace(read_dataset(None, self._labels.given, **reading), **self._form)
         elif label is None and not is_path(data):
-            dataset = read(data, self._labels.given)
+            dataset = read_dataset(data, self._labels.given, **reading)
         else:
-            dataset = read(data, label=label)
+            dataset = read_dataset(data, label=label, **reading)
         labels, code_of_column = match_columns(self._labels, dataset.labels)
         dataset = replace(dataset, labels=labels)
         return Audit(assess_run(run, self._labels.codes, code_of_column, dataset), dataset)

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from labelsift.common.errors import InputError
 from labelsift.common.parallel import blocks
-from labelsift.data import frames
+from labelsift.data import arrow, frames
 from labelsift.data.formats import format_name, format_of, parquet
 from labelsift.data.formats.shards import shard_splits, with_keys
 from labelsift.data.table import Table
@@ -60,7 +60,7 @@ class Shards:
             for inside in blocks(each.num_rows, size):
                 shards.append(Shard(name, inside, slice(start + inside.start, start + inside.stop)))
             start += each.num_rows
-            blank = with_keys(each.schema.to_arrow_schema().empty_table(), name)
+            blank = with_keys(arrow.solid(each.schema.to_arrow_schema().empty_table()), name)
             if not any(blank.schema.equals(seen.schema, True) for seen in blanks.values()):
                 blanks[name] = blank
         return cls(path, folder, shards, blanks, bytes_a_row)
@@ -78,7 +78,7 @@ class Shards:
             groups = range(first, np.searchsorted(starts, shard.inside.stop))
             data = file.read_row_groups(list(groups), columns, use_threads=False)
         data = data.slice(shard.inside.start - starts[first], shard.rows.stop - shard.rows.start)
-        data = with_keys(data, shard.name)
+        data = with_keys(arrow.solid(data), shard.name)
         return (
             data if columns is None else data.select([c for c in columns if c in data.column_names])
         )

@@ -75,16 +75,13 @@ def without_views(kind: pa.DataType) -> pa.DataType:
     return {pa.string_view(): TEXT, pa.binary_view(): pa.large_binary()}.get(kind, kind)
 
 
+def solid(data: pa.Table) -> pa.Table:
+    fields = [field.with_type(without_views(field.type)) for field in data.schema]
+    return data.cast(pa.schema(fields, data.schema.metadata))
+
+
 def filter_rows(data: pa.Table, stays: np.ndarray) -> pa.Table:
-    if stays.all():
-        return data
-    columns = [
-        cells.cast(without_views(cells.type)).filter(from_numpy(stays)).cast(cells.type)
-        if without_views(cells.type) != cells.type
-        else cells.filter(from_numpy(stays))
-        for cells in data.columns
-    ]
-    return pa.Table.from_arrays(columns, schema=data.schema)
+    return data if stays.all() else solid(data).filter(from_numpy(stays)).cast(data.schema)
 
 
 def blank_out(array: pa.Array, where: pa.Array) -> pa.Array:

@@ -1,4 +1,4 @@
-"""From a column of labels to classes, refusing what is no classification task."""
+"""From a column of labels to classes."""
 
 import re
 from collections.abc import Sequence
@@ -10,15 +10,11 @@ import pyarrow as pa
 from labelsift.common.errors import InputError
 from labelsift.data import arrow, frames
 from labelsift.data.dataset import UNLABELLED, Column, Labels
-from labelsift.data.limits import MAX_CLASSES, MIN_ROWS, check_limit
 from labelsift.data.names import listing, plain, tidy
-from labelsift.data.quantities import are_amounts
 from labelsift.data.table import Table
+from labelsift.data.tasks import SEVERAL, as_numbers, checked_task
 
 MAY_MEAN_NO_LABEL = {"na", "n/a", "#n/a", "nan", "null", "?"}
-
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
-_SEVERAL = "Each row must have one label: multi-label data are not supported."
 
 
 def class_key(value: Any) -> str:
@@ -28,7 +24,7 @@ def class_key(value: Any) -> str:
 
 def sorted_positions(classes: Sequence[str]) -> list[int]:
     """The order of scikit-learn's `classes_`, with numbers in numeric order even as text."""
-    numbers = _as_numbers(classes)
+    numbers = as_numbers(classes)
     keys: Sequence[Any] = classes if numbers is None else list(zip(numbers, classes, strict=True))
     return sorted(range(len(classes)), key=keys.__getitem__)
 
@@ -42,7 +38,7 @@ def labels_from_y(y: Any, as_classes: bool = False) -> Labels:
         return labels_from_column(table, name, as_classes, "y")
     if frames.is_frame(y):
         names = list(frames.from_memory(y).cells)
-        return _checked(_make_labels(_hot_positions(np.asarray(y)), names), "y")
+        return checked_task(_make_labels(_hot_positions(np.asarray(y)), names), "y")
     name = str(getattr(y, "name", None) or "y")
     as_classes |= hasattr(y, "categories")
     if frames.is_sparse(y):
@@ -50,7 +46,7 @@ def labels_from_y(y: Any, as_classes: bool = False) -> Labels:
     if not (hasattr(y, "iloc") or frames.backend_of(y) != "pandas"):
         y = frames.as_array(y, "y")
         if y.ndim == 2 and y.shape[1] > 1:
-            return _checked(_from_one_hot(y), "y")
+            return checked_task(_from_one_hot(y), "y")
         if y.size != len(y):
             raise InputError(f"y has the shape {y.shape}. Give one label for each row.")
         y = y.reshape(len(y))
@@ -65,7 +61,7 @@ def labels_from_column(
     labels = _read_column(table, name, where)
     categorical = not isinstance(cells, Column) and pa.types.is_dictionary(cells.type)
     declared = name in table.class_names or name == table.label or table.files is not None
-    return _checked(labels, where, None if as_classes or categorical or declared else name)
+    return checked_task(labels, where, None if as_classes or categorical or declared else name)
 
 
 def label_notes(labels: Labels) -> list[str]:
@@ -118,7 +114,7 @@ def _factorize_values(values: Sequence[Any], where: str) -> tuple[np.ndarray, li
         if isinstance(value, list) and len(value) < 2:
             value = value[0] if value else None
         if isinstance(value, list | dict):
-            raise InputError(f"{where} has several labels in row {row}. {_SEVERAL}")
+            raise InputError(f"{where} has several labels in row {row}. {SEVERAL}")
         positions[row] = seen.setdefault((type(value), value), len(seen))
     return positions, [value for _, value in seen]
 
@@ -131,10 +127,10 @@ def _hot_positions(matrix: np.ndarray) -> np.ndarray:
     hot = (matrix == 1).astype(bool)
     if not (hot | (matrix == 0) | (matrix != matrix)).all():
         raise InputError(
-            f"The labels have {matrix.shape[1]} columns and are not one-hot. {_SEVERAL}"
+            f"The labels have {matrix.shape[1]} columns and are not one-hot. {SEVERAL}"
         )
     if len(several := np.flatnonzero(hot.sum(axis=1) > 1)):
-        raise InputError(f"Row {several[0]} has several labels. {_SEVERAL}")
+        raise InputError(f"Row {several[0]} has several labels. {SEVERAL}")
     return np.where(hot.any(axis=1), hot.argmax(axis=1), UNLABELLED)
 
 
@@ -180,58 +176,3 @@ def _case_matters(spellings: Sequence[Any]) -> bool:
     if not all(isinstance(value, str) and len(value) == 1 for value in spellings):
         return False
     return len(spellings) - len({letter.casefold() for letter in spellings}) >= 10
-
-
-def _as_numbers(classes: Sequence[str]) -> np.ndarray | None:
-    if not all(map(_NUMBER.fullmatch, classes)):
-        return None
-    return np.array([float(text.replace(",", ".")) for text in classes])
-
-
-def _checked(labels: Labels, where: str, column: str | None = None) -> Labels:
-    """`column` names labels that may turn out to be amounts."""
-    classes, rows = labels.classes, len(labels.codes)
-    count, labelled = len(classes), np.count_nonzero(labels.codes != UNLABELLED)
-    if rows < MIN_ROWS:
-        raise InputError(f"Too few rows: there are {rows}, and at least {MIN_ROWS} are needed.")
-    if labelled < MIN_ROWS:
-        raise InputError(
-            f"{where} has too few labelled rows: {labelled}, and at least {MIN_ROWS} are needed."
-        )
-    if count == 1:
-        raise InputError(f"{where} has only one class, {classes[0]!r}. At least two are needed.")
-    numeric, mostly_single = _as_numbers(classes) is not None, count > max(labelled / 2, 8)
-    if (numeric and mostly_single) or (
-        column is not None and are_amounts(classes, np.bincount(labels.codes + 1)[1:], column)
-    ):
-        insist = "give y as a pandas Categorical" if where == "y" else f"add --keep {column!r}"
-        raise InputError(
-            f"{where} looks like a continuous target: {count:,} different numbers in "
-            f"{labelled:,} rows. Only classes can be checked; choose another column or bin it."
-            + ("" if mostly_single else f" If these numbers are classes, {insist}.")
-        )
-    if not numeric and (combined := _combinations(classes)):
-        raise InputError(
-            f"{where} has several labels in a row, as {listing(combined, 2)}. {_SEVERAL}"
-        )
-    if mostly_single:
-        raise InputError(
-            f"{where} has {count:,} different values in {labelled:,} rows, so it is an id or "
-            "free text, not a class. Choose another column with --label."
-        )
-    check_limit(count, MAX_CLASSES, "classes", where)
-    return labels
-
-
-def _combinations(classes: Sequence[str]) -> list[str]:
-    """Classes such as `cat;dog`, whose parts are classes too."""
-    parts = {
-        name: [part.strip(" '\"").casefold() for part in re.split("[,;|]", name.strip("[]()"))]
-        for name in classes
-    }
-    single = {each[0] for each in parts.values() if len(each) == 1}
-    return [
-        name
-        for name, each in parts.items()
-        if len(each) > 1 and (single.issuperset(each) or name.startswith(("['", '["')))
-    ]

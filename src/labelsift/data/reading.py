@@ -1,6 +1,5 @@
 """Read whatever the user brings into a `Dataset`."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,15 +16,13 @@ from labelsift.data.choosing import (
     is_kept,
     label_column,
 )
-from labelsift.data.columns import make_column
-from labelsift.data.dataset import Column, Dataset, Kind, Labels, Source
-from labelsift.data.formats import format_name, format_of
+from labelsift.data.dataset import Dataset, Labels, Source
+from labelsift.data.formats import format_of
 from labelsift.data.frames import check_order
 from labelsift.data.labels import label_notes, labels_from_column, labels_from_y
 from labelsift.data.limits import check_shape
-from labelsift.data.names import find_name, listing
+from labelsift.data.names import find_name
 from labelsift.data.partitions import group_codes, split_names
-from labelsift.data.pictures import is_picture_name
 from labelsift.data.source import fingerprint, unchanged_path
 from labelsift.data.table import Request, Table
 
@@ -115,7 +112,7 @@ def _read(
     columns, ignored = choose_columns(table, label, labels, options)
 
     source = None
-    if (path := _as_path(data)) and y is None:
+    if (path := as_path(data)) and y is None:
         source = Source(str(path), known or fingerprint(path), label, table.sheet, options)
     index = frames.pandas_index(data)
     table.cells.clear()
@@ -149,44 +146,12 @@ def reread(source: Source) -> Dataset:
     return _read(path, None, source.label, source.sheet, source.options, True, source.fingerprint)
 
 
-def read_inputs(
-    data: Any,
-    schema: Sequence[tuple[str, Kind]],
-    *,
-    sheet: str | None = None,
-    encoding: str | None = None,
-) -> list[Column]:
-    """Just the columns of `schema`, of its kinds and in its order: new rows for a trained model."""
-    if (path := _as_path(data)) and is_picture_name(path.name) and path.is_file():
-        data = [path]
-    table = read_table(data, Request([name for name, _ in schema], sheet, encoding))
-    if not table.rows:
-        raise InputError(f"{table.name} has no rows.")
-    lone = len(table.cells) == 1 and frames.LIST_COLUMN in (*table.cells, schema[0][0])
-    if table.files is not None or (
-        lone and (schema[0][1] != "vector" or frames.LIST_COLUMN in table.cells)
-    ):
-        table = _name_bare_input(table, schema)
-    elif [kind for _, kind in schema] == ["vector"] and schema[0][0] not in table.cells:
-        table = _as_matrix(table, schema[0][0])
-    names = [find_name(name, table.cells, table.name) for name, _ in schema]
-    columns = [make_column(table, n, kind) for n, (_, kind) in zip(names, schema, strict=True)]
-    return [replace(c, name=name) for c, (name, _) in zip(columns, schema, strict=True) if c]
-
-
-def input_files(data: Any) -> list[str] | None:
-    """For a folder, the file of each row, relative to it. None for any other input."""
-    from labelsift.data.formats.folder import row_files
-
-    return row_files(path) if (path := _as_path(data)) and format_name(path) == "folder" else None
-
-
-def _as_path(data: Any) -> Path | None:
+def as_path(data: Any) -> Path | None:
     return Path(data).expanduser().resolve() if frames.is_path(data) else None
 
 
 def read_table(data: Any, request: Request) -> Table:
-    if (path := _as_path(data)) is None:
+    if (path := as_path(data)) is None:
         table = frames.from_memory(data)
     else:
         try:
@@ -207,29 +172,3 @@ def _partition(data: Any, table: Table, options: dict[str, Any], option: str) ->
         return find_name(chosen, table.cells, table.name)
     check_order(data, chosen, f"{option}=")
     return chosen
-
-
-def _name_bare_input(table: Table, schema: Sequence[tuple[str, Kind]]) -> Table:
-    """A folder, list or matrix has no column names, so that its place must stand for them."""
-    cells = next(iter(table.cells.values()))
-    is_matrix = isinstance(cells, Column) and cells.kind == "vector"
-    if is_matrix and all(kind == "number" for _, kind in schema):
-        if cells.values.shape[1] != len(schema):
-            raise InputError(
-                f"The data have {cells.values.shape[1]} columns, but the model has {len(schema)}."
-            )
-        dense = cells.values.toarray() if frames.is_sparse(cells.values) else cells.values
-        named = {name: arrow.from_numpy(dense[:, at]) for at, (name, _) in enumerate(schema)}
-        return replace(table, cells=named)
-    if len(schema) > 1:
-        raise InputError(f"The model needs a table with {listing(name for name, _ in schema)}.")
-    return replace(table, cells={schema[0][0]: cells})
-
-
-def _as_matrix(table: Table, name: str) -> Table:
-    """A table of numbers, for a model that was given a matrix."""
-    if name != frames.LIST_COLUMN:
-        return table
-    columns = [make_column(table, each, "number") for each in table.cells]
-    matrix = np.stack([column.values for column in columns if column], axis=1)
-    return replace(table, cells={name: Column(name, "vector", matrix)})
