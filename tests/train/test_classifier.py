@@ -50,6 +50,7 @@ def test_an_estimator_that_refuses_mixed_columns_gets_features(trees):
 def test_a_pipeline_gets_the_table_itself_and_the_weights(trees, routing):
     X, noisy, truth = trees()
     columns = make_column_transformer((OneHotEncoder(), ["soil"]), (StandardScaler(), NUMBERS))
+    columns.set_params(onehotencoder__sparse_output=False).set_output(transform="pandas")
     with config_context(enable_metadata_routing=routing):
         model = RobustClassifier(make_pipeline(columns, DecisionTreeClassifier())).fit(X, noisy)
     assert list(model.estimator_.feature_names_in_) == list(X)

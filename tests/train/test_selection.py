@@ -1,9 +1,12 @@
+from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from sklearn.datasets import load_wine, make_blobs
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score
 from sklearn.tree import DecisionTreeClassifier
 
@@ -16,7 +19,8 @@ from labelsift.train.holdout import hold_out
 def test_cleaning_helps_a_model_that_memorises_and_the_report_says_so(trees):
     X, noisy, _ = trees(1_000)
     new, _, truth = trees(2_000, seed=1)
-    model = RobustClassifier(DecisionTreeClassifier(random_state=0)).fit(X.iloc[:, :3], noisy)
+    model = RobustClassifier(DecisionTreeClassifier(random_state=0), try_all=True)
+    model.fit(X.iloc[:, :3], noisy)
     plain = DecisionTreeClassifier(random_state=0).fit(X.iloc[:, :3], noisy)
     accuracy, report = model.score(new.iloc[:, :3], truth), model.report_
     assert accuracy > plain.score(new.iloc[:, :3], truth) + 0.15
@@ -24,8 +28,32 @@ def test_cleaning_helps_a_model_that_memorises_and_the_report_says_so(trees):
     assert str(report).startswith("Did cleaning help? Yes.")
     assert report.clean_accuracy.value == pytest.approx(accuracy, abs=0.07)
     assert not report.warnings
-    for name in ("as is", "reweight", "drop", "relabel", "student"):
-        assert name in str(report)
+    names = [candidate.name for candidate in report.candidates]
+    assert names == ["as is", "reweight", "drop", "relabel", "student"]
+
+
+def test_overlap_that_the_audit_takes_for_noise_does_not_inflate_the_estimate(monkeypatch):
+    monkeypatch.setattr(selection, "judge", partial(selection.judge, noise_rate=0.15))
+    X, y = make_blobs(3_000, centers=[[0, 0], [1.7, 0]], random_state=0)
+    model = RobustClassifier(LogisticRegression()).fit(X[:1_000], y[:1_000])
+    report = model.report_
+    assert report.random_noise.value < report.noise_rate.value
+    assert report.clean_accuracy.value == pytest.approx(model.score(X, y), abs=0.04)
+    assert "how much of that can be random" in " ".join(str(report).split())
+
+
+def test_where_half_of_the_rows_show_the_audit_nothing_it_gets_more(trees, monkeypatch):
+    X, noisy, _ = trees()
+    judge = selection.judge
+
+    def short_sighted(views, codes, *arguments, **options):
+        judgement = judge(views, codes, *arguments, **options)
+        return judgement if len(codes) > 400 else replace(judgement, signal="none")
+
+    monkeypatch.setattr(selection, "judge", short_sighted)
+    report = RobustClassifier(DecisionTreeClassifier()).fit(X.iloc[:, :3], noisy).report_
+    assert report.chosen != "as is"
+    assert 110 < report.validation_rows <= 120
 
 
 def test_clean_data_are_trained_on_as_they_are():
@@ -96,9 +124,20 @@ def test_no_cleaning_empties_a_class_or_touches_a_reviewed_row(name):
         signal="strong",
     )
     lesson = Cleaner(codes, all_wrong, reviewed).lesson(name)
-    untouched = (lesson.codes == codes) & (lesson.weights == 1)
+    untouched = (lesson.weight_on(codes) == 1) & (lesson.weights.sum(axis=0) == 1)
     assert untouched[59]
     assert np.bincount(codes[untouched & ~reviewed]).tolist() == [KEPT_PER_CLASS] * 3
+
+
+def test_reweighting_moves_weight_to_the_rival_and_less_so_from_a_rare_class():
+    codes, p_wrong = np.repeat([0, 1], [90, 10]), np.zeros(100)
+    p_wrong[[0, 1, 99]] = 0.75, 0.99, 0.75
+    verdict = np.where(p_wrong > 0, "check", "ok")
+    audit = SimpleNamespace(p_wrong=p_wrong, verdict=verdict, alternative=1 - codes, signal="weak")
+    lesson = Cleaner(codes, audit, np.zeros(100, bool)).lesson("reweight")
+    rows = [0, 1, 2, 99]
+    assert lesson.weight_on(codes)[rows] == pytest.approx([0.25**2, 0, 1, 0.5**2])
+    assert lesson.weight_on(1 - codes)[rows] == pytest.approx([0.75**2, 0.99**2, 0, 0.5**2])
 
 
 def hits(wins, losses):
@@ -113,7 +152,8 @@ def hits(wins, losses):
         (0.01, False, (60, 20), (62, 20), "reweight"),
         (0.01, False, (25, 20), (90, 20), "relabel"),
         (0.10, False, (25, 20), (27, 20), "reweight"),
-        (0.10, False, (18, 20), (18, 20), "as is"),
+        (0.10, False, (18, 20), (18, 20), "reweight"),
+        (0.10, False, (5, 40), (5, 40), "as is"),
         (0.20, True, (18, 20), (18, 20), "reweight"),
         (0.20, True, (5, 40), (5, 40), "as is"),
     ],
@@ -130,6 +170,13 @@ def test_an_unproven_gain_at_the_cost_of_a_rare_class_is_not_taken():
     audit = SimpleNamespace(noise_is_proven=False, judgement=SimpleNamespace(noise_rate=0.1))
     right = {"as is": hits(0, 0), "reweight": hits(25, 20)}
     assert selection.choose(right, np.arange(1_000) < 50, audit) == "as is"
+
+
+@pytest.mark.parametrize(("wins", "chosen"), [(18, "as is"), (25, "drop")])
+def test_dropping_for_unproven_noise_must_be_ahead(wins, chosen):
+    audit = SimpleNamespace(noise_is_proven=False, judgement=SimpleNamespace(noise_rate=0.1))
+    right = {"as is": hits(0, 0), "drop": hits(wins, 20)}
+    assert selection.choose(right, np.zeros(1_000, bool), audit) == chosen
 
 
 def test_copies_stay_together_and_tiny_classes_are_not_held_out():

@@ -18,6 +18,7 @@ from labelsift.features import Featurizer
 from labelsift.review.decisions import Decision, read_decisions
 from labelsift.train.fitting import fit_model
 from labelsift.train.model import Model
+from labelsift.train.splits import training_part
 
 
 def train_model(
@@ -28,6 +29,7 @@ def train_model(
     audit: Path | str | None = None,
     method: Any = None,
     nts: bool = False,
+    try_all: bool = False,
     seed: int = 0,
     text_model: Path | str | None = None,
     image_model: Path | str | None = None,
@@ -38,6 +40,8 @@ def train_model(
     text: Sequence[str] = (),
     images: Sequence[str] = (),
     group: Any = None,
+    split: Any = None,
+    all_splits: bool = False,
     progress: Progress = silent,
     **choices: Any,
 ) -> Model:
@@ -50,8 +54,12 @@ def train_model(
             rows are never cleaned. Options not given here are taken from it.
         method: A name from `labelsift methods`. It needs the torch extra.
         nts: Train a network, and then a student on its labels.
+        try_all: Also fit the ways of cleaning that are unlikely to change the choice.
         seed: Decides which rows are held out, and all else that is random.
         group: A column, or a value for each row. A group is held out whole or not at all.
+        split: A column, or a value for each row, where the data do not show their splits. Rows
+            of test and validation splits are not trained on.
+        all_splits: Train on those rows too.
         choices: For a network: `side`, and whatever `labelsift.deep.fit` takes.
 
     The other arguments are those of `labelsift.audit`.
@@ -59,6 +67,8 @@ def train_model(
     if method is None and not nts and choices:
         raise InputError(f"{', '.join(choices)}: only for a network. Name a --method too.")
     if method is not None or nts:
+        if try_all:
+            raise InputError("--try-all is only for the default model. Leave out --method.")
         require_torch("Training a network")
         find_method(method := "ce" if method is None else method)
     assessment = None if audit is None else load_assessment(audit)
@@ -68,8 +78,8 @@ def train_model(
         audited = source.options | {"label": source.label, "sheet": source.sheet}
         options = {name: value or audited.get(name, value) for name, value in options.items()}
         group = source.options.get("group") if group is None else group
-        options["split"] = source.options.get("split")
-    dataset = read_dataset(data, y, group=group, **options)
+        split = source.options.get("split") if split is None else split
+    dataset = read_dataset(data, y, group=group, split=split, **options)
 
     reviewed = np.zeros(len(dataset), bool)
     if audit is not None and assessment is not None:
@@ -81,9 +91,12 @@ def train_model(
         decisions = read_decisions(audit, assessment)
         reviewed[list(decisions)] = True
         dataset = _decided(dataset, decisions)
+    if not all_splits:
+        dataset, rows = training_part(dataset)
+        reviewed = reviewed[rows]
     featurizer = Featurizer.using(text_model, image_model)
     if method is None:
-        return fit_model(dataset, featurizer, reviewed, seed, progress)
+        return fit_model(dataset, featurizer, reviewed, seed, progress, try_all)
     from labelsift.deep.fitting import fit_network
 
     choices |= {"method": method, "nts": nts, "seed": seed}

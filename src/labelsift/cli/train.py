@@ -33,6 +33,9 @@ def train(
         str | None, Option(help="Train a network this way. `labelsift methods` lists the ways.")
     ] = None,
     nts: Annotated[bool, Option("--nts", help="Also train a student of the network.")] = False,
+    try_all: Annotated[
+        bool, Option("--try-all", help="Also try the cleanings that are unlikely to win.")
+    ] = False,
     network: Annotated[
         str | None,
         Option(help="Such as resnet18 or facebook/dinov2-small. [default: an MLP on features]"),
@@ -56,6 +59,10 @@ def train(
         Option("--set", metavar="NAME=VALUE", help="Any other setting, or a method's option."),
     ] = None,
     group: options.Group = None,
+    split: options.Split = None,
+    all_splits: Annotated[
+        bool, Option("--all-splits", help="Also train on test and validation splits.")
+    ] = False,
     ignore: options.Ignore = None,
     keep: options.Keep = None,
     text: options.Text = None,
@@ -94,6 +101,7 @@ def train(
             audit=audit,
             method=method,
             nts=nts,
+            try_all=try_all,
             seed=seed,
             text_model=text_model,
             image_model=image_model,
@@ -104,6 +112,8 @@ def train(
             text=text or (),
             images=images or (),
             group=group,
+            split=split,
+            all_splits=all_splits,
             progress=progress,
             **choices,
         )

@@ -2,21 +2,32 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import astuple
 from itertools import compress
 
 import numpy as np
 
 from labelsift.auditing import Judgement
+from labelsift.common.arrays import place_in_class
 from labelsift.data.names import listing
 from labelsift.noise import bounds
 from labelsift.train import intervals
-from labelsift.train.cleaning import place_in_class
 from labelsift.train.intervals import Estimate
 
 _LEAST_MARGIN = 0.1
 _LEAST_CLASS = 20
 _LEAST_RATE = 0.03
-_UNEVEN = 0.85  # of the noise rate, to allow for that rate's own error
+
+
+def sure_misses(labels: np.ndarray, predicted: np.ndarray, confidence: np.ndarray) -> Estimate:
+    """The share of labels that disagree with the surest quarter of each class's predictions."""
+    surest = place_in_class(predicted, -confidence) < np.bincount(predicted)[predicted] / 4
+    return intervals.accuracy((predicted != labels)[surest])
+
+
+def random_part(rate: Estimate, misses: Estimate) -> Estimate:
+    """Of the noise rate. Random noise strikes the surest rows too, so `misses` bounds it."""
+    return Estimate(*map(min, astuple(rate), astuple(misses)))
 
 
 def true_accuracy(noisy: Estimate, rate: Estimate, n_classes: int) -> Estimate | None:
@@ -36,13 +47,9 @@ def true_accuracy(noisy: Estimate, rate: Estimate, n_classes: int) -> Estimate |
 
 
 def doubts(
-    judgement: Judgement,
-    classes: Sequence[str],
-    labels: np.ndarray,
-    predicted: np.ndarray,
-    confidence: np.ndarray,
+    judgement: Judgement, classes: Sequence[str], predicted: np.ndarray, misses: Estimate
 ) -> list[str]:
-    """Sentences on broken assumptions. The three arrays are of the validation rows."""
+    """Sentences on broken assumptions. `predicted` and `misses` are of the validation rows."""
     if judgement.signal == "none":
         return [
             "The audit finds no link between the inputs and the labels, so it cannot tell wrong "
@@ -59,13 +66,11 @@ def doubts(
         )
 
     # Under Theorem 1, no rows that are picked by their inputs can beat one minus the noise rate.
-    surest = place_in_class(predicted, -confidence) < sizes[predicted] / 4
-    misses, rate = intervals.accuracy((predicted != labels)[surest]), judgement.noise_rate
-    if rate >= _LEAST_RATE and misses.high < _UNEVEN * rate:
+    if (rate := judgement.noise_rate) >= _LEAST_RATE and misses.high < rate:
         found.append(
             f"The noise does not look random. The audit puts it at {rate:.0%}, yet where the model "
             f"is surest only {misses.value:.0%} of labels disagree. Either hard rows are "
-            "mislabelled more often, or the classes overlap. The estimate for true labels is then "
-            "too high, and only reviewing some rows can settle it."
+            "mislabelled more often, or the classes overlap. The estimate for true labels may then "
+            "be too high, and only reviewing some rows can settle it."
         )
     return found

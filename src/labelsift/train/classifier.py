@@ -43,6 +43,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         default is logistic regression, followed by boosted trees on table columns.
     random_state : int, RandomState or None, default=0
         Decides which rows are held out.
+    try_all : bool, default=False
+        Also fit the ways that are unlikely to change the choice, to see them in the report.
     text_model, image_model : str, default=None
         Encoders of your own, as for `labelsift.audit`.
 
@@ -60,11 +62,13 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         estimator: Any = None,
         *,
         random_state: Any = 0,
+        try_all: bool = False,
         text_model: Path | str | None = None,
         image_model: Path | str | None = None,
     ) -> None:
         self.estimator = estimator
         self.random_state = random_state
+        self.try_all = try_all
         self.text_model = text_model
         self.image_model = image_model
 
@@ -79,7 +83,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         featurizer = Featurizer.using(self.text_model, self.image_model)
         self._encoder: Any = None
         if self.estimator is None:
-            self.estimator_: Any = fit_model(dataset, featurizer, seed=seed)
+            self.estimator_: Any = fit_model(dataset, featurizer, seed=seed, try_all=self.try_all)
             self.report_ = self.estimator_.report
             return self
 
@@ -88,7 +92,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         learner = EstimatorLearner(self.estimator, X, self.classes_, spare)
         needed = rare_category_rows(dataset) if isinstance(self.estimator, Pipeline) else None
         self.estimator_, self.report_ = train_robustly(
-            dataset, views, learner, needed=needed, seed=seed
+            dataset, views, learner, needed=needed, try_all=self.try_all, seed=seed
         )
         if learner.X is not X:
             self._encoder = featurizer, [(column.name, column.kind) for column in dataset.columns]

@@ -6,35 +6,44 @@ from typing import Self
 import numpy as np
 
 from labelsift.auditing import Judgement
-from labelsift.common.arrays import place_in_class
+from labelsift.common.arrays import logit, place_in_class, sigmoid
 
 AS_IS, REWEIGHT, DROP, RELABEL, STUDENT = "as is", "reweight", "drop", "relabel", "student"
+CLEANINGS = (REWEIGHT, DROP, RELABEL, STUDENT)
+"""From the mildest to the boldest."""
 KEPT_PER_CLASS = 5
 """No class is left with fewer of its own rows, so five folds inside an estimator still work."""
 _RARE = 0.7  # of the rows that a class would have if all were equal
-_LEAST_WEIGHT = 0.1
+_LEAST_WEIGHT = 0.03
 _PROVEN_SHARE = 0.01
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """What to train on: for each row a class code, and a weight that is 0 if it is left out."""
+    """What to train on. Both arrays are (copies, rows): a row may be taught as several classes.
+
+    A weight of 0 leaves that copy out.
+    """
 
     codes: np.ndarray
     weights: np.ndarray
 
     @classmethod
-    def plain(cls, codes: np.ndarray) -> Self:
-        return cls(codes, np.ones(len(codes)))
+    def plain(cls, codes: np.ndarray, kept: np.ndarray | bool = True) -> Self:
+        return cls(codes[None], kept * np.ones((1, len(codes))))
 
-    def distance(self, other: Self) -> np.ndarray:
-        """How differently the two treat each row, from 0 to 1."""
-        relabelled = np.maximum(self.weights, other.weights)
-        return np.where(self.codes == other.codes, np.abs(self.weights - other.weights), relabelled)
+    def weight_on(self, codes: np.ndarray) -> np.ndarray:
+        """What each row has on that class of its own."""
+        return (self.weights * (self.codes == codes)).sum(axis=0)
+
+    def heaviest(self) -> np.ndarray:
+        """Each row's class of most weight, or -1 where it is left out."""
+        codes = np.take_along_axis(self.codes, self.weights.argmax(axis=0)[None], 0)[0]
+        return np.where(self.weights.any(axis=0), codes, -1)
 
 
 class Cleaner:
-    """Makes lessons from one audit. Whatever the lesson, it spares the same rows."""
+    """Makes lessons from one audit."""
 
     def __init__(self, codes: np.ndarray, judgement: Judgement, reviewed: np.ndarray) -> None:
         self.codes, self.judgement = codes, judgement
@@ -46,9 +55,9 @@ class Cleaner:
         # Models doubt a rare class's true rows too, so it takes more to touch one. But where there
         # is noise, a little of a large class is much of a rare one.
         beyond_doubt = judgement.p_wrong >= 0.5 if self.noise_is_proven else verdict == "wrong"
-        self._spared = reviewed | (self.rare_classes[codes] & ~beyond_doubt)
-        self._spared |= place_in_class(codes, judgement.p_wrong) < KEPT_PER_CLASS
-        self._spared |= judgement.signal == "none"
+        self._fixed = reviewed | (place_in_class(codes, judgement.p_wrong) < KEPT_PER_CLASS)
+        self._fixed |= judgement.signal == "none"
+        self._spared = self._fixed | (self.rare_classes[codes] & ~beyond_doubt)
 
     def lesson(self, name: str) -> Lesson:
         if name == AS_IS:
@@ -56,11 +65,8 @@ class Cleaner:
         if name == RELABEL:
             return self.taught(np.where(self._flagged, self.judgement.alternative, self.codes))
         if name == DROP:
-            return Lesson(self.codes, 1.0 * (self._spared | ~self._flagged))
-        # A flexible model fits a row of half the weight all the same, so weights fall steeply.
-        trust = (1 - self.judgement.p_wrong) ** 2
-        trust[trust < _LEAST_WEIGHT] = 0
-        return Lesson(self.codes, np.where(self._spared, 1.0, trust))
+            return Lesson.plain(self.codes, self._spared | ~self._flagged)
+        return self._reweighted()
 
     def taught(self, predicted: np.ndarray) -> Lesson:
         """With a teacher's labels in place of the given ones."""
@@ -70,3 +76,15 @@ class Cleaner:
         """Those in which the audit flags nearly every row."""
         flagged = np.bincount(self.codes, self._flagged)
         return np.flatnonzero(flagged > 0.9 * np.bincount(self.codes))
+
+    def _reweighted(self) -> Lesson:
+        """Each row as its own class and as its likeliest other one, by the chance of each."""
+        codes, rivals = self.codes, self.judgement.alternative
+        sizes = np.bincount(codes, minlength=rivals.max() + 1)
+        # A rare class's row is weighed half way to what it would be if its class were not rare.
+        ratio = np.where(self.rare_classes[codes], sizes[rivals] / sizes[codes], 1).clip(1)
+        p_wrong = sigmoid(logit(self.judgement.p_wrong, 1e-9) - np.log(ratio) / 2)
+        p_wrong[self._fixed] = 0
+        # A flexible model fits a row of half the weight all the same, so weights fall steeply.
+        weights = np.square([1 - p_wrong, p_wrong])
+        return Lesson(np.array([codes, rivals]), np.where(weights < _LEAST_WEIGHT, 0, weights))

@@ -37,13 +37,14 @@ def fit_model(
     reviewed: np.ndarray | None = None,
     seed: int = 0,
     progress: Progress = silent,
+    try_all: bool = False,
 ) -> Model:
     """`reviewed` marks the rows whose labels a person has settled."""
     dataset = without_empty_classes(dataset)
     views = replace(featurizer.fit_transform(dataset.columns, progress), groups=dataset.groups)
     learner = _DefaultLearner(views, seed)
     classifier, report = train_robustly(
-        dataset, views, learner, reviewed=reviewed, seed=seed, progress=progress
+        dataset, views, learner, reviewed=reviewed, try_all=try_all, seed=seed, progress=progress
     )
     report = replace(report, notes=(*report.notes, *left_out(dataset)))
     return Model.of(
@@ -59,15 +60,15 @@ def left_out(dataset: Dataset) -> list[str]:
 
 
 def without_empty_classes(dataset: Dataset) -> Dataset:
-    """Only a reviewer can empty a class, and even then it is said."""
+    """Only a reviewer or a split can empty a class, and even then it is said."""
     labels = dataset.labels
     used = np.unique(labels.codes[labels.codes >= 0])
     if len(used) == len(labels.classes):
         return dataset
     if len(used) < 2:
-        raise InputError("The review decisions leave fewer than two classes to train on.")
+        raise InputError("Review decisions or splits leave fewer than two classes to train on.")
     gone = listing(np.delete(np.array(labels.classes, object), used))
-    note = f"The review left no row of {gone}, which the model therefore never predicts."
+    note = f"There is no row of {gone} left to train on, so the model never predicts it."
     return replace(dataset, labels=with_classes(labels, used), notes=[*dataset.notes, note])
 
 

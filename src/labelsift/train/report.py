@@ -9,7 +9,7 @@ from labelsift.train.intervals import Estimate
 
 Outcome = Literal["helped", "unclear", "not needed", "hurt", "untested"]
 _WAYS = {
-    REWEIGHT: "Giving suspect rows less weight",
+    REWEIGHT: "Moving weight from suspect labels to likelier ones",
     DROP: "Dropping the flagged rows",
     RELABEL: "Relabelling the flagged rows",
     STUDENT: "Training a student on the best candidate's labels",
@@ -46,6 +46,8 @@ class Report:
     """Where the noise seems to break the assumptions behind the choice and `clean_accuracy`."""
     notes: tuple[str, ...] = ()
     """What was done to the data."""
+    random_noise: Estimate | None = None
+    """The part of `noise_rate` that can be random, which is what `clean_accuracy` corrects for."""
 
     @property
     def helped(self) -> bool:
@@ -72,26 +74,34 @@ class Report:
             clean_accuracy=estimate(stored["clean_accuracy"]),
             warnings=tuple(stored["warnings"]),
             notes=tuple(stored["notes"]),
+            random_noise=estimate(stored.get("random_noise")),
         )
 
     def __repr__(self) -> str:
         parts = [_wrap(f"Did cleaning help? {self.answer}")]
         if self.candidates:
             parts.append(self._table())
-        if (clean := self.clean_accuracy) and self.noise_rate:
-            # An estimate that was cut off at 100% is no best guess.
-            guess = f"about {clean.percent()}" if clean.value < 1 else f"at least {clean.low:.1%}"
-            parts.append(
-                _wrap(
-                    f"Accuracy on true labels: {guess}. This assumes "
-                    f"that {self.noise_rate.percent()} of the labels are wrong, as the audit "
-                    "estimates, and that they went wrong at random, whatever the row holds."
-                )
-            )
+        if self.clean_accuracy and self.noise_rate:
+            parts.append(_wrap(self._on_true_labels(self.clean_accuracy, self.noise_rate)))
         remarks = [f"Warning: {warning}" for warning in self.warnings] + list(self.notes)
         if remarks:
             parts.append("\n".join(map(_wrap, remarks)))
         return "\n\n".join(parts)
+
+    def _on_true_labels(self, clean: Estimate, rate: Estimate) -> str:
+        # An estimate that was cut off at 100% is no best guess.
+        guess = f"about {clean.percent()}" if clean.value < 1 else f"at least {clean.low:.1%}"
+        random = self.random_noise or rate
+        source = "That is the audit's estimate."
+        if random != rate:
+            source = (
+                f"The audit estimates {rate.percent()}, but the model's surest predictions "
+                "bound how much of that can be random."
+            )
+        return (
+            f"Accuracy on true labels: {guess}. This assumes that {random.percent()} of the "
+            f"labels went wrong at random, whatever the row holds. {source}"
+        )
 
     def _table(self) -> str:
         lines = [

@@ -1,8 +1,8 @@
-"""Try each way of cleaning on half of the rows, and let the other half's noisy labels choose."""
+"""Try ways of cleaning on half of the rows, and let the other half's noisy labels choose."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,38 +12,16 @@ from labelsift.common.views import Views
 from labelsift.data import Dataset
 from labelsift.data.names import listing
 from labelsift.train import intervals
-from labelsift.train.assumptions import doubts, true_accuracy
-from labelsift.train.cleaning import AS_IS, DROP, RELABEL, REWEIGHT, STUDENT, Cleaner, Lesson
+from labelsift.train.assumptions import doubts, random_part, sure_misses, true_accuracy
+from labelsift.train.cleaning import AS_IS, CLEANINGS, REWEIGHT, STUDENT, Cleaner, Lesson
 from labelsift.train.holdout import hold_out, holding_keys
 from labelsift.train.intervals import Estimate
 from labelsift.train.report import Candidate, Outcome, Report, answer
+from labelsift.train.trials import STEP, STEPS, Learner, Trials, teach
 
-_STEP = "Training"
 _LEAST_VALIDATION_ROWS = 20
-_LEAST_CHANGE = 0.005  # a lesson this close to an earlier one is not worth a fit
 _LIKELY_NOISE = 0.05
-
-
-class Learner(Protocol):
-    """A kind of model, bound to a data set's inputs. Rows are positions in that data set."""
-
-    @property
-    def takes_weights(self) -> bool: ...
-
-    def fit(self, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray | None) -> Any: ...
-
-    def predict(self, model: Any, rows: np.ndarray) -> np.ndarray: ...
-
-    def confidence(self, model: Any, rows: np.ndarray) -> np.ndarray: ...
-
-
-@dataclass(frozen=True)
-class _Trial:
-    lesson: Lesson
-    model: Any
-    predicted: np.ndarray
-    right: np.ndarray
-    teacher: str | None = None
+_HELD_SHARES = (0.5, 0.2)  # the second, where half of the rows are too few for the audit
 
 
 def train_robustly(
@@ -53,6 +31,7 @@ def train_robustly(
     *,
     reviewed: np.ndarray | None = None,
     needed: np.ndarray | None = None,
+    try_all: bool = False,
     seed: int = 0,
     progress: Progress = silent,
 ) -> tuple[Any, Report]:
@@ -67,47 +46,46 @@ def train_robustly(
     notes = list(dataset.notes)
     if len(rows) < len(codes):
         notes.append(f"Rows without a label were left out: {len(codes) - len(rows):,}.")
-    held = hold_out(codes[rows], holding_keys(dataset)[rows], seed) & ~needed[rows]
-    training, validation = rows[~held], rows[held]
-    if len(validation) < _LEAST_VALIDATION_ROWS:
-        report = Report(AS_IS, "untested", answer("untested"), notes=tuple(notes))
-        return learner.fit(rows, codes[rows], None), report
 
     def audited(part: np.ndarray) -> Cleaner:
         judgement = judge(views.take(part), codes[part], len(classes), progress=progress)
         return Cleaner(codes[part], judgement, settled[part])
 
-    def attempt(lesson: Lesson) -> _Trial:
-        model = _fit(learner, training, lesson)
-        predicted = learner.predict(model, validation)
-        return _Trial(lesson, model, predicted, predicted == codes[validation])
+    trials, keys = None, holding_keys(dataset)[rows]
+    for share in _HELD_SHARES:
+        held = hold_out(codes[rows], keys, seed, share) & ~needed[rows]
+        if held.sum() < _LEAST_VALIDATION_ROWS:
+            break
+        # Before the audit, so that an estimator that cannot be fitted says so at once.
+        trials = Trials(learner, codes, rows[~held], rows[held], try_all)
+        cleaner = audited(trials.training)
+        if cleaner.judgement.signal != "none":
+            break
+    if trials is None:
+        report = Report(AS_IS, "untested", answer("untested"), notes=tuple(notes))
+        return learner.fit(rows, codes[rows], None), report
 
-    # Before the audit, so that an estimator that cannot be fitted says so at once.
-    trials = {AS_IS: attempt(Lesson.plain(codes[training]))}
-    cleaner = audited(training)
-    notes += _try_cleanings(trials, cleaner, learner, training, attempt, progress)
-    right = {name: trial.right for name, trial in trials.items()}
-    chosen = choose(right, cleaner.rare_classes[codes[validation]], cleaner)
+    trials.try_cleanings(cleaner, progress)
+    notes += trials.notes
+    labels, right = codes[trials.validation], {n: t.right for n, t in trials.tried.items()}
+    chosen = choose(right, cleaner.rare_classes[labels], cleaner)
+    best = trials.tried[chosen]
 
     lesson = Lesson.plain(codes[rows])
     if chosen != AS_IS:
         cleaner = audited(rows)
-        lesson = cleaner.lesson(trials[chosen].teacher or chosen)
+        lesson = cleaner.lesson(best.teacher or chosen)
         if chosen == STUDENT:
-            lesson = cleaner.taught(learner.predict(_fit(learner, rows, lesson), rows))
-    model = _fit(learner, rows, lesson)
-    progress(_STEP, 6, 6)
+            lesson = cleaner.taught(learner.predict(teach(learner, rows, lesson), rows))
+    model = teach(learner, rows, lesson)
+    progress(STEP, STEPS, STEPS)
 
     if len(suspect := cleaner.suspect_classes()):
         notes.append(
             f"Nearly every row of {listing((classes[code] for code in suspect), 3)} looks "
             "mislabelled. Training never removes a class, so check that it is a real one."
         )
-    best = trials[chosen]
-    confidence = learner.confidence(best.model, validation)
-    warnings = doubts(cleaner.judgement, classes, codes[validation], best.predicted, confidence)
-    report = _report(trials, chosen, cleaner, len(classes))
-    return model, replace(report, warnings=tuple(warnings), notes=tuple(notes))
+    return model, replace(_report(trials, chosen, cleaner, classes), notes=tuple(notes))
 
 
 def choose(right: Mapping[str, np.ndarray], rare: np.ndarray, cleaner: Cleaner) -> str:
@@ -117,71 +95,48 @@ def choose(right: Mapping[str, np.ndarray], rare: np.ndarray, cleaner: Cleaner) 
     classes. As is counts as the safer choice, unless the audit gives its own reason to distrust the
     labels: then the mildest cleaning does.
     """
-    chosen, cleanings = AS_IS, [name for name in right if name != AS_IS]
-    if cleanings and cleanings[0] != STUDENT:
-        mild, plain = right[cleanings[0]], right[AS_IS]
-        gain = intervals.difference(mild, plain)
-        ahead = gain.value > 0 and mild[rare].sum() >= plain[rare].sum()
-        likely = cleaner.judgement.noise_rate >= _LIKELY_NOISE
-        if (cleaner.noise_is_proven and gain.high >= 0) or (likely and ahead):
-            chosen = cleanings[0]
+    cleanings = [name for name in right if name != AS_IS]
+    chosen = cleanings[0] if cleanings and _is_safer(cleanings[0], right, rare, cleaner) else AS_IS
     for name in cleanings:
-        comparisons = len(cleanings) if chosen == AS_IS else 1
+        comparisons = len(CLEANINGS) if chosen == AS_IS else 1
         if intervals.difference(right[name], right[chosen], comparisons).low > 0:
             chosen = name
     return chosen
 
 
-def _try_cleanings(
-    trials: dict[str, _Trial],
-    cleaner: Cleaner,
-    learner: Learner,
-    training: np.ndarray,
-    attempt: Callable[[Lesson], _Trial],
-    progress: Progress,
-) -> list[str]:
-    """Add to `trials`, and return notes on what was not tried."""
-    notes, alike = [], []
-    for done, name in enumerate((REWEIGHT, DROP, RELABEL, STUDENT), 1):
-        progress(_STEP, done, 6)
-        teacher = None
-        if name == REWEIGHT and not learner.takes_weights:
-            notes.append("Not tried: reweight, since the estimator takes no sample weights.")
-            continue
-        if name != STUDENT:
-            lesson = cleaner.lesson(name)
-        elif len(trials) == 1:
-            return notes  # the audit found nothing to clean
-        else:
-            teacher = max(trials, key=lambda each: trials[each].right.mean())
-            lesson = cleaner.taught(learner.predict(trials[teacher].model, training))
-        if min(lesson.distance(t.lesson).mean() for t in trials.values()) < _LEAST_CHANGE:
-            alike.append(name)
-        else:
-            trials[name] = replace(attempt(lesson), teacher=teacher)
-    if alike:
-        notes.append(f"Not tried, being nearly the same as another candidate: {', '.join(alike)}.")
-    return notes
+def _is_safer(
+    name: str, right: Mapping[str, np.ndarray], rare: np.ndarray, cleaner: Cleaner
+) -> bool:
+    """Whether that cleaning is, rather than training as is."""
+    mild, plain = right[name], right[AS_IS]
+    gain = _gain(mild, plain)
+    if gain.high < 0:
+        return False
+    if cleaner.noise_is_proven:
+        return True
+    if cleaner.judgement.noise_rate < _LIKELY_NOISE:
+        return False
+    if rare.any() and intervals.difference(mild[rare], plain[rare]).high < 0:
+        return False
+    # A wrong suspicion costs a reweighted row only part of its weight.
+    return name == REWEIGHT or gain.value > 0
 
 
-def _fit(learner: Learner, rows: np.ndarray, lesson: Lesson) -> Any:
-    used = lesson.weights > 0
-    weights = lesson.weights[used]
-    # A mean of 1 keeps the estimator's penalty as strong as the user set it.
-    scaled = None if (weights == 1).all() else weights / weights.mean()
-    return learner.fit(rows[used], lesson.codes[used], scaled)
+def _gain(right: np.ndarray, plain: np.ndarray) -> Estimate:
+    """It allows for every cleaning, since the scores decide which are tried."""
+    return intervals.difference(right, plain, len(CLEANINGS))
 
 
-def _report(trials: dict[str, _Trial], chosen: str, cleaner: Cleaner, n_classes: int) -> Report:
-    plain, judgement = trials[AS_IS], cleaner.judgement
+def _report(trials: Trials, chosen: str, cleaner: Cleaner, classes: Sequence[str]) -> Report:
+    plain, judgement = trials.tried[AS_IS], cleaner.judgement
     candidates = {
         name: Candidate(
             name,
             intervals.accuracy(trial.right),
-            intervals.difference(trial.right, plain.right, max(len(trials) - 1, 1)),
-            int((trial.lesson.distance(plain.lesson) > 0.5).sum()),
+            _gain(trial.right, plain.right),
+            int((trial.lesson.weight_on(trials.codes[trials.training]) < 0.5).sum()),
         )
-        for name, trial in trials.items()
+        for name, trial in trials.tried.items()
     }
     cleanings = [candidate for name, candidate in candidates.items() if name != AS_IS]
     outcome: Outcome = "unclear"
@@ -191,9 +146,20 @@ def _report(trials: dict[str, _Trial], chosen: str, cleaner: Cleaner, n_classes:
         outcome = "helped"
     elif chosen == AS_IS and all(candidate.gain.high < 0 for candidate in cleanings):
         outcome = "hurt"
-    rate = clean = None
-    if judgement.signal != "none":
-        rate = Estimate(judgement.noise_rate, *judgement.noise_rate_interval)
-        clean = true_accuracy(candidates[chosen].accuracy, rate, n_classes)
-    words = answer(outcome, candidates[chosen])
-    return Report(chosen, outcome, words, tuple(candidates.values()), len(plain.right), rate, clean)
+    best = trials.tried[chosen]
+    confidence = trials.learner.confidence(best.model, trials.validation)
+    misses = sure_misses(trials.codes[trials.validation], best.predicted, confidence)
+    report = Report(
+        chosen,
+        outcome,
+        answer(outcome, candidates[chosen]),
+        tuple(candidates.values()),
+        len(plain.right),
+        warnings=tuple(doubts(judgement, classes, best.predicted, misses)),
+    )
+    if judgement.signal == "none":
+        return report
+    rate = Estimate(judgement.noise_rate, *judgement.noise_rate_interval)
+    random = random_part(rate, misses)
+    clean = true_accuracy(candidates[chosen].accuracy, random, len(classes))
+    return replace(report, noise_rate=rate, random_noise=random, clean_accuracy=clean)
