@@ -122,7 +122,7 @@ def test_updates_never_read_from_the_device_and_hold_little():
     logits, rows = torch.empty(12, 50_000, device="meta"), torch.arange(12)
     for step in range(24):
         recorder.update(rows if step < 12 else rows.to("meta"), logits)
-        assert len(recorder._logits) < 4
+        assert recorder._logits.nbytes <= 4 << 20
 
 
 def test_resuming_in_the_middle_of_an_epoch(tmp_path):

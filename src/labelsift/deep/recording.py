@@ -8,15 +8,14 @@ import torch
 from torch import Tensor, distributed
 
 from labelsift.common.errors import InputError
+from labelsift.deep.measuring import measure
 from labelsift.deep.sending import send
 from labelsift.denoiser.trajectories import Trajectories, fill_gaps
 
 __all__ = ["Trajectories", "TrajectoryRecorder"]
 
 FORMAT_VERSION = 1
-_MOST_WAITING_LOGITS = 1 << 21
-_MOST_WAITING_BATCHES = 512
-_LARGEST = 1e4  # masked logits are often the least float32, whose sums would overflow
+_MOST_WAITING_LOGITS, _MOST_WAITING_BATCHES = 1 << 20, 256
 
 
 class TrajectoryRecorder:
@@ -35,7 +34,6 @@ class TrajectoryRecorder:
         self._device_labels = self._labels
         self.n_classes = 0
         """How many classes the logits have, or 0 before the first."""
-        self._layout: tuple | None = None
         self._statistics: list[Tensor] = []
         self._rivals: list[Tensor] = []
         self._open_epoch()
@@ -55,23 +53,16 @@ class TrajectoryRecorder:
         """
         rows = _integers(indices, "indices")
         scores = logits.detach() if isinstance(logits, Tensor) else _tensor(logits, "logits")
-        shape = scores.shape
-        if shape[:1] != rows.shape:
-            raise InputError(
-                f"The recorder got {len(rows)} indices but logits of shape {tuple(shape)}. "
-                "Pass one row of logits for each index."
-            )
-        layout = shape[1:], scores.dtype, scores.device, rows.device
+        layout = scores.shape, scores.dtype, scores.device, rows.shape, rows.device
         if layout != self._layout:
-            self._check(scores)
-            self._digest()
+            self._prepare(rows, scores)
             self._layout = layout
+        if self._waiting + layout[0][0] > self._room:
+            self._digest()
         # Copies, since a CUDA graph or a loader may write the next batch into the same memory.
         self._rows.append(rows)
-        self._logits.append(scores.clone() if scores.dtype is torch.float32 else scores.float())
-        self._waiting += shape.numel()
-        if self._waiting >= _MOST_WAITING_LOGITS or len(self._rows) >= _MOST_WAITING_BATCHES:
-            self._digest()
+        start, self._waiting = self._waiting, self._waiting + layout[0][0]
+        self._logits[start : self._waiting] = scores
 
     def end_epoch(self) -> None:
         """Close the epoch, unless it saw no row.
@@ -89,8 +80,8 @@ class TrajectoryRecorder:
                 f"{strays:,} of this epoch's indices lay outside 0 to {len(self._labels) - 1:,}. "
                 "Pass each row's position among the labels that the recorder was given."
             )
-        if sums[:, -1].any():
-            self._statistics.append(sums[:-1, :-1] / sums[:-1, -1:].clamp(min=1))
+        if sums[-1].any():
+            self._statistics.append((sums[:-1, :-1] / sums[-1, :-1].clamp(min=1)).T)
             self._rivals.append(rivals[:-1])
 
     def trajectories(self) -> Trajectories:
@@ -109,7 +100,7 @@ class TrajectoryRecorder:
             "n_classes": torch.tensor(self.n_classes),
             "statistics": statistics,
             "rivals": rivals,
-            "open_sums": self._sums.to("cpu", copy=True),
+            "open_sums": self._sums.T.contiguous().to("cpu", copy=True),
             "open_rival": self._rival.to("cpu", copy=True),
         }
 
@@ -130,19 +121,38 @@ class TrajectoryRecorder:
             )
         self._open_epoch()
         self._statistics, self._rivals = list(statistics), list(rivals)
-        self._sums, self._rival = sums, rival
-        self.n_classes, self._layout = int(n_classes), None
+        self._sums, self._rival = sums.T.contiguous(), rival
+        self.n_classes = int(n_classes)
 
     def _open_epoch(self) -> None:
         self._rows: list[Tensor] = []
-        self._logits: list[Tensor] = []
-        self._waiting = 0
-        # Three statistics and the visits. One more row collects the indices that are out of range.
+        self._logits, self._room, self._waiting = torch.empty(0, device="cpu"), 0, 0
+        self._layout: tuple | None = None
+        # Three statistics and the visits. One more slot collects the indices that are out of range.
         slots = len(self._labels) + 1
-        self._sums = torch.zeros((slots, 4), dtype=torch.float32, device="cpu")
+        self._sums = torch.zeros((4, slots), dtype=torch.float32, device="cpu")
         self._rival = torch.full((slots,), -1, dtype=torch.int32, device="cpu")
 
-    def _check(self, logits: Tensor) -> None:
+    def _prepare(self, rows: Tensor, logits: Tensor) -> None:
+        """Make room for batches of this form. Reused memory spares a copy, and page faults."""
+        self._check(rows, logits)
+        form = logits.shape[1:]
+        alike = (form, logits.device) == (self._logits.shape[1:], self._logits.device)
+        if not alike or len(rows) > self._room:
+            self._digest()
+            most = min(_MOST_WAITING_LOGITS // form.numel(), _MOST_WAITING_BATCHES * len(rows))
+            self._room = max(min(most, len(self)), len(rows))
+            with torch.inference_mode(False):
+                self._logits = logits.new_empty((self._room, *form), dtype=torch.float32)
+        elif self._rows and rows.device != self._rows[0].device:
+            self._digest()
+
+    def _check(self, rows: Tensor, logits: Tensor) -> None:
+        if logits.shape[:1] != rows.shape:
+            raise InputError(
+                f"The recorder got {len(rows)} indices but logits of shape {tuple(logits.shape)}. "
+                "Pass one row of logits for each index."
+            )
         if logits.ndim > 2 or not logits.is_floating_point():
             raise InputError(
                 f"The recorder got {logits.dtype} of shape {tuple(logits.shape)}. Pass the "
@@ -160,24 +170,24 @@ class TrajectoryRecorder:
         """Add the waiting batches to the open epoch, without reading from the device."""
         if not self._rows:
             return
-        logits, count = torch.cat(self._logits), len(self._labels)
+        logits, count = self._logits[: self._waiting], len(self._labels)
         rows = send(torch.cat(self._rows), logits.device)
-        self._rows, self._logits, self._waiting = [], [], 0
+        self._rows, self._waiting = [], 0
         self._device_labels = send(self._device_labels, logits.device)
-        inside = (rows >= 0) & (rows < count)
-        values, rival = _measure(logits, self._device_labels[rows.clamp(0, count - 1)])
-        usable = values.sum(dim=0).abs().lt(torch.inf) & inside
-        values = values.clamp_(-_LARGEST, _LARGEST).where(usable, 0)
-        visits = torch.cat([values, (usable | ~inside)[None].float()]).T
-        slots, rival = rows.where(inside, count), rival.where(usable, -1).int()
-        self._sums = send(self._sums, logits.device).scatter_add(
-            0, slots[:, None].expand(-1, 4), visits
-        )
+        nearest = rows.clamp(0, count - 1)
+        visits, rival = measure(logits, self._device_labels.index_select(0, nearest))
+        strays = nearest != rows
+        visits[-1].masked_fill_(strays, 1)
+        slots = rows.masked_fill_(strays, count)
+        self._sums = send(self._sums, logits.device).scatter_add(1, slots.expand(4, -1), visits)
         self._rival = send(self._rival, logits.device).scatter_reduce(0, slots, rival, "amax")
 
     def _merged(self, sums: Tensor, rivals: Tensor) -> tuple[Tensor, Tensor]:
-        # A process may have had no batch, so the backend names the device.
-        device = torch.device("cuda") if "nccl" in distributed.get_backend() else sums.device
+        # All must use one backend, even a process that had no batch and so knows no device.
+        kinds = [each.partition(":")[0] for each in distributed.get_backend_config().split(",")]
+        device = torch.device("cpu" if "cpu" in kinds else kinds[0])
+        if self._device_labels.device.type == device.type:
+            device = self._device_labels.device
         sums, rivals = sums.to(device, copy=True), rivals.to(device, copy=True)
         rivals[-1] = self.n_classes
         distributed.all_reduce(sums)
@@ -190,21 +200,6 @@ class TrajectoryRecorder:
             return torch.stack(self._statistics), torch.stack(self._rivals)
         count = len(self._labels)
         return torch.empty((0, count, 3)), torch.empty((0, count), dtype=torch.int32)
-
-
-def _measure(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-    """Loss, mismatch and margin as (3, rows), and the rival class. It overwrites `logits`."""
-    if logits.shape[1:] in ((), (1,)):
-        logits = torch.nn.functional.pad(logits.reshape(-1, 1), (1, 0))
-    given, labelled = labels.clamp(min=0)[:, None], labels >= 0
-    own = logits.gather(1, given)[:, 0]
-    logits.scatter_(1, given, own.masked_fill(labelled, -torch.inf)[:, None])
-    other, rival = logits.max(dim=1)
-    rest = logits.sub_(other[:, None]).clamp_(min=-80).exp_().sum(dim=1).log()  # no subnormals
-    margin = (own - other).where(labelled, 0)
-    total = torch.logaddexp(margin, rest).where(labelled, rest)
-    mismatch = (margin.clamp(min=0) - total).exp() - (margin - total).exp()
-    return torch.stack([total - margin, mismatch, margin]), rival
 
 
 def _tensor(values: Any, name: str) -> Tensor:
