@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from importlib.util import find_spec
 
 import torch
 from torch import Tensor, distributed
+from torch.utils._triton import has_triton
 
 from labelsift.common.errors import InputError
 from labelsift.deep.launch import launched
@@ -50,6 +50,13 @@ class Hardware:
         parts[self.rank] = part.detach() + self.processes * (part - part.detach())
         return torch.cat(parts)[:rows]
 
+    def agreed(self, mask: Tensor) -> Tensor:
+        """The first process's. GPUs may settle a close call differently, and processes that then
+        took different numbers of steps would wait for each other for ever."""
+        if self.processes > 1:
+            distributed.broadcast(mask := mask.clone(), 0)
+        return mask
+
     def average(self, tensors: Iterable[Tensor]) -> None:
         """Replace each tensor by its mean over the processes."""
         if self.processes == 1 or not (tensors := list(tensors)):
@@ -62,7 +69,9 @@ class Hardware:
 
 def choose_device(name: str | None) -> torch.device:
     if name is None:
-        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if torch.cuda.is_available() else "cpu"
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if str(name) == "cuda" and launched():  # NCCL refuses two processes on one GPU
+        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
@@ -76,12 +85,12 @@ def use_hardware(settings: Settings, images: int) -> Iterator[Hardware]:
     cuda = device.type == "cuda"
     compiled = settings.compile
     if compiled is None:
-        compiled = cuda and images >= _WORTH_COMPILING and find_spec("triton") is not None
+        compiled = cuda and images >= _WORTH_COMPILING and has_triton()
     starts_group = launched() and not distributed.is_initialized()
     with (
         torch.cuda.device(device if cuda else -1),
         torch.random.fork_rng([device] if cuda else []),
-        torch.backends.cudnn.flags(enabled=True, benchmark=True),
+        _tuned_convolutions(),
         torch.enable_grad(),
     ):
         if starts_group:
@@ -91,6 +100,17 @@ def use_hardware(settings: Settings, images: int) -> Iterator[Hardware]:
         )
         # The group stays open: a second run in these processes could not use its address again.
         yield Hardware(device, _dtype(settings, device, images), compiled, rank, processes)
+
+
+@contextmanager
+def _tuned_convolutions() -> Iterator[None]:
+    """`cudnn.flags` would also reset the user's choices of determinism and precision."""
+    cudnn = torch.backends.cudnn
+    before, cudnn.benchmark = cudnn.benchmark, cudnn.benchmark or not cudnn.deterministic
+    try:
+        yield
+    finally:
+        cudnn.benchmark = before
 
 
 def _dtype(settings: Settings, device: torch.device, images: int) -> torch.dtype:

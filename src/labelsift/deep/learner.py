@@ -84,6 +84,8 @@ class Learner:
         state = {f"weights/{name}": value for name, value in self.modules.state_dict().items()}
         for place, moments in self._optimiser.state_dict()["state"].items():
             state |= {f"moments/{place}/{name}": value for name, value in moments.items()}
+        for name, value in self._scaler.state_dict().items():
+            state[f"scaler/{name}"] = torch.tensor(value)
         return state | {"steps": torch.tensor(self.steps)}
 
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
@@ -96,6 +98,8 @@ class Learner:
             like = torch.empty_like(parameter if value.shape == parameter.shape else value)
             moments.setdefault(int(place), {})[name] = like.copy_(value)
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+        if scaler := within(state, "scaler"):  # only a run in float16 has one
+            self._scaler.load_state_dict({name: value.item() for name, value in scaler.items()})
         self.steps = int(state["steps"])
 
 

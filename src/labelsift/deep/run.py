@@ -191,6 +191,7 @@ class Run:
         reviewed = self.job.reviewed[rows]
         split = Split(own.mask | reviewed, own.weight.masked_fill(reviewed, 1))
         if index is None:
+            split = split._replace(mask=self.job.hardware.agreed(split.mask))
             self._trusted = split.mask.float().mean().item()
         return split
 
