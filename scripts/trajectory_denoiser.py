@@ -12,6 +12,7 @@ import numpy as np
 
 from labelsift.api.denoisers import read_source
 from labelsift.common.arrays import sigmoid
+from labelsift.common.network import Network
 from labelsift.common.parallel import own_threads
 from labelsift.common.progress import silent
 from labelsift.denoiser.lessons import Lesson, SourceSet
@@ -19,15 +20,24 @@ from labelsift.denoiser.training import Recipe, fit_network, fit_scaler, fit_spr
 from labelsift.denoiser.trajectories import Trajectories
 from labelsift.denoiser.trajectory_classes import CLASS_FEATURES
 from labelsift.denoiser.trajectory_features import RunFeatures, describe_run
-from labelsift.denoiser.trajectory_model import SHIPPED, TrajectoryDenoiser, starting_outputs
+from labelsift.denoiser.trajectory_model import (
+    SHIPPED,
+    STRETCH,
+    USUAL_SCORE,
+    TrajectoryDenoiser,
+    starting_outputs,
+    stretched,
+)
+from labelsift.denoiser.trajectory_tails import TAIL_FEATURES
 from scripts.trajectory_runs import Run, make_run
 
-RUNS, MEMBERS, ROWS_KEPT = 1_900, 5, 200
-RECIPE = Recipe(hidden=[64, 32], epochs=3, decay=0.4, blur=0.25)
+RUNS, LONG_TAILED_RUNS, MEMBERS, ROWS_KEPT = 1_900, 1_300, 5, 200
+RANKING = Recipe(hidden=[64, 32], epochs=3, decay=0.25, blur=0.15)
+LEVEL = Recipe(hidden=[24], epochs=40, decay=0.3, blur=0.3)
 STRONG_SKILL = 0.6
-RANKING = 0.6
-"""The share of the loss that forgives a lesson's overall level. Much of the level is chance, and
-networks that chase it learn lessons by heart and rank worse."""
+TRUST = 0.7
+"""The share of the learnt correction that is applied to the margins' own ranking. The rest adds
+next to nothing on average, and causes most of the losses against AUM."""
 
 
 @dataclass(frozen=True)
@@ -37,12 +47,21 @@ class RunLesson(Lesson):
 
 
 def runs(sources: Sequence[SourceSet]) -> Iterator[tuple[int, Run]]:
-    """Two in five are on a table, and a large table counts three times."""
-    tables = [source for source in sources for _ in range(3 if len(source.gold) >= 900 else 1)]
-    for seed in range(RUNS):
-        turn, place = divmod(seed, 5)
-        if run := make_run(tables[(2 * turn + place) % len(tables)] if place < 2 else None, seed):
+    for seed in range(RUNS + LONG_TAILED_RUNS):
+        if run := make_run(source_of(seed, sources), seed, long_tail=seed >= RUNS):
             yield seed, run
+
+
+def source_of(seed: int, sources: Sequence[SourceSet]) -> SourceSet | None:
+    """Two runs in five are on a table. Large tables count more, and only they get a long tail."""
+
+    def weight(source: SourceSet) -> int:
+        large = len(source.gold) >= 900
+        return 1 + 2 * large if seed < RUNS else large * (3 if source.gold.max() > 1 else 1)
+
+    tables = [source for source in sources for _ in range(weight(source))]
+    turn, place = divmod(seed, 5)
+    return tables[(2 * turn + place) % len(tables)] if place < 2 else None
 
 
 def lessons_of(seed: int, run: Run) -> Iterator[RunLesson]:
@@ -74,37 +93,78 @@ def fit(lessons: Sequence[RunLesson], sources: list[str]) -> TrajectoryDenoiser:
         "detailed": fit_scaler([lesson.meta.rows for lesson in lessons]),
     }
     denoiser = TrajectoryDenoiser(scalers, {}, sources)
+    # Each member never sees some origins. The later stages learn from its errors on those.
+    folds = np.unique([lesson.origin for lesson in lessons], return_inverse=True)[1] % MEMBERS
+
+    def held_out() -> list[np.ndarray]:
+        members = [
+            replace(denoiser, networks={kind: [n[fold]] for kind, n in denoiser.networks.items()})
+            for fold in range(MEMBERS)
+        ]
+        return [members[f].log_odds(lesson.meta) for lesson, f in zip(lessons, folds, strict=True)]
+
+    denoiser.networks["detailed"] = fit_ranking(denoiser, lessons, folds)
+    denoiser.networks["pooled"] = fit_level(denoiser, lessons, folds, held_out())
+    denoiser.networks["spread"] = fit_spread(denoiser, lessons, held_out(), seed=0)
+    return denoiser
+
+
+def fit_ranking(
+    denoiser: TrajectoryDenoiser, lessons: Sequence[RunLesson], folds: np.ndarray
+) -> list[Network]:
+    """Each lesson gets its overall level for free, so only the order within it is learnt. Much of
+    the level is chance, and networks that chase it learn lessons by heart and rank worse."""
     inputs = np.vstack([denoiser.inputs("detailed", lesson.meta) for lesson in lessons])
     start = np.vstack([starting_outputs(lesson.meta) for lesson in lessons])
     sizes = [lesson.meta.size for lesson in lessons]
     wrong = np.concatenate([lesson.wrong[: lesson.meta.size] for lesson in lessons])
     signals = np.repeat([(lesson.blind, lesson.strong) for lesson in lessons], sizes, axis=0)
     targets = np.column_stack([wrong, signals])
-    shared = [name in CLASS_FEATURES for name in scalers["detailed"].names]
-    shared = np.append(shared, np.ones(len(scalers["whole"].names)))
+    shared = [name in CLASS_FEATURES + TAIL_FEATURES for name in denoiser.scalers["detailed"].names]
+    shared = np.append(shared, np.ones(len(denoiser.scalers["whole"].names)))
     owner, levels = np.repeat(np.arange(len(lessons)), sizes), np.zeros(len(lessons), np.float32)
 
     def errors(batch: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         odds = outputs + start[batch]
-        plain = sigmoid(odds) - targets[batch]
-        levelled = sigmoid(odds[:, 0] + levels[owner[batch]]) - wrong[batch]
-        levels[owner[batch]] -= 0.25 * levelled
-        plain[:, 0] += RANKING * (levelled - plain[:, 0])
-        return plain * np.float32([1, 0.3, 0.05])
+        odds[:, 0] += levels[owner[batch]]
+        misses = sigmoid(odds) - targets[batch]
+        levels[owner[batch]] -= 0.25 * misses[:, 0]
+        # With more weight on the signal, the few blind runs would be learnt by heart.
+        return misses * np.float32([1, 0.04, 0.01])
 
-    # Each member never sees some origins, and its errors on them set the interval's width.
-    folds = np.unique([lesson.origin for lesson in lessons], return_inverse=True)[1] % MEMBERS
-    members = denoiser.networks["detailed"] = []
+    members = []
     for member in range(MEMBERS):
         levels[:] = 0
         rows, rng = np.flatnonzero(folds[owner] != member), np.random.default_rng(member)
-        members.append(fit_network(RECIPE, inputs, rows, errors, 3, shared, rng))
-    held_out = [
-        replace(denoiser, networks={"detailed": [members[fold]]}).log_odds(lesson.meta)
-        for lesson, fold in zip(lessons, folds, strict=True)
-    ]
-    denoiser.networks["spread"] = fit_spread(denoiser, lessons, held_out, seed=0)
-    return denoiser
+        members.append(fit_network(RANKING, inputs, rows, errors, 3, shared, rng))
+        for parameter in members[-1].parameters[-2:]:
+            parameter[..., 0] *= TRUST
+    return members
+
+
+def fit_level(
+    denoiser: TrajectoryDenoiser,
+    lessons: Sequence[RunLesson],
+    folds: np.ndarray,
+    held_out: list[np.ndarray],
+) -> list[Network]:
+    """The shift and the stretch that give a lesson's scores the least log loss."""
+    pairs = list(zip(lessons, held_out, strict=True))
+    inputs = np.vstack([denoiser.spread_inputs(lesson.meta, own) for lesson, own in pairs])
+    # The rows of a small lesson are repeated, so that all have as many.
+    scores = np.array([np.resize(own, ROWS_KEPT) for own in held_out])
+    wrong = np.array([np.resize(lesson.wrong[: len(own)], ROWS_KEPT) for lesson, own in pairs])
+
+    def errors(batch: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        odds = stretched(scores[batch], outputs[:, 1:])
+        misses = sigmoid(odds + outputs[:, :1]) - wrong[batch]
+        return np.column_stack([misses.mean(1), STRETCH * (misses * (odds - USUAL_SCORE)).mean(1)])
+
+    shared, members = np.ones(inputs.shape[1]), []
+    for member in range(MEMBERS):
+        rows, rng = np.flatnonzero(folds != member), np.random.default_rng(member)
+        members.append(fit_network(LEVEL, inputs, rows, errors, 2, shared, rng))
+    return members
 
 
 def main(folder: Path) -> None:

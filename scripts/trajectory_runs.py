@@ -87,15 +87,16 @@ class Momentum(Network):
                 self.parameters[index] -= rate * velocity
 
 
-def make_run(source: SourceSet | None, seed: int) -> Run | None:
+def make_run(source: SourceSet | None, seed: int, long_tail: bool = False) -> Run | None:
     """Train on one noisy draw from `source` or, if it is None, from a generated set."""
     rng = np.random.default_rng([seed, 1])
     size = round(log_uniform(rng, *((900, MOST_ROWS) if rng.random() < 0.85 else (100, 900))))
     if source is None:
-        source = SourceSet(f"generated {seed}", *generate(size, rng))
+        source = SourceSet(f"generated {seed}", *generate(size * (1 + 2 * long_tail), rng))
         gold = source.gold
     else:
-        gold = other_classes(source.gold, rng)
+        gold = source.gold if long_tail else other_classes(source.gold, rng)
+    gold = _thinned(gold, rng) if long_tail else gold
     gold = split_classes(gold, rng) if rng.random() < 0.06 else gold
     rows = rng.permutation(np.flatnonzero(gold >= 0))[:size]
     views, gold = source.views.take(rows), np.unique(gold[rows], return_inverse=True)[1]
@@ -125,6 +126,15 @@ def make_run(source: SourceSet | None, seed: int) -> Run | None:
         return None
     wrong = (labels != gold)[:count]
     return Run(source.name, recorder.trajectories(), labels[:count], wrong, np.array(skill), blind)
+
+
+def _thinned(gold: np.ndarray, rng: Rng) -> np.ndarray:
+    """Leave rows out (as -1), the more the smaller their class is. Noise can then make up most of
+    a class, which must be told from a class that is merely rare."""
+    sizes = np.bincount(gold)
+    place = np.argsort(np.argsort(-sizes * rng.lognormal(0, 0.3, len(sizes)))) / len(sizes)
+    kept = log_uniform(rng, 0.002, 0.3) ** place ** rng.uniform(0.7, 2)
+    return np.where(rng.random(len(gold)) < kept[gold], gold, -1)
 
 
 def _inputs(dense: np.ndarray, rng: Rng) -> np.ndarray:

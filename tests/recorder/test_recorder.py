@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,11 @@ from PIL import Image
 from sklearn.metrics import average_precision_score
 
 import labelsift
-from labelsift import InputError
+from labelsift import InputError, noise
 from labelsift.api.recorder import Recorder
 from labelsift.denoiser.trajectories import Trajectories
-from labelsift.denoiser.trajectory_model import SHIPPED, p_wrong
+from labelsift.denoiser.trajectory_features import describe_run
+from labelsift.denoiser.trajectory_model import SHIPPED, TrajectoryDenoiser, p_wrong
 
 NAMES = np.array(["owl", "cat", "dog"])
 
@@ -61,6 +63,19 @@ def test_it_ranks_better_than_aum_where_one_class_leaks_into_another(blobs, trai
     assert ours > theirs
 
 
+def test_small_classes_that_noise_has_swamped_are_told_from_rare_ones(blobs, train):
+    points, gold, _ = blobs(6_000, 7, spread=2)
+    shares = np.array([1, 1, 0.6, 0.1, 0.1, 0.02, 0.01])
+    kept = np.random.default_rng(1).random(6_000) < shares[gold]
+    points, gold = points[kept], gold[kept]
+    labels = noise.corrupt(gold, noise.symmetric(7, 0.15), 0).labels
+    swamped, rare = (
+        train(Recorder(each), points, each, 8).audit().p_wrong[each >= 5].mean()
+        for each in (labels, gold)
+    )
+    assert swamped > max(0.5, rare + 0.15)
+
+
 def test_overlapping_classes_are_not_called_wrong(blobs, train):
     task = blobs(rate=0, spread=1.5)
     record = train(Recorder(task.labels), task.points, task.labels, 10)
@@ -81,6 +96,12 @@ def test_the_shipped_denoiser_ignores_the_scale_of_margins_and_needs_no_rivals(t
     assert p_wrong(run._replace(margin=run.margin * 64), task.labels) == pytest.approx(plain)
     assert average_precision_score(task.wrong, p_wrong(Trajectories(*run[:3]), task.labels)) > 0.98
     assert SHIPPED.stat().st_size < 200_000
+
+
+def test_a_denoiser_of_format_1_opens(task, record):
+    stored = TrajectoryDenoiser.load(Path(__file__).with_name("denoiser_format1.safetensors"))
+    log_odds = stored.log_odds(describe_run(record.trajectories(), task.labels)[0])
+    assert np.mean((log_odds > 0) == task.wrong) > 0.97
 
 
 @pytest.mark.parametrize("epochs", [1, 3])

@@ -19,15 +19,15 @@ def describe_classes(labels: np.ndarray, pool: Pool, meta: MetaFeatures) -> None
     sizes, disputed = np.bincount(labels), pool.margin < 0
     shares = sizes[sizes > 0] / len(labels)
     sure = rows["confidence rank"] > 0.5
-    rows["class disputed"] = _means(labels, disputed)[labels]
-    rows["class sure disputed"] = _means(labels, disputed, sure)[labels] ** 0.5
-    rows["class margin"] = np.arcsinh(_means(labels, pool.margin, ~disputed)[labels])
+    rows["class disputed"] = group_means(labels, disputed)[labels]
+    rows["class sure disputed"] = group_means(labels, disputed, sure)[labels] ** 0.5
+    rows["class margin"] = np.arcsinh(group_means(labels, pool.margin, ~disputed)[labels])
     rows["class rarity"] = sizes[labels] ** -0.5
     rows["class share"] = np.log(sizes[labels] * len(shares) / len(labels))
-    rows["rank in class"] = logit(_ranks_within(labels, pool.margin), 2e-3)
+    rows["rank in class"] = logit(ranks_within(labels, pool.margin), 2e-3)
     for name in ("pooled", "area", "first", "window 0", "window 2"):
-        offset = rows[name] - _means(labels, rows[name])[labels]
-        rows[f"{name} in class"] = offset / (np.sqrt(_means(labels, offset**2))[labels] + 1e-3)
+        offset = rows[name] - group_means(labels, rows[name])[labels]
+        rows[f"{name} in class"] = offset / (np.sqrt(group_means(labels, offset**2))[labels] + 1e-3)
     whole["rows"], whole["classes"] = np.log(len(labels)), np.log(len(shares))
     whole["two classes"] = float(len(shares) == 2)
     whole["largest class"] = shares.max()
@@ -44,11 +44,11 @@ def describe_rivals(labels: np.ndarray, pool: Pool, meta: MetaFeatures) -> None:
     sizes = np.bincount(labels, minlength=width)
     rows["loyalty"] = pool.loyalty
     rows["rival share"] = np.log((sizes[rival] + 1) / len(labels)) + whole["classes"]
-    rows["rival disputed"] = _means(predicted, disputed, width=width)[rival]
-    rows["rival sure disputed"] = _means(predicted, disputed, sure, width)[rival] ** 0.5
-    rows["rival margin"] = np.arcsinh(_means(labels, pool.margin, ~disputed, width)[rival])
-    rows["confidence in class"] = _ranks_within(predicted, rows["confidence rank"])
-    rows["firmness in class"] = _ranks_within(predicted, np.abs(pool.margin))
+    rows["rival disputed"] = group_means(predicted, disputed, width=width)[rival]
+    rows["rival sure disputed"] = group_means(predicted, disputed, sure, width)[rival] ** 0.5
+    rows["rival margin"] = np.arcsinh(group_means(labels, pool.margin, ~disputed, width)[rival])
+    rows["confidence in class"] = ranks_within(predicted, rows["confidence rank"])
+    rows["firmness in class"] = ranks_within(predicted, np.abs(pool.margin))
 
     both = np.concatenate([rival * width + labels, labels * width + rival])
     forth, back = np.split(np.unique(both, return_inverse=True)[1], 2)
@@ -64,7 +64,7 @@ def describe_rivals(labels: np.ndarray, pool: Pool, meta: MetaFeatures) -> None:
     rows["channel"] = channel(everyone, forth, rival)
     rows["rival sure channel"] = channel(sure, forth, rival)
     rows["reverse channel"] = channel(everyone, back, labels)
-    rows["rank in pair"] = _ranks_within(forth, pool.margin)
+    rows["rank in pair"] = ranks_within(forth, pool.margin)
     flows = np.bincount(forth, disputed, 2 * len(labels))
     counted = disputed + 1e-9
     whole["one-way"] = np.average(flows[back] / (flows[forth] + flows[back] + 1), weights=counted)
@@ -97,7 +97,7 @@ def describe_floor(labels: np.ndarray, pool: Pool, meta: MetaFeatures) -> None:
     whole["uneven landings"] = np.average(uneven, weights=landings).clip(0) ** 0.5
 
 
-def _means(
+def group_means(
     groups: np.ndarray, values: np.ndarray, mask: np.ndarray | None = None, width: int = 0
 ) -> np.ndarray:
     """Each group's mean over the masked rows, drawn a little towards that of all groups."""
@@ -106,7 +106,7 @@ def _means(
     return (totals + 2 * totals.sum() / max(counts.sum(), 1)) / (counts + 2)
 
 
-def _ranks_within(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+def ranks_within(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
     sizes = np.bincount(groups)
     below = ranks(groups + ranks(values)) * len(groups) - (sizes.cumsum() - sizes)[groups]
     return below / sizes[groups]

@@ -1,8 +1,8 @@
 """Meta features of a recorded run, which mean the same whatever its length, model and classes.
 
-Margins are divided by their epoch's typical size and probabilities count only by rank, so the scale
-of the logits hardly matters. Epochs are pooled in windows that stretch with the run. The stored
-denoiser names the features that it reads, so an existing name must keep its meaning.
+Margins are divided by their epoch's typical size and probabilities count mostly by rank, so the
+scale of the logits matters little. Epochs are pooled in windows that stretch with the run. The
+stored denoiser names the features that it reads, so an existing name must keep its meaning.
 """
 
 import numpy as np
@@ -11,6 +11,7 @@ from labelsift.common.arrays import logit, ranks
 from labelsift.denoiser.trajectories import Trajectories
 from labelsift.denoiser.trajectory_classes import describe_classes, describe_floor, describe_rivals
 from labelsift.denoiser.trajectory_pool import Pool, pool_epochs
+from labelsift.denoiser.trajectory_tails import describe_tails
 from labelsift.signals.meta import MetaFeatures
 
 _WINDOWS = 4
@@ -34,6 +35,7 @@ def describe_run(run: Trajectories, labels: np.ndarray) -> tuple[RunFeatures, Po
         describe_rivals(labels, pool, meta)
         describe_floor(labels, pool, meta)
         _skill(run.rival, margins, labels, meta)
+    describe_tails(run, labels, pool, meta)
     return meta, pool
 
 
