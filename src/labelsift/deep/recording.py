@@ -34,6 +34,8 @@ class TrajectoryRecorder:
         self._device_labels = self._labels
         self.n_classes = 0
         """How many classes the logits have, or 0 before the first."""
+        self._layout: tuple | None
+        self._waiting: int
         self._statistics: list[Tensor] = []
         self._rivals: list[Tensor] = []
         self._open_epoch()
@@ -127,7 +129,7 @@ class TrajectoryRecorder:
     def _open_epoch(self) -> None:
         self._rows: list[Tensor] = []
         self._logits, self._room, self._waiting = torch.empty(0, device="cpu"), 0, 0
-        self._layout: tuple | None = None
+        self._layout = None
         # Three statistics and the visits. One more slot collects the indices that are out of range.
         slots = len(self._labels) + 1
         self._sums = torch.zeros((4, slots), dtype=torch.float32, device="cpu")
