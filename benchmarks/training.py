@@ -30,7 +30,7 @@ from labelsift.common.parallel import cores
 
 TRAINING_ROWS = TEST_ROWS = 2_000
 RARE = 0.5  # a class with less than this share of an even split's rows
-# The small models keep the benchmark short. These tasks show the time with a full-size one.
+# The small models keep the benchmark short. These tasks use scikit-learn's defaults.
 FULL_SIZE = {"adult": 20_000, "segment": 2_310, "optdigits": 3_000}
 
 
@@ -73,8 +73,12 @@ def trials(name: str, full_size: bool = False, seed: int = 0) -> Iterator[Trial]
     gold, is_text = data.codes(), data.kind == "text"
     cut = 2 * len(gold) // 3 if full_size else min(TRAINING_ROWS, 2 * len(gold) // 3)
     if full_size:
-        trees, labels = HistGradientBoostingClassifier(random_state=0), data.simulate("symmetric")
-        yield Trial(name, "symmetric", "full-size trees", trees, data.matrix, labels, gold, cut)
+        labels = data.simulate("symmetric")
+        for model, estimator, X in (
+            ("full-size trees", HistGradientBoostingClassifier(random_state=0), data.matrix),
+            ("full-size logistic", LogisticRegression(), data.dense),
+        ):
+            yield Trial(name, "symmetric", model, estimator, X, labels, gold, cut)
         return
     trees = LGBMClassifier(
         n_estimators=50, learning_rate=0.2, num_leaves=15, max_bin=63, reg_lambda=1, n_jobs=1
@@ -119,7 +123,9 @@ def summarise(results: pd.DataFrame) -> str:
     seconds = results.groupby("model")[[f"{method} seconds" for method in methods]].mean()
     seconds["ratio"] = seconds["labelsift seconds"] / seconds["cleanlab seconds"]
 
-    results = results[results["model"] != "full-size trees"]
+    full_size = results["model"].str.startswith("full-size")
+    defaults = results[full_size].set_index(["model", "set"]).sort_index()
+    results = results[~full_size]
     kind = results["noise"].where(results["noise"].isin(SIMULATED), "real")
     lost = results[methods].rsub(results["oracle"], axis=0).assign(tasks=1, model=results["model"])
     simulated, noisy = kind.isin(SIMULATED[1:]), kind != "clean"
@@ -150,6 +156,8 @@ def summarise(results: pd.DataFrame) -> str:
             f"Machine: {platform.machine()}, {cores()} cores, one thread a fit.",
             "## Points of test accuracy lost against training on the true labels",
             _markdown(losses, ["labels", "model"]),
+            "With scikit-learn's default settings, under symmetric noise:",
+            _markdown(defaults[methods].rsub(defaults["oracle"], axis=0), ["model", "set"]),
             "## Recall of rare classes on clean data, in percent",
             _markdown(recalls, ["model"]),
             f"The worst loss on one clean set was "
