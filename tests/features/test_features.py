@@ -105,6 +105,17 @@ def test_eight_bit_image_vectors_are_close_to_full_precision():
     assert cosines.diagonal().min() > 0.95 > cosines[0, 1]
 
 
+def test_one_huge_token_does_not_round_the_others_away_in_a_wide_layer():
+    rng = np.random.default_rng(0)
+    weight, bias = rng.standard_normal((8, 3_072), "f4"), rng.standard_normal(8, "f4")
+    tokens = np.abs(rng.standard_normal((1, 5, 3_072), "f4"))
+    tokens[0, 4, 7] = 2_000
+    graph = dinov2._Graph({"layer.weight": weight, "layer.bias": bias}, int8=True)
+    session = open_session(graph.serialised(graph.linear("patches", "layer")), "")
+    found, exact = session.run(None, {"patches": tokens})[0], tokens @ weight.T + bias
+    assert np.abs(found - exact)[0, :4].max() < 0.1 * exact[0, :4].std()
+
+
 def test_the_cache_embeds_each_content_once_for_each_model_and_resumes():
     asked = []
 

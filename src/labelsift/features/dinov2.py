@@ -16,6 +16,9 @@ PATCH = 14
 _HEAD_WIDTH = 64
 _EPSILON = 1e-6
 _RUNTIME = "com.microsoft"
+_SPIKY_WIDTH = 3_072
+"""In the hidden layers of base and large, a few tokens are hundreds of times the size of the rest.
+One 8-bit scale for all would round the rest to nothing, so there each token gets its own."""
 
 
 class _Graph:
@@ -45,8 +48,13 @@ class _Graph:
             return self.op("Add", self.op("MatMul", x, matrix), bias)
         # Seven bits, because processors without VNNI overflow on sums of full 8-bit products.
         step = np.abs(matrix).max(axis=0) / 63 + 1e-12
-        whole, zero = np.round(matrix / step).astype(np.int8), np.zeros(len(step), np.int8)
-        return self.op("DynamicQuantizeMatMul", x, whole, step, zero, bias, domain=_RUNTIME)
+        quantised = np.round(matrix / step).astype(np.int8), step, np.zeros(len(step), np.int8)
+        if matrix.shape[0] < _SPIKY_WIDTH:
+            return self.op("DynamicQuantizeMatMul", x, *quantised, bias, domain=_RUNTIME)
+        peak = self.op("Max", self.op("ReduceMax", x, axes=[2]), np.ones(1, np.float32))
+        levelled = self.op("Div", x, peak)
+        product = self.op("DynamicQuantizeMatMul", levelled, *quantised, domain=_RUNTIME)
+        return self.op("Add", self.op("Mul", product, peak), bias)
 
     def class_token(self, x: str) -> str:
         start, stop = np.array([0], np.int64), np.array([1], np.int64)
@@ -67,6 +75,15 @@ class _Graph:
         hidden = self.op("Gelu", hidden, domain=_RUNTIME)
         return self.op("Add", x, self.linear(hidden, f"{name}.mlp.fc2", gains[1]))
 
+    def serialised(self, output: str) -> bytes:
+        inputs = [helper.make_tensor_value_info("patches", TensorProto.FLOAT, [None] * 3)]
+        outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
+        return helper.make_model(
+            helper.make_graph(self.nodes, "dinov2", inputs, outputs, self.constants),
+            opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)],
+            ir_version=9,
+        ).SerializeToString()
+
 
 def build(checkpoint: Path, side: int, int8: bool) -> bytes:
     """The graph from `patches` (images, 1 + patches, 588) to class tokens (images, 1, width).
@@ -81,13 +98,7 @@ def build(checkpoint: Path, side: int, int8: bool) -> bytes:
     depth = sum(name.endswith("norm1.weight") for name in weights)
     for layer in range(depth):
         x = graph.block(x, f"encoder.layer.{layer}", last=layer == depth - 1)
-    inputs = [helper.make_tensor_value_info("patches", TensorProto.FLOAT, ["images", None, None])]
-    outputs = [helper.make_tensor_value_info(graph.norm(x, "layernorm"), TensorProto.FLOAT, None)]
-    return helper.make_model(
-        helper.make_graph(graph.nodes, "dinov2", inputs, outputs, graph.constants),
-        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)],
-        ir_version=9,
-    ).SerializeToString()
+    return graph.serialised(graph.norm(x, "layernorm"))
 
 
 def _offsets(weights: dict[str, np.ndarray], grid: int) -> np.ndarray:

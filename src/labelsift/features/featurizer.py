@@ -109,7 +109,7 @@ class Featurizer:
 
     def _side(self, images: Column) -> int:
         if (key := f"side of {images.name}") not in self.plans:
-            self.plans[key] = choose_side(images.values)
+            self.plans[key] = choose_side(images.values, self.image_model)
         return self.plans[key]
 
     def _sort_numeric(

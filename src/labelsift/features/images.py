@@ -13,13 +13,18 @@ from labelsift.features.cache import Batches, cached_embeddings, content_key
 from labelsift.features.models import has_gpu, identity, model_file, open_session
 
 DEFAULT_IMAGE_MODEL = "facebook/dinov2-small"
-_SMALL_SIDE, _LARGE_SIDE = 140, 196
+_SMALL_SIDE, _LARGE_SIDE, _FULL_SIDE = 140, 196, 224
+_SMALL_MODEL_BYTES = 120e6
+_GRAPH_VERSION = 2  # part of the cache's key: raise it when the vectors change
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
 
-def choose_side(cells: Sequence[Cell]) -> int:
-    """The side in pixels to embed at. Thumbnails gain nothing from the larger one."""
+def choose_side(cells: Sequence[Cell], model: str = DEFAULT_IMAGE_MODEL) -> int:
+    """The side in pixels to embed at. Thumbnails gain little from a larger one, but below its
+    full side a larger model is no better than the small one."""
+    if model_file(model, "model.safetensors").stat().st_size > _SMALL_MODEL_BYTES:
+        return _FULL_SIDE
     sample = (open_picture(cell, _LARGE_SIDE) for cell in cells[:: max(1, len(cells) // 25)])
     sides = [min(picture.size) for picture in sample if picture]
     return _LARGE_SIDE if sides and np.median(sides) > _SMALL_SIDE else _SMALL_SIDE
@@ -56,7 +61,7 @@ def embed_images(
     for block in blocks(len(cells), 256):
         keys += [content_key(picture_bytes(cell)) for cell in cells[block]]
         progress("Reading images", len(keys), len(cells))
-    settings = f"{identity(checkpoint)}:{side}"
+    settings = f"{identity(checkpoint)}:{side}:{_GRAPH_VERSION}"
     return cached_embeddings(settings, keys, embed, "Embedding images", progress)
 
 
