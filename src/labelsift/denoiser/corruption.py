@@ -3,9 +3,10 @@
 import numpy as np
 
 from labelsift import noise
-from labelsift.common.arrays import one_hot, softmax
+from labelsift.common.arrays import one_hot, softmax, squared_distances
 from labelsift.common.views import Views
 from labelsift.denoiser.generated import Rng, log_uniform
+from labelsift.signals.neighbours import find_neighbours
 from labelsift.signals.ridge import kernel_path
 from labelsift.signals.trees import boosted_trees
 
@@ -55,7 +56,10 @@ def _ambiguous(views: Views, gold: np.ndarray, rate: float, rng: Rng) -> np.ndar
     assert views.dense is not None
     if rng.random() < 0.15:
         return noise.instance_dependent(views.dense, gold, min(rate, 0.35), rng).labels
-    if views.table is not None and rng.random() < 0.5:
+    if rng.random() < 0.35:
+        neighbours = find_neighbours(views.dense, len(gold))
+        beliefs = neighbours.average(one_hot(gold, gold.max() + 1), log_uniform(rng, 3, 30))
+    elif views.table is not None and rng.random() < 0.5:
         beliefs = boosted_trees(views.table, views.categorical, gold, gold.max() + 1)[0]
     else:
         beliefs = softmax(_impressions(views, gold, rng.uniform(0.6, 1), rng))
@@ -64,11 +68,15 @@ def _ambiguous(views: Views, gold: np.ndarray, rate: float, rng: Rng) -> np.ndar
 
 
 def _human(views: Views, gold: np.ndarray, rate: float, rng: Rng) -> np.ndarray:
-    """Swayed by part of the row and by habits for each class, and now and then careless."""
+    """Swayed by part of the row and by habits for each class and topic, and at times careless."""
+    assert views.dense is not None
     n_classes = gold.max() + 1
     impressions = _impressions(views, gold, rng.uniform(0.1, 1), rng)
     impressions += rng.normal(0, rng.uniform(0, 1.2), (n_classes, n_classes))[gold]
     impressions += rng.normal(0, rng.uniform(0, 0.8), n_classes)
+    topics = views.dense[: round(log_uniform(rng, 8, 120))]
+    habits = rng.normal(0, rng.choice([0, 0.7, 1.4]), (len(topics), n_classes))
+    impressions += habits[squared_distances(views.dense, topics).argmin(axis=1)]
     careless = rate * rng.choice([0, 0.1, 0.4])
     whim = log_uniform(rng, 0.4, 2.5)
     labels = noise.weak_annotator(impressions, gold, rate - careless, rng, whim=whim).labels

@@ -52,8 +52,8 @@ def make_lessons(source: SourceSet | None, seed: int) -> list[Lesson]:
         gold = source.gold if made_up else other_classes(source.gold, rng)
         gold = split_classes(gold, rng) if rng.random() < 0.12 else gold
         rows = rows[gold[rows] >= 0][:size]
-        if rng.random() < 0.1:  # the same inputs labelled twice, which brings conflicts
-            rows = np.append(rows, rng.choice(rows, len(rows) // 8))
+        if rng.random() < 0.15:  # the same inputs labelled twice, which brings conflicts
+            rows = _with_repeats(rows, rng)
         views, gold = source.views.take(rows), np.unique(gold[rows], return_inverse=True)[1]
         if not gold.any():
             return []
@@ -61,6 +61,9 @@ def make_lessons(source: SourceSet | None, seed: int) -> list[Lesson]:
         labels = random_noise(views, gold, rng)
         if np.mean(labels != gold) > _HOPELESS:
             return []
+    if rng.random() < 0.12:  # rows that were pasted twice, label and all
+        rows = _with_repeats(np.arange(len(gold)), rng)
+        views, gold, labels = views.take(rows), gold[rows], labels[rows]
     classes, codes = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
         return []
@@ -72,6 +75,10 @@ def make_lessons(source: SourceSet | None, seed: int) -> list[Lesson]:
         given = replace(views, probs=probs) if rng.random() < 0.2 else Views(probs=probs)
         audits.append(gather(given, codes, len(classes)))
     return [_lesson(source.name, audit, labels != gold) for audit in audits]
+
+
+def _with_repeats(rows: np.ndarray, rng: Rng) -> np.ndarray:
+    return np.append(rows, rng.choice(rows, round(len(rows) * log_uniform(rng, 0.02, 0.4))))
 
 
 def other_classes(gold: np.ndarray, rng: Rng) -> np.ndarray:

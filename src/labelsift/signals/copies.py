@@ -14,12 +14,18 @@ class Copies(NamedTuple):
     """The rows that the models see, shuffled, with the labelled ones first."""
     stand_in: np.ndarray
     """For each row, the position in `kept` of itself or of the copy that stands for it."""
-    conflict: np.ndarray
-    """A mask of the rows whose inputs also occur with another label."""
+    agreeing: np.ndarray
+    """For each row, how many others have its inputs and its label."""
+    opposing: np.ndarray
+    """For each labelled row, how many have its inputs and another label."""
     distinct: int
     """The number of different inputs among the labelled rows."""
     collapsed: bool
     """Whether equal rows count as copies, rather than as separate cases that look alike."""
+
+    @property
+    def conflict(self) -> np.ndarray:
+        return self.opposing > 0
 
 
 def view_keys(views: Views) -> np.ndarray:
@@ -39,13 +45,14 @@ def find_copies(keys: np.ndarray, codes: np.ndarray, groups: np.ndarray | None =
     labelled, everyone = codes >= 0, np.arange(len(codes))
     inputs = np.unique(keys, False, True)[1]
     _, first, pair, sizes = np.unique(inputs * (codes.max() + 2) + codes + 1, True, True, True)
-    conflict = labelled & (np.bincount(inputs, labelled)[inputs] > sizes[pair])
+    agreeing = (sizes[pair] - 1).astype(np.int32)
+    opposing = (labelled * (np.bincount(inputs, labelled)[inputs] - sizes[pair])).astype(np.int32)
     if groups is not None:
         _, first, pair = np.unique(pair * (int(groups.max()) + 1) + groups, True, True)
 
     distinct, count = int(np.count_nonzero(np.bincount(inputs[labelled]))), labelled.sum()
-    coarse = distinct < count / 2 and (distinct < 50 or conflict.sum() > count / 20)
+    coarse = distinct < count / 2 and (distinct < 50 or np.count_nonzero(opposing) > count / 20)
     if coarse:
         first = pair = everyone
     order = np.argsort(np.random.default_rng(0).random(len(first)) + ~labelled[first])
-    return Copies(first[order], np.argsort(order)[pair], conflict, distinct, collapsed=not coarse)
+    return Copies(first[order], np.argsort(order)[pair], agreeing, opposing, distinct, not coarse)

@@ -18,7 +18,7 @@ from labelsift.signals.neighbours import Neighbours, find_neighbours
 from labelsift.signals.posterior import Posterior, infer
 from labelsift.signals.ridge import kernel_path, linear_path, main_directions
 from labelsift.signals.shortlists import PLACES, Shortlists
-from labelsift.signals.sparse import sparse_ridge
+from labelsift.signals.sparse import naive_bayes, sparse_ridge
 from labelsift.signals.trajectory import Trajectory, train_and_record
 from labelsift.signals.trees import boosted_trees
 
@@ -89,6 +89,7 @@ def gather(
     views = replace(views, table=None)  # which frees it
     if views.sparse is not None:
         opinions["sparse"] = sparse_ridge(views.sparse, labels, n_classes, groups)
+        opinions["bayes"] = naive_bayes(views.sparse, labels, n_classes, groups)
 
     progress(_STEP, 1, 4)
     if len(dense) > _MANY_ROWS:

@@ -9,13 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from labelsift.common.arrays import logit, ranks, sums_by
+from labelsift.signals.anchors import anchored, stray_share, typicality
 from labelsift.signals.evidence import Evidence, skill
 from labelsift.signals.posterior import Posterior
 
 _SAMPLE = 20_000
+_ANCHORS = {"surest": 0.15, "surer": 0.5}
+_MOST_RELABELLINGS = 3
 CLASS_FEATURES = (
     *("class differs", "class wrong", "class share"),
-    *("rival differs", "rival share", "reverse channel"),
+    *("rival differs", "rival share", "reverse channel", "stray share"),
+    *(f"{kind} {what}" for kind in _ANCHORS for what in ("keep", "rival keep", "return")),
 )
 """Row features that are about the same for all rows of a class."""
 
@@ -35,7 +39,7 @@ class MetaFeatures(NamedTuple):
 
 def describe(evidence: Evidence) -> MetaFeatures:
     meta = MetaFeatures({}, {})
-    for part in (_posteriors, _opinions, _classes, _surroundings, _trajectory, _copies):
+    for part in (_posteriors, _opinions, _classes, _anchors, _surroundings, _trajectory, _copies):
         part(evidence, meta)
     return meta
 
@@ -127,6 +131,32 @@ def _classes(evidence: Evidence, meta: MetaFeatures) -> None:
     whole["balance"] = -(shares * np.log(shares)).sum() / np.log(max(len(shares), 2))
 
 
+def _anchors(evidence: Evidence, meta: MetaFeatures) -> None:
+    rows, whole = meta
+    labels, final = evidence.labels, evidence.final
+    places, belief = final.rival_places(), final.belief[:, : len(labels)]
+    rival = places, np.arange(len(labels))
+    rivals, shares = final.classes[rival], np.bincount(labels, minlength=len(final.transitions))
+    for kind, share in _ANCHORS.items():
+        transitions, channel = anchored(final, labels, share, evidence.groups)
+        joint, kept = belief * channel, transitions.diagonal()
+        rows[f"{kind} posterior"] = logit(1 - joint[0] / (joint.sum(axis=0) + 1e-12), 1e-4)
+        rows[f"{kind} flow"] = np.log(channel[rival] + 2e-3)
+        rows[f"{kind} return"] = np.log(transitions[labels, rivals] + 2e-3)
+        rows[f"{kind} keep"], rows[f"{kind} rival keep"] = channel[0], kept[rivals]
+        leaks = transitions - np.diag(kept)
+        rate = np.average(1 - kept, weights=shares)
+        whole[f"{kind} rate"] = rate**0.5
+        whole[f"{kind} least rate"] = np.quantile(1 - kept[labels[:_SAMPLE]], 0.15) ** 0.5
+        whole[f"{kind} unevenness"] = np.average(np.abs(1 - kept - rate), weights=shares) / rate
+        whole[f"{kind} focus"] = np.average(leaks.max(axis=1), weights=shares) / rate
+    strays = np.log(stray_share(final, labels))
+    rows["stray share"] = strays[labels]
+    whole["stray share"] = rows["stray share"].mean()
+    rows["label's typicality"] = logit(typicality(final, labels, 0 * places), 0.01)
+    rows["rival's typicality"] = logit(typicality(final, labels, places), 0.01)
+
+
 def _surroundings(evidence: Evidence, meta: MetaFeatures) -> None:
     if (neighbours := evidence.neighbours) is None:
         return
@@ -161,7 +191,17 @@ def _trajectory(evidence: Evidence, meta: MetaFeatures) -> None:
 
 
 def _copies(evidence: Evidence, meta: MetaFeatures) -> None:
-    """Copies that agree count for nothing, since they may be one mistake repeated."""
-    conflict = evidence.copies.conflict[evidence.copies.kept[: len(evidence.labels)]]
-    meta.rows["conflict"] = conflict.astype(np.float32)
-    meta.whole["conflicts"] = np.mean(conflict) ** 0.5
+    """Copies that agree may be one mistake repeated. They count only as far as other copies'
+    conflicts show that each was labelled afresh, and never when they are many."""
+    copies, (rows, whole) = evidence.copies, meta
+    judged = copies.kept[: len(evidence.labels)]
+    agreeing, opposing = copies.agreeing[judged], copies.opposing[judged]
+    rows["conflict"] = (opposing > 0).astype(np.float32)
+    whole["conflicts"] = np.mean(opposing > 0) ** 0.5
+    telling = (agreeing + opposing > 0) & copies.collapsed & (evidence.groups is None)
+    conflicts = np.sum(telling & (opposing > 0)) / 2
+    afresh = max(conflicts - 5, 0) / (telling.sum() - conflicts + 10)
+    whole["copies differ"] = afresh**0.5
+    seconded = (agreeing > 0) & (agreeing <= _MOST_RELABELLINGS)
+    rows["seconded"] = np.float32(min(1, 8 * afresh)) * seconded
+    rows["outvoted"] = np.float32(min(1, 8 * afresh)) * (opposing > agreeing + 1)

@@ -1,0 +1,71 @@
+"""Read the noise off the rows that most surely belong to each class.
+
+A fitted transition matrix takes overlap for noise. Among a class's surest rows overlap fades, and
+the labels that still differ are noise.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from labelsift.common.arrays import place_in_class, sums_by
+from labelsift.signals.posterior import Posterior
+
+_MOST_ROWS = 20_000
+_LEAST_ANCHORS = 8
+_PRIOR_ROWS = 3
+
+
+class Anchored(NamedTuple):
+    transitions: np.ndarray
+    channel: np.ndarray
+    """T[candidate, label] for the labelled rows, estimated without the row or its group."""
+
+
+def anchored(
+    posterior: Posterior, labels: np.ndarray, share: float, groups: np.ndarray | None
+) -> Anchored:
+    """The labels of each class's surest rows, as many as `share` of its size."""
+    n_classes, count = len(posterior.transitions), min(len(labels), _MOST_ROWS)
+    classes, belief = posterior.classes[:, : len(labels)], posterior.belief[:, :count].ravel()
+    contenders = classes[:, :count].ravel()
+    wanted = np.maximum(share * np.bincount(contenders, belief, n_classes), _LEAST_ANCHORS)
+    is_anchor = np.zeros(classes.shape, np.float32)
+    surest = place_in_class(contenders, -belief) < wanted[contenders]
+    is_anchor[:, :count] = surest.reshape(-1, count)
+
+    cells = classes * n_classes + labels
+    counts = np.bincount(cells.ravel(), is_anchor.ravel(), n_classes**2).reshape(n_classes, -1)
+    rate = (counts.sum() - counts.trace() + 0.5) / (counts.sum() + 2)
+    prior = np.where(np.eye(n_classes, dtype=bool), 1 - rate, rate / (n_classes - 1))
+    counts = counts + _PRIOR_ROWS * prior
+    totals = counts.sum(axis=1)
+    in_cell = in_class = is_anchor
+    if groups is not None:
+        offsets = groups[: len(labels)] * n_classes**2
+        in_cell, in_class = (sums_by(offsets + keys, is_anchor) for keys in (cells, classes))
+    channel = (counts.take(cells) - in_cell) / (totals[classes] - in_class)
+    return Anchored(counts / totals[:, None], channel.astype(np.float32))
+
+
+def stray_share(posterior: Posterior, labels: np.ndarray) -> np.ndarray:
+    """For each class, how common its label is among rows unlike it, over how common it is in all.
+
+    That is the share of its labels which chance explains.
+    """
+    n_classes, count = len(posterior.transitions), len(labels)
+    classes, shares = posterior.classes[:, :count], np.bincount(labels, minlength=n_classes) / count
+    alike = posterior.belief[:, :count] > 0.3 * shares[classes]
+    strays = np.bincount(labels[~alike[0]], minlength=n_classes)
+    expected = shares * (count - np.bincount(classes[alike], minlength=n_classes))
+    return (strays + 0.3) / (expected + 2)
+
+
+def typicality(posterior: Posterior, labels: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """For each row and its candidate in `places`: the share of rows with that label that are less
+    like that class."""
+    each, sizes = np.arange(len(labels)), np.bincount(labels, minlength=len(posterior.transitions))
+    ladder = np.sort(2.0 * labels + posterior.belief[0, : len(labels)])
+    classes = posterior.classes[places, each]
+    below = np.searchsorted(ladder, 2.0 * classes + posterior.belief[places, each])
+    return (below - (sizes.cumsum() - sizes)[classes] + 0.5) / (sizes[classes] + 1)
