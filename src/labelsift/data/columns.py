@@ -40,9 +40,10 @@ def make_column(table: Table, name: str, kind: Kind | None = None) -> Column | N
         longest = pc.max(pc.binary_length(cells)).as_py() or 0
         check_limit(longest, MAX_CELL_BYTES, "bytes in one cell", f"Column {name!r}")
     try:
-        return Column(name, kind, _CONVERTERS[kind](cells, table, name))
+        values = _CONVERTERS[kind](cells, table, name)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
         raise _wrong_kind(table, name, kind) from error
+    return Column(name, kind, values, table.date_orders.get(name))
 
 
 def _large(kind: pa.DataType) -> pa.DataType:
@@ -85,8 +86,9 @@ def _dates(cells: pa.Array, table: Table, name: str) -> np.ndarray:
         return _seconds(cells)
     if cells.type != arrow.TEXT:
         return _seconds(cells.cast(pa.timestamp("ms")))
-    values, ambiguous = spelling.parse_dates(pc.utf8_trim_whitespace(cells))
-    if ambiguous:
+    usual = table.date_orders.get(name)
+    values, table.date_orders[name] = spelling.parse_dates(pc.utf8_trim_whitespace(cells), usual)
+    if table.date_orders[name] == "either":
         table.notes.append(
             f"The dates in {name!r} were read as day/month/year. "
             "If the month comes first, write them as 2024-01-31."

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 Kind = Literal["number", "date", "category", "text", "image", "vector"]
+DateOrder = Literal["day first", "month first", "either"]
 UNLABELLED = -1
 
 
@@ -23,6 +24,8 @@ class Column:
     name: str
     kind: Kind
     values: Any
+    date_order: DateOrder | None = None
+    """For dates spelt like 03/04/2024. Where "either" fits them all, the day was read first."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Read new rows for a trained model, which knows the columns and their kinds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from labelsift.common.errors import InputError
 from labelsift.data import arrow, frames
 from labelsift.data.columns import make_column
-from labelsift.data.dataset import Column, Kind
+from labelsift.data.dataset import Column, DateOrder, Kind
 from labelsift.data.formats import format_name
 from labelsift.data.names import find_name, listing
 from labelsift.data.pictures import is_picture_name
@@ -20,11 +20,15 @@ from labelsift.data.table import Request, Table
 def read_inputs(
     data: Any,
     schema: Sequence[tuple[str, Kind]],
+    orders: Mapping[str, DateOrder] | None = None,
     *,
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> list[Column]:
-    """Just the columns of `schema`, of its kinds and in its order: new rows for a trained model."""
+    """Just the columns of `schema`, of its kinds and in its order: new rows for a trained model.
+
+    `orders` are the `date_orders` of the rows that it was trained on.
+    """
     if (path := as_path(data)) and is_picture_name(path.name) and path.is_file():
         data = [path]
     table = read_table(data, Request([name for name, _ in schema], sheet, encoding))
@@ -38,8 +42,26 @@ def read_inputs(
     elif [kind for _, kind in schema] == ["vector"] and schema[0][0] not in table.cells:
         table = _as_matrix(table, schema[0][0])
     names = [find_name(name, table.cells, table.name) for name, _ in schema]
-    columns = [make_column(table, n, kind) for n, (_, kind) in zip(names, schema, strict=True)]
-    return [replace(c, name=name) for c, (name, _) in zip(columns, schema, strict=True) if c]
+    columns = []
+    for found, (name, kind) in zip(names, schema, strict=True):
+        table.date_orders[found] = (orders or {}).get(name)
+        if column := make_column(table, found, kind):
+            columns.append(replace(column, name=name))
+    if doubtful := [column.name for column in columns if column.date_order == "either"]:
+        raise InputError(
+            f"{table.name}: the dates in {listing(doubtful)} could have the day or the month "
+            "first, and the training rows were spelt another way. Write them as 2024-01-31."
+        )
+    return columns
+
+
+def date_orders(columns: Iterable[Column]) -> dict[str, DateOrder]:
+    """How these columns' dates were read, for new rows whose own dates leave it open."""
+    return {
+        column.name: "month first" if column.date_order == "month first" else "day first"
+        for column in columns
+        if column.date_order
+    }
 
 
 def input_files(data: Any) -> list[str] | None:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from labelsift.data import arrow
+from labelsift.data.dataset import DateOrder
 
 _MISSING = r"(?i)^(|-+|[–—?.]|n[./]?a\.?|nan|nat|null|none|nil|missing|<na>|\\n|#[a-z/0]+[!?]?)$"
 _SIGNS = r"(?i)[\p{Sc}%\s\p{Zs}'’]|\b(usd|eur|gbp|chf)\b"
@@ -93,12 +94,14 @@ def parse_numbers(texts: pa.Array, decimal_comma: bool) -> np.ndarray:
     return np.append(arrow.to_numpy(plain, np.float64, np.nan), np.nan)[codes]
 
 
-def parse_dates(texts: pa.Array) -> tuple[np.ndarray, bool]:
-    """Seconds since 1970, and whether day and month could as well be the other way round."""
+def parse_dates(
+    texts: pa.Array, usual: DateOrder | None = None
+) -> tuple[np.ndarray, DateOrder | None]:
+    """Seconds since 1970, and the order of day and month if it matters. `usual` settles a tie."""
     codes, distinct = arrow.factorize(texts)
     distinct = arrow.blank_out(distinct, pc.invert(pc.match_substring_regex(distinct, _DATE_LIKE)))
     seconds = np.array([_iso_seconds(text) for text in distinct.to_pylist()], np.float64)
-    ambiguous = False
+    order: DateOrder | None = None
     if np.isnan(seconds).sum() > distinct.null_count:
         slashed = pc.replace_substring_regex(distinct, r"[-/., ]+", "/")
         day, month = (
@@ -106,9 +109,12 @@ def parse_dates(texts: pa.Array) -> tuple[np.ndarray, bool]:
         )
         day_gaps, month_gaps = np.isnan(day).sum(), np.isnan(month).sum()
         dotted = pc.match_substring_regex(distinct, r"^\d+\.").true_count > 0
-        ambiguous = day_gaps == month_gaps and not dotted and not np.array_equal(day, month, True)
-        seconds = np.where(np.isnan(seconds), month if month_gaps < day_gaps else day, seconds)
-    return np.append(seconds, np.nan)[codes], bool(ambiguous)
+        if day_gaps != month_gaps:
+            order = "month first" if month_gaps < day_gaps else "day first"
+        elif not np.array_equal(day, month, True):
+            order = usual or ("day first" if dotted else "either")
+        seconds = np.where(np.isnan(seconds), month if order == "month first" else day, seconds)
+    return np.append(seconds, np.nan)[codes], order
 
 
 def _iso_seconds(text: str | None) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from labelsift.data import arrow
-from labelsift.data.dataset import Column
+from labelsift.data.dataset import Column, DateOrder
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ class Table:
     """Where relative image paths start."""
     decimal_comma: bool = False
     """How to read a number such as 1,234 when its own column does not tell."""
+    date_orders: dict[str, DateOrder | None] = field(default_factory=dict)
+    """How each column's dates were read or, before that, how to read them if they do not tell."""
     sheet: str | None = None
     files: Sequence[str] | None = None
     """For a folder, each row's file, relative to it."""

@@ -14,7 +14,7 @@ from labelsift.features.models import has_gpu, identity, model_file, open_sessio
 
 DEFAULT_IMAGE_MODEL = "facebook/dinov2-small"
 _SMALL_SIDE, _LARGE_SIDE, _FULL_SIDE = 140, 196, 224
-_SMALL_MODEL_BYTES = 120e6
+_WEIGHTS, _SMALL_BYTES = "model.safetensors", 120e6
 _GRAPH_VERSION = 2  # part of the cache's key: raise it when the vectors change
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
@@ -23,7 +23,7 @@ _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
 def choose_side(cells: Sequence[Cell], model: str = DEFAULT_IMAGE_MODEL) -> int:
     """The side in pixels to embed at. Thumbnails gain little from a larger one, but below its
     full side a larger model is no better than the small one."""
-    if model_file(model, "model.safetensors").stat().st_size > _SMALL_MODEL_BYTES:
+    if model != DEFAULT_IMAGE_MODEL and model_file(model, _WEIGHTS).stat().st_size > _SMALL_BYTES:
         return _FULL_SIDE
     sample = (open_picture(cell, _LARGE_SIDE) for cell in cells[:: max(1, len(cells) // 25)])
     sides = [min(picture.size) for picture in sample if picture]
@@ -34,7 +34,7 @@ def embed_images(
     cells: Sequence[Cell], side: int, model: str = DEFAULT_IMAGE_MODEL, progress: Progress = silent
 ) -> np.ndarray:
     """A unit vector for each image, and zeros for one that cannot be read."""
-    checkpoint = model_file(model, "model.safetensors")
+    checkpoint = model_file(model, _WEIGHTS)
 
     def embed(rows: list[int]) -> Batches:
         from safetensors import SafetensorError

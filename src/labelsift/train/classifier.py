@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from labelsift.common.errors import InputError
 from labelsift.data import Dataset, read_dataset, read_inputs
 from labelsift.data.frames import is_frame
+from labelsift.data.new_rows import date_orders
 from labelsift.features import Featurizer
 from labelsift.train.fitting import fit_model, with_classes
 from labelsift.train.selection import train_robustly
@@ -95,7 +96,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             dataset, views, learner, needed=needed, try_all=self.try_all, seed=seed
         )
         if learner.X is not X:
-            self._encoder = featurizer, [(column.name, column.kind) for column in dataset.columns]
+            schema = [(column.name, column.kind) for column in dataset.columns]
+            self._encoder = featurizer, schema, date_orders(dataset.columns)
             note = "The estimator refused the columns as given, so it got labelsift's features."
             self.report_ = replace(self.report_, notes=(*self.report_.notes, note))
         return self
@@ -139,8 +141,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         X = self._checked(X, reset=False)
         if self._encoder:
-            featurizer, schema = self._encoder
-            X = as_matrix(featurizer.transform(read_inputs(X, schema)), self.estimator)
+            featurizer, *inputs = self._encoder
+            X = as_matrix(featurizer.transform(read_inputs(X, *inputs)), self.estimator)
         return getattr(self.estimator_, method)(X)
 
     def _checked(self, X: Any, reset: bool) -> Any:

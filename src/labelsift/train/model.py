@@ -11,6 +11,8 @@ from safetensors import numpy as safetensors
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress, silent
 from labelsift.data import Column, Kind, read_inputs
+from labelsift.data.dataset import DateOrder
+from labelsift.data.new_rows import date_orders
 from labelsift.features import Featurizer
 from labelsift.train.default import DefaultModel
 from labelsift.train.folder import FEATURES, LINEAR, REPORT, TREES, write_folder
@@ -67,6 +69,7 @@ class Model:
     """The name and kind of each input column."""
     widths: dict[str, int]
     """For each column of vectors, their length."""
+    date_orders: dict[str, DateOrder]
     featurizer: Featurizer
     classifier: Classifier
     report: Any
@@ -86,7 +89,7 @@ class Model:
         encoding: str | None = None,
         progress: Progress = silent,
     ) -> np.ndarray:
-        columns = read_inputs(data, self.schema, sheet=sheet, encoding=encoding)
+        columns = read_inputs(data, self.schema, self.date_orders, sheet=sheet, encoding=encoding)
         for name, width in vector_widths(columns).items():
             if width != self.widths[name]:
                 raise InputError(
@@ -104,6 +107,7 @@ class Model:
             "classes": self.classes,
             "columns": self.schema,
             "widths": self.widths,
+            "date_orders": self.date_orders,
             "report": self.report.to_json(),
             "text_model": _from_anywhere(self.featurizer.text_model),
             "image_model": _from_anywhere(self.featurizer.image_model),
@@ -124,7 +128,10 @@ class Model:
         encoders = manifest["text_model"], manifest["image_model"]
         featurizer = Featurizer(*encoders, manifest["plans"], safetensors.load(parts[FEATURES]))
         schema = [(name, kind) for name, kind in manifest["columns"]]
-        return cls(manifest["classes"], schema, manifest["widths"], featurizer, classifier, report)
+        # The entry is optional in format 1, and without it the day comes first.
+        orders = manifest.get("date_orders", {name: "day first" for name, _ in schema})
+        inputs = schema, manifest["widths"], orders
+        return cls(manifest["classes"], *inputs, featurizer, classifier, report)
 
     @classmethod
     def of(
@@ -136,7 +143,8 @@ class Model:
         report: Any,
     ) -> Self:
         schema = [(column.name, column.kind) for column in columns]
-        return cls(list(classes), schema, vector_widths(columns), featurizer, classifier, report)
+        inputs = schema, vector_widths(columns), date_orders(columns)
+        return cls(list(classes), *inputs, featurizer, classifier, report)
 
     def __repr__(self) -> str:
         return (
