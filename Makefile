@@ -19,7 +19,7 @@ test: .venv/.dev browser
 denoiser: .venv/.base
 	$(BIN)/python scripts/docstring_sets.py $(TEXTS)
 	$(BIN)/labelsift denoiser train $(DATA)/source $(TEXTS) $(TEXTS) $(TEXTS) $(TEXTS) \
-		--draws 45 --generated 1800 --out src/labelsift/denoiser/shipped.safetensors
+		--draws 90 --generated 3600 --out src/labelsift/denoiser/shipped.safetensors
 
 trajectory-denoiser: .venv/.dev
 	$(BIN)/python -m scripts.trajectory_denoiser $(DATA)/source

@@ -5,28 +5,25 @@ FOLDER holds the source tables, with the class in a column `gold`.
 
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from labelsift.api.denoisers import read_source
-from labelsift.common.arrays import sigmoid
 from labelsift.common.network import Network
 from labelsift.common.parallel import own_threads
 from labelsift.common.progress import silent
+from labelsift.denoiser import stages
 from labelsift.denoiser.lessons import Lesson, SourceSet
-from labelsift.denoiser.training import Recipe, fit_network, fit_scaler, fit_spread
+from labelsift.denoiser.stages import Recipe, fit_scaler
 from labelsift.denoiser.trajectories import Trajectories
 from labelsift.denoiser.trajectory_classes import CLASS_FEATURES
 from labelsift.denoiser.trajectory_features import RunFeatures, describe_run
 from labelsift.denoiser.trajectory_model import (
     SHIPPED,
-    STRETCH,
-    USUAL_SCORE,
     TrajectoryDenoiser,
     starting_outputs,
-    stretched,
 )
 from labelsift.denoiser.trajectory_tails import TAIL_FEATURES
 from scripts.trajectory_runs import Run, make_run
@@ -95,25 +92,15 @@ def fit(lessons: Sequence[RunLesson], sources: list[str]) -> TrajectoryDenoiser:
     denoiser = TrajectoryDenoiser(scalers, {}, sources)
     # Each member never sees some origins. The later stages learn from its errors on those.
     folds = np.unique([lesson.origin for lesson in lessons], return_inverse=True)[1] % MEMBERS
-
-    def held_out() -> list[np.ndarray]:
-        members = [
-            replace(denoiser, networks={kind: [n[fold]] for kind, n in denoiser.networks.items()})
-            for fold in range(MEMBERS)
-        ]
-        return [members[f].log_odds(lesson.meta) for lesson, f in zip(lessons, folds, strict=True)]
-
     denoiser.networks["detailed"] = fit_ranking(denoiser, lessons, folds)
-    denoiser.networks["pooled"] = fit_level(denoiser, lessons, folds, held_out())
-    denoiser.networks["spread"] = fit_spread(denoiser, lessons, held_out(), seed=0)
+    denoiser.networks["level"] = stages.fit_level(denoiser, lessons, folds, LEVEL)
+    denoiser.networks["spread"] = stages.fit_spread(denoiser, lessons, folds, seed=0)
     return denoiser
 
 
 def fit_ranking(
     denoiser: TrajectoryDenoiser, lessons: Sequence[RunLesson], folds: np.ndarray
 ) -> list[Network]:
-    """Each lesson gets its overall level for free, so only the order within it is learnt. Much of
-    the level is chance, and networks that chase it learn lessons by heart and rank worse."""
     inputs = np.vstack([denoiser.inputs("detailed", lesson.meta) for lesson in lessons])
     start = np.vstack([starting_outputs(lesson.meta) for lesson in lessons])
     sizes = [lesson.meta.size for lesson in lessons]
@@ -122,49 +109,20 @@ def fit_ranking(
     targets = np.column_stack([wrong, signals])
     shared = [name in CLASS_FEATURES + TAIL_FEATURES for name in denoiser.scalers["detailed"].names]
     shared = np.append(shared, np.ones(len(denoiser.scalers["whole"].names)))
-    owner, levels = np.repeat(np.arange(len(lessons)), sizes), np.zeros(len(lessons), np.float32)
 
-    def errors(batch: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        odds = outputs + start[batch]
-        odds[:, 0] += levels[owner[batch]]
-        misses = sigmoid(odds) - targets[batch]
-        levels[owner[batch]] -= 0.25 * misses[:, 0]
+    def fit_member(member: int) -> Network:
+        misses = stages.errors_within_lessons(lessons, start, targets)
         # With more weight on the signal, the few blind runs would be learnt by heart.
-        return misses * np.float32([1, 0.04, 0.01])
-
-    members = []
-    for member in range(MEMBERS):
-        levels[:] = 0
-        rows, rng = np.flatnonzero(folds[owner] != member), np.random.default_rng(member)
-        members.append(fit_network(RANKING, inputs, rows, errors, 3, shared, rng))
-        for parameter in members[-1].parameters[-2:]:
+        weights = np.float32([1, 0.04, 0.01])
+        rows, rng = np.flatnonzero(np.repeat(folds, sizes) != member), np.random.default_rng(member)
+        network = stages.fit_network(
+            RANKING, inputs, rows, lambda *batch: misses(*batch) * weights, 3, shared, rng
+        )
+        for parameter in network.parameters[-2:]:
             parameter[..., 0] *= TRUST
-    return members
+        return network
 
-
-def fit_level(
-    denoiser: TrajectoryDenoiser,
-    lessons: Sequence[RunLesson],
-    folds: np.ndarray,
-    held_out: list[np.ndarray],
-) -> list[Network]:
-    """The shift and the stretch that give a lesson's scores the least log loss."""
-    pairs = list(zip(lessons, held_out, strict=True))
-    inputs = np.vstack([denoiser.spread_inputs(lesson.meta, own) for lesson, own in pairs])
-    # The rows of a small lesson are repeated, so that all have as many.
-    scores = np.array([np.resize(own, ROWS_KEPT) for own in held_out])
-    wrong = np.array([np.resize(lesson.wrong[: len(own)], ROWS_KEPT) for lesson, own in pairs])
-
-    def errors(batch: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        odds = stretched(scores[batch], outputs[:, 1:])
-        misses = sigmoid(odds + outputs[:, :1]) - wrong[batch]
-        return np.column_stack([misses.mean(1), STRETCH * (misses * (odds - USUAL_SCORE)).mean(1)])
-
-    shared, members = np.ones(inputs.shape[1]), []
-    for member in range(MEMBERS):
-        rows, rng = np.flatnonzero(folds != member), np.random.default_rng(member)
-        members.append(fit_network(LEVEL, inputs, rows, errors, 2, shared, rng))
-    return members
+    return [fit_member(member) for member in range(MEMBERS)]
 
 
 def main(folder: Path) -> None:

@@ -76,6 +76,6 @@ def test_other_files_and_later_formats_are_refused(tmp_path):
     (path := tmp_path / "model").write_bytes(b"\x80\x04not a denoiser")
     with pytest.raises(InputError, match="Cannot read a denoiser"):
         Denoiser.load(path)
-    save_file({}, path, {"labelsift_denoiser": json.dumps({"format_version": 2})})
+    save_file({}, path, {"labelsift_denoiser": json.dumps({"format_version": 3})})
     with pytest.raises(InputError, match="newer labelsift"):
         Denoiser.load(path)

@@ -17,8 +17,10 @@ from labelsift.common.network import Network
 from labelsift.common.parallel import blocks, thread_map
 from labelsift.signals.meta import MetaFeatures
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED = Path(__file__).with_name("shipped.safetensors")
+USUAL_SCORE, STRETCH = -1.5, 0.3
+_KINDS = ("detailed", "pooled", "level", "spread")
 _EVEN_TRUST_ROWS = 4_000
 
 
@@ -47,8 +49,10 @@ class Denoiser:
     scalers: dict[str, Scaler]
     """For "whole" features, and for the row features that "detailed" and "pooled" read."""
     networks: dict[str, list[Network]]
-    """The "detailed" ones read every model's opinion, and the "pooled" ones only their weighted
-    pool. The "spread" ones give the reach of the error in the root of the noise rate."""
+    """The "detailed" ones rank the rows by every model's opinion, and the "pooled" ones by their
+    weighted pool. The "level" ones turn those scores into log-odds; format 1 has none, as its
+    scores are log-odds already. The "spread" ones give the reach of the error in the rate's root.
+    """
     sources: list[str]
 
     def inputs(self, kind: str, meta: MetaFeatures) -> np.ndarray:
@@ -69,12 +73,20 @@ class Denoiser:
             pooled, detailed = (self._mean(k, self.inputs(k, part)) for k in ("pooled", "detailed"))
             return baseline(part) + trust * pooled[:, 0] + (1 - trust) * detailed[:, 0]
 
-        return np.concatenate(list(thread_map(score, blocks(meta.size, 2_048))))
+        scores = np.concatenate(list(thread_map(score, blocks(meta.size, 2_048))))
+        return self.levelled(meta, scores)
+
+    def levelled(self, meta: MetaFeatures, scores: np.ndarray) -> np.ndarray:
+        if not self.networks.get("level"):
+            return scores
+        shift, stretch = self._mean("level", self.set_inputs(meta, scores))[0]
+        return shift + stretched(scores, stretch)
 
     def _mean(self, kind: str, inputs: np.ndarray) -> np.ndarray:
         return np.mean([network(inputs) for network in self.networks[kind]], axis=0)
 
-    def spread_inputs(self, meta: MetaFeatures, log_odds: np.ndarray) -> np.ndarray:
+    def set_inputs(self, meta: MetaFeatures, log_odds: np.ndarray) -> np.ndarray:
+        """One row that stands for the whole set and its scores."""
         p_wrong = sigmoid(log_odds)
         own = np.sqrt([[p_wrong.mean(), np.mean(p_wrong * (1 - p_wrong))]]) * 8 - 2
         return np.hstack([self.scalers["whole"](meta.whole, 1), own], dtype=np.float32)
@@ -83,7 +95,7 @@ class Denoiser:
         self, meta: MetaFeatures, log_odds: np.ndarray, rate: float
     ) -> tuple[float, float]:
         """A 90% interval around `rate`, as wide as the errors were on sets like this one."""
-        below, above = np.exp(self._mean("spread", self.spread_inputs(meta, log_odds))[0])
+        below, above = np.exp(self._mean("spread", self.set_inputs(meta, log_odds))[0])
         low, high = np.clip(rate**0.5 + np.array([-below, above]), 0, 1) ** 2
         # Less than one wrong label is none.
         return (float(low) if low * len(log_odds) >= 1 else 0.0), float(high)
@@ -112,7 +124,7 @@ class Denoiser:
             scalers = {
                 kind: Scaler(names, arrays[kind]) for kind, names in about["features"].items()
             }
-            networks = {kind: _networks(arrays, kind) for kind in ("detailed", "pooled", "spread")}
+            networks = {kind: _networks(arrays, kind) for kind in _KINDS}
             return cls(scalers, networks, about["sources"])
         except (OSError, SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
             raise InputError(
@@ -129,6 +141,11 @@ def baseline(meta: MetaFeatures) -> np.ndarray:
     """The log-odds that the networks start from, so that little training still gives sense."""
     names = ("first posterior", "final posterior", "final doubt")
     return 0.3 * np.array([meta.rows[name] for name in names], np.float32).sum(axis=0)
+
+
+def stretched(scores: np.ndarray, amount: np.ndarray) -> np.ndarray:
+    """About a usual score, so that the stretch leaves the level alone. The order is kept."""
+    return (scores - USUAL_SCORE) * np.exp(STRETCH * amount) + USUAL_SCORE
 
 
 def _networks(arrays: dict[str, np.ndarray], kind: str) -> list[Network]:

@@ -17,14 +17,12 @@ from labelsift.denoiser.trajectory_pool import likeliest_rival
 from labelsift.signals.meta import MetaFeatures
 
 SHIPPED = Path(__file__).with_name("trajectory.safetensors")
-USUAL_SCORE, STRETCH = -1.5, 0.3
 _SIGNAL_CUTS = -2.3, 0
 """The first is low, since runs with no signal were rare among the lessons."""
 
 
 class TrajectoryDenoiser(Denoiser):
-    """Stored as the main denoiser is. The "detailed" networks rank a run's rows. Any "pooled" ones
-    read the run as a whole, and shift and stretch those scores into log-odds."""
+    """Stored as the main denoiser is, without "pooled" networks."""
 
     def outputs(self, meta: MetaFeatures) -> np.ndarray:
         """Three log-odds a row: its label is wrong; the run had no signal; it had a strong one."""
@@ -34,9 +32,7 @@ class TrajectoryDenoiser(Denoiser):
         )
         outputs = np.vstack([self._mean("detailed", self.inputs("detailed", p)) for p in parts])
         outputs += starting_outputs(meta)
-        if self.networks.get("pooled"):
-            level = self._mean("pooled", self.spread_inputs(meta, outputs[:, 0]))
-            outputs[:, 0] = level[0, 0] + stretched(outputs[:, 0], level[0, 1])
+        outputs[:, 0] = self.levelled(meta, outputs[:, 0])
         return outputs
 
     def log_odds(self, meta: MetaFeatures) -> np.ndarray:
@@ -106,8 +102,3 @@ def starting_outputs(meta: MetaFeatures) -> np.ndarray:
     start[:, 0] = -2 - meta.rows["pooled"] - meta.rows["area"] - 0.3 * meta.rows["area rank"]
     start[:, 1] = -3
     return start
-
-
-def stretched(scores: np.ndarray, amount: np.ndarray) -> np.ndarray:
-    """About a usual score, so that the stretch leaves the level alone. The order is kept."""
-    return (scores - USUAL_SCORE) * np.exp(STRETCH * amount) + USUAL_SCORE
