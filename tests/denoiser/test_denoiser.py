@@ -68,8 +68,25 @@ def test_the_shipped_denoiser_saw_no_benchmark_set(shared_data):
     assert generated.endswith("generated sets")
 
 
-def test_a_denoiser_stored_in_format_1_still_finds_wrong_labels():
-    assert precision(Path(__file__).with_name("format1.safetensors")) > 0.9
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_denoiser_still_finds_wrong_labels(version):
+    assert precision(Path(__file__).with_name(f"format{version}.safetensors")) > 0.9
+
+
+def test_a_denoiser_learns_the_rate_of_real_noise_that_the_data_hide(tmp_path):
+    def overlapping(seed):  # the annotator misjudges rows near the border
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(rng.normal(size=(700, 3)), columns=list("abc"))
+        truth = table["a"] > 0
+        return table.assign(truth=truth, crowd=table["a"] + rng.normal(0, 1, 700) > 0)
+
+    overlapping(0).to_parquet(source := tmp_path / "crowd.parquet")
+    train_denoiser(source, tmp_path / "mine", label="truth", noisy=["crowd"], generated=0)
+    target = overlapping(1)
+    result = labelsift.audit(
+        target.drop(columns="truth"), label="crowd", denoiser=tmp_path / "mine"
+    )
+    assert result.noise_rate == pytest.approx((target["truth"] != target["crowd"]).mean(), abs=0.05)
 
 
 def test_other_files_and_later_formats_are_refused(tmp_path):

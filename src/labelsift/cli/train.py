@@ -78,9 +78,7 @@ def train(
     from labelsift.train.folder import check_destination
 
     out = out or options.named_after(data, ".model")
-    check_destination(out)
-    if out.resolve().is_relative_to(data.resolve()):
-        raise InputError(f"A model in {out} would change its input. Choose another --out.")
+    check_destination(out, [data])
     named = {"network": network, "epochs": epochs, "batch_size": batch_size, "rate": rate}
     named |= {"side": side, "validation": validation, "noise_rate": noise_rate}
     named |= {"selector": selector, "device": device}

@@ -4,12 +4,13 @@ import hashlib
 import json
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from labelsift.common.atomic import atomic
+from labelsift.common.destination import check_folder
 from labelsift.common.errors import InputError
 
 MANIFEST, FEATURES, LINEAR, TREES, WEIGHTS, BACKBONE, REPORT, LOG = _FILES = (
@@ -24,20 +25,15 @@ MANIFEST, FEATURES, LINEAR, TREES, WEIGHTS, BACKBONE, REPORT, LOG = _FILES = (
 )
 
 
-def check_destination(folder: Path) -> None:
+def check_destination(folder: Path, inputs: Sequence[Path] = ()) -> None:
     """Refuse a place in which saving would destroy anything but an earlier model."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Choose a folder for the model with --out.")
     if folder.resolve() == Path.cwd():
         raise InputError("A model needs a folder of its own. Name a new one with --out.")
-    names = {path.name for path in folder.iterdir()} - {".DS_Store"} if folder.exists() else set()
+    names = {path.name for path in folder.iterdir()} - {".DS_Store"} if folder.is_dir() else set()
     own: tuple[str, ...] = ()
     if names & {LINEAR, WEIGHTS}:
         own = _FILES if WEIGHTS in names else (MANIFEST, FEATURES, LINEAR, TREES, REPORT)
-    if foreign := sorted(names.difference(own)):
-        raise InputError(
-            f"{folder} holds {foreign[0]}, which is no part of a model. Choose another --out."
-        )
+    check_folder(folder, "a model", replaced=names, ours=own, inputs=inputs)
 
 
 def write_folder(

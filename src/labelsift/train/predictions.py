@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from labelsift.common.destination import refuse_overlap
 from labelsift.common.errors import InputError
 from labelsift.data import input_files, write_csv
 from labelsift.train.model import Model
@@ -26,8 +27,7 @@ def write_predictions(model: Model, data: Path, out: Path, **options: Any) -> in
 
 def _check_destination(out: Path, data: Path) -> None:
     """Only an earlier file of predictions may be replaced."""
-    if out.resolve().is_relative_to(data.resolve()):
-        raise InputError(f"Writing {out} would change the input. Choose another --out.")
+    refuse_overlap(data, out)
     if out.suffix.lower() not in (".csv", ".txt", "") or out.is_dir():
         raise InputError(f"Predictions are written as CSV. Name a .csv file with --out, not {out}.")
     if out.exists():
