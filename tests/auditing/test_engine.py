@@ -10,6 +10,7 @@ from sklearn.model_selection import cross_val_predict
 
 import labelsift
 from labelsift import noise
+from labelsift.denoiser import Denoiser
 
 
 def f1(result, wrong):
@@ -187,3 +188,13 @@ def test_a_running_clock_is_left_out_but_a_duration_is_not(iris):
     clock = np.arange(len(iris)) * 0.25
     table = iris.assign(time=clock, growing_time=np.random.default_rng(0).permutation(clock))
     assert labelsift.audit(table, label="species").ignored_columns == {"time": "it is a time stamp"}
+
+
+def test_less_is_proved_where_the_rate_could_be_almost_anything(digits, monkeypatch):
+    X, y, _ = digits
+    labels = noise.corrupt(y[:500], noise.symmetric(10, 0.3)).labels
+    usual = labelsift.audit(X[:500], labels)
+    monkeypatch.setattr(Denoiser, "interval", lambda *_: (0.0, 0.7))
+    unsure = labelsift.audit(X[:500], labels)
+    assert unsure.wrong.sum() < 0.8 * usual.wrong.sum()
+    assert (np.argsort(unsure.p_wrong)[-50:] == np.argsort(usual.p_wrong)[-50:]).all()

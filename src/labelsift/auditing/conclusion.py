@@ -34,10 +34,10 @@ def conclude(
 
     stand_in = evidence.copies.stand_in
     judged = stand_in < count
-    p_judged = sigmoid(log_odds[stand_in[judged]].astype(np.float64))
-    rate = float(p_judged.mean())
+    rate = float(sigmoid(log_odds[stand_in[judged]]).mean())
     low, high = (0.0, 1.0) if signal == "none" else denoiser.interval(meta, log_odds, rate)
-    p_wrong, doubt = np.where(codes >= 0, rate, np.nan), np.zeros(len(codes), np.float32)
+    p_judged = sigmoid(_tempered(log_odds, high - low)[stand_in[judged]].astype(np.float64))
+    p_wrong, doubt = np.where(codes >= 0, p_judged.mean(), np.nan), np.zeros(len(codes), np.float32)
     p_wrong[judged], doubt[judged] = p_judged, meta.rows["final doubt"][stand_in[judged]]
 
     place, each = final.belief.argmax(axis=0), np.arange(len(evidence.sketch))
@@ -78,6 +78,13 @@ def _flagrancy(meta: MetaFeatures) -> np.ndarray:
     firm = (meta.rows["highest margin"] < -0.45) & (meta.rows["final doubt"] > 3)
     firmness = np.interp(meta.rows["highest margin"], [-1, -0.8], [2.6, 1.6]).astype(np.float32)
     return np.float32(nearly_clean) * firmness * firm * meta.whole.get("kernel ran", 0)
+
+
+def _tempered(log_odds: np.ndarray, interval_width: float) -> np.ndarray:
+    """Where the rate could be almost anything, the models may have learnt the wrong labels as the
+    right ones. The highest odds are then drawn in, so that little counts as proved."""
+    slope = np.float32(np.interp(interval_width, [0.45, 0.6], [1, 0.5]))
+    return np.minimum(log_odds, 1 + slope * (log_odds - 1))
 
 
 def _may_be_a_rare_class(evidence: Evidence) -> np.ndarray:
