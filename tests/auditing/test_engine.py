@@ -196,5 +196,6 @@ def test_less_is_proved_where_the_rate_could_be_almost_anything(digits, monkeypa
     usual = labelsift.audit(X[:500], labels)
     monkeypatch.setattr(Denoiser, "interval", lambda *_: (0.0, 0.7))
     unsure = labelsift.audit(X[:500], labels)
-    assert unsure.wrong.sum() < 0.8 * usual.wrong.sum()
+    assert unsure.wrong.sum() < usual.wrong.sum()
+    assert unsure.p_wrong.max() < 0.99 < usual.p_wrong.max()
     assert (np.argsort(unsure.p_wrong)[-50:] == np.argsort(usual.p_wrong)[-50:]).all()
