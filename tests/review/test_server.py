@@ -97,7 +97,12 @@ def test_a_port_in_use_is_an_input_error(audit, tmp_path):
 @contextmanager
 def running(folder):
     words = [sys.executable, "-m", "labelsift", "review", str(folder), "--no-browser"]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        words,
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a runner may ignore it
+    ) as process:
         try:
             url = next(word for line in process.stdout for word in line.split() if "token=" in word)
 
