@@ -27,7 +27,7 @@ def test_the_surest_rows_show_the_noise_and_not_the_overlap(rate):
     truth = noise.pair_flip(3, rate)
     evidence = evidence_of(X, noise.corrupt(y, truth).labels)
     assert np.mean(describe(evidence).rows["final doubt"] > 0) > 0.2
-    found = anchored(evidence.final, evidence.labels, 0.15, None).transitions
+    found = next(anchored(evidence.final, evidence.labels, [0.15], None)).transitions
     assert found == pytest.approx(truth, abs=0.1)
 
 

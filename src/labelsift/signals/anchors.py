@@ -4,12 +4,13 @@ A fitted transition matrix takes overlap for noise. Among a class's surest rows 
 the labels that still differ are noise.
 """
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from labelsift.common.arrays import place_in_class, sums_by
-from labelsift.signals.posterior import Posterior
+from labelsift.common.arrays import place_in_class
+from labelsift.signals.posterior import Posterior, transitions_from
 
 _MOST_ROWS = 20_000
 _LEAST_ANCHORS = 8
@@ -23,29 +24,22 @@ class Anchored(NamedTuple):
 
 
 def anchored(
-    posterior: Posterior, labels: np.ndarray, share: float, groups: np.ndarray | None
-) -> Anchored:
-    """The labels of each class's surest rows, as many as `share` of its size."""
+    posterior: Posterior, labels: np.ndarray, shares: Iterable[float], groups: np.ndarray | None
+) -> Iterator[Anchored]:
+    """For each of `shares`: the labels of each class's surest rows, that share of its size."""
     n_classes, count = len(posterior.transitions), min(len(labels), _MOST_ROWS)
     classes, belief = posterior.classes[:, : len(labels)], posterior.belief[:, :count].ravel()
-    contenders = classes[:, :count].ravel()
-    wanted = np.maximum(share * np.bincount(contenders, belief, n_classes), _LEAST_ANCHORS)
-    is_anchor = np.zeros(classes.shape, np.float32)
-    surest = place_in_class(contenders, -belief) < wanted[contenders]
-    is_anchor[:, :count] = surest.reshape(-1, count)
-
-    cells = classes * n_classes + labels
-    counts = np.bincount(cells.ravel(), is_anchor.ravel(), n_classes**2).reshape(n_classes, -1)
-    rate = (counts.sum() - counts.trace() + 0.5) / (counts.sum() + 2)
-    prior = np.where(np.eye(n_classes, dtype=bool), 1 - rate, rate / (n_classes - 1))
-    counts = counts + _PRIOR_ROWS * prior
-    totals = counts.sum(axis=1)
-    in_cell = in_class = is_anchor
-    if groups is not None:
-        offsets = groups[: len(labels)] * n_classes**2
-        in_cell, in_class = (sums_by(offsets + keys, is_anchor) for keys in (cells, classes))
-    channel = (counts.take(cells) - in_cell) / (totals[classes] - in_class)
-    return Anchored(counts / totals[:, None], channel.astype(np.float32))
+    contenders, cells = classes[:, :count].ravel(), classes * n_classes + labels
+    sizes, places = np.bincount(contenders, belief, n_classes), place_in_class(contenders, -belief)
+    for share in shares:
+        wanted = np.maximum(share * sizes, _LEAST_ANCHORS)
+        is_anchor = np.zeros(classes.shape, np.float32)
+        is_anchor[:, :count] = (places < wanted[contenders]).reshape(-1, count)
+        counts = np.bincount(cells.ravel(), is_anchor.ravel(), n_classes**2).reshape(n_classes, -1)
+        rate = (counts.sum() - counts.trace() + 0.5) / (counts.sum() + 2)
+        prior = np.where(np.eye(n_classes, dtype=bool), 1 - rate, rate / (n_classes - 1))
+        counts = counts + _PRIOR_ROWS * prior
+        yield Anchored(*transitions_from(counts, classes, cells, is_anchor, groups))
 
 
 def stray_share(posterior: Posterior, labels: np.ndarray) -> np.ndarray:

@@ -137,8 +137,8 @@ def _anchors(evidence: Evidence, meta: MetaFeatures) -> None:
     places, belief = final.rival_places(), final.belief[:, : len(labels)]
     rival = places, np.arange(len(labels))
     rivals, shares = final.classes[rival], np.bincount(labels, minlength=len(final.transitions))
-    for kind, share in _ANCHORS.items():
-        transitions, channel = anchored(final, labels, share, evidence.groups)
+    estimates = anchored(final, labels, _ANCHORS.values(), evidence.groups)
+    for kind, (transitions, channel) in zip(_ANCHORS, estimates, strict=True):
         joint, kept = belief * channel, transitions.diagonal()
         rows[f"{kind} posterior"] = logit(1 - joint[0] / (joint.sum(axis=0) + 1e-12), 1e-4)
         rows[f"{kind} flow"] = np.log(channel[rival] + 2e-3)

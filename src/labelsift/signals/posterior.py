@@ -143,14 +143,29 @@ def _noise_model(
     counts *= lean
     np.fill_diagonal(counts, own)
     counts += (_PRIOR_ROWS + n_classes / 4) * prior
+    counted = truth if groups is None else truth * np.where(classes == labels, 1, lean)
+    transitions, channel = transitions_from(counts, classes, cells, counted, groups)
+    return transitions, channel.clip(1e-12), rate
+
+
+def transitions_from(
+    counts: np.ndarray,
+    classes: np.ndarray,
+    cells: np.ndarray,
+    counted: np.ndarray,
+    groups: np.ndarray | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """T, and each row's entries of T as estimated without that row or its group.
+
+    Each of a row's candidate `classes` added `counted` to its place in `counts`, named by `cells`.
+    """
     totals = counts.sum(axis=1)
-    in_cell = in_class = truth
+    in_cell = in_class = counted
     if groups is not None:
-        offsets = groups[: len(labels)] * n_classes**2
-        leant = truth * np.where(classes == labels, 1, lean)
-        in_cell, in_class = sums_by(offsets + cells, leant), sums_by(offsets + classes, leant)
+        offsets = groups[: cells.shape[1]] * counts.size
+        in_cell, in_class = sums_by(offsets + cells, counted), sums_by(offsets + classes, counted)
     channel = (counts.take(cells) - in_cell) / (totals[classes] - in_class)
-    return counts / totals[:, None], channel.astype(np.float32).clip(1e-12), rate
+    return counts / totals[:, None], channel.astype(np.float32)
 
 
 def _normalised(weights: np.ndarray) -> np.ndarray:
