@@ -1,7 +1,6 @@
 """`labelsift consensus`."""
 
 import shlex
-import textwrap
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from labelsift.cli import options
-from labelsift.cli.console import aligned, printable, screen_width, show_progress
+from labelsift.cli.console import aligned, paragraph, printable, screen_width, show_progress
 from labelsift.cli.endings import Ending, print_json
 
 app = typer.Typer()
@@ -109,5 +108,5 @@ def _screen(summary: dict[str, Any], folder: Path) -> str:
     if summary["input_columns"]:
         labelled = printable(shlex.quote(str(folder / LABELLED)))
         steps.append(f"  Train on it: labelsift train {labelled} --label {LABEL}")
-    lines = [textwrap.fill(printable(line, 3 * width), width) for line in prose]
+    lines = list(map(paragraph, prose))
     return "\n\n".join("\n".join(part) for part in (lines, aligned(table, width), steps))

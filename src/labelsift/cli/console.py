@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import textwrap
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -21,6 +22,11 @@ def printable(text: str, width: int | None = None) -> str:
 
 def screen_width() -> int:
     return max(shutil.get_terminal_size((100, 24)).columns, 60)
+
+
+def paragraph(text: str) -> str:
+    """A sentence that may quote users' text, wrapped to the screen."""
+    return textwrap.fill(printable(text, 3 * screen_width()), screen_width())
 
 
 def aligned(table: list[list[str]], width: int) -> list[str]:

@@ -1,11 +1,10 @@
 """The summary of an audit that fits one screen."""
 
 import shlex
-import textwrap
 from pathlib import Path
 
 from labelsift.api import Audit
-from labelsift.cli.console import aligned, printable, screen_width
+from labelsift.cli.console import aligned, paragraph, printable, screen_width
 from labelsift.data.writing import default_output
 from labelsift.review.queue import worst_rows
 
@@ -20,7 +19,7 @@ def audit_screen(result: Audit, data: Path, folder: Path) -> str:
     if result.ignored_columns:
         prose.append(printable(f"Left out: {', '.join(result.ignored_columns)}", width))
     paragraphs = [
-        [textwrap.fill(printable(line, 3 * width), width) for line in prose],
+        list(map(paragraph, prose)),
         aligned(_splits(result), width),
         aligned(_worst_rows(result), width),
         _next_steps(result, data, folder),

@@ -12,7 +12,7 @@ import typer
 from typer import Argument, Option
 
 from labelsift.cli import options
-from labelsift.cli.console import printable, show_progress
+from labelsift.cli.console import paragraph, printable, show_progress
 from labelsift.common.errors import InputError
 from labelsift.common.progress import silent
 from labelsift.deep.launch import process_rank
@@ -163,10 +163,12 @@ def predict(
     from labelsift.train.predictions import write_predictions
 
     loaded = load_model(model, text_model=text_model, image_model=image_model)
+    notes: list[str] = []
+    reading: dict[str, Any] = {"sheet": sheet, "encoding": encoding, "on_note": notes.append}
     with show_progress() as progress:
-        rows = write_predictions(
-            loaded, data, out, sheet=sheet, encoding=encoding, progress=progress
-        )
+        rows = write_predictions(loaded, data, out, progress=progress, **reading)
+    for note in notes:
+        typer.echo(paragraph(note))
     typer.echo(printable(f"Wrote {rows:,} predictions to {out}"))
 
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from labelsift.common.errors import InputError
 from labelsift.data import arrow, spelling
-from labelsift.data.dataset import Column, Kind
+from labelsift.data.dataset import Column, Kind, Style
 from labelsift.data.kinds import judge_kind
 from labelsift.data.limits import MAX_CELL_BYTES, check_limit
 from labelsift.data.names import clean_text, listing, plain
@@ -18,8 +18,13 @@ from labelsift.data.table import Table
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
-def make_column(table: Table, name: str, kind: Kind | None = None) -> Column | None:
-    """Without a `kind` it is judged from the cells, and None stands for an unusable type."""
+def make_column(
+    table: Table, name: str, kind: Kind | None = None, usual: Style | None = None
+) -> Column | None:
+    """Without a `kind` it is judged from the cells, and None stands for an unusable type.
+
+    `usual` is the style of the same column elsewhere, for cells that could be read in two ways.
+    """
     cells = table.cells[name]
     if isinstance(cells, Column):
         if kind not in (None, cells.kind):
@@ -39,11 +44,13 @@ def make_column(table: Table, name: str, kind: Kind | None = None) -> Column | N
     if cells.type == arrow.TEXT:
         longest = pc.max(pc.binary_length(cells)).as_py() or 0
         check_limit(longest, MAX_CELL_BYTES, "bytes in one cell", f"Column {name!r}")
+        if kind in ("number", "date"):
+            return _parsed(cells, table, name, kind, usual)
     try:
         values = _CONVERTERS[kind](cells, table, name)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
         raise _wrong_kind(table, name, kind) from error
-    return Column(name, kind, values, table.date_orders.get(name))
+    return Column(name, kind, values, table.styles.get(name))
 
 
 def _large(kind: pa.DataType) -> pa.DataType:
@@ -65,36 +72,39 @@ def _class_names(cells: pa.Array, names: list[str]) -> pa.Array:
     return arrow.from_texts(names).take(arrow.from_numpy(numbers, known))
 
 
-def _numbers(cells: pa.Array, table: Table, name: str) -> np.ndarray:
-    if pa.types.is_duration(cells.type):
-        return _seconds(cells)
-    if cells.type != arrow.TEXT:
-        return arrow.to_floats(cells)
-    values = spelling.parse_numbers(cells, table.decimal_comma)
-    if mark := spelling.doubtful_mark(arrow.spread_sample(cells)):
-        meaning = "decimals" if (mark == ",") == table.decimal_comma else "thousands"
-        table.notes.append(
-            f"In {name!r}, the {mark!r} of numbers like 1{mark}234 was taken to set off {meaning}. "
-            "If that is wrong, save the column without thousands separators."
+def _parsed(cells: pa.Array, table: Table, name: str, kind: Kind, usual: Style | None) -> Column:
+    if kind == "date":
+        parsed = spelling.parse_dates(pc.utf8_trim_whitespace(cells), usual)
+    else:
+        parsed = spelling.parse_numbers(cells, table.decimal_comma, usual)
+    column = Column(name, kind, *parsed)
+    # An audit is the same if all of a column's numbers are a thousand times too large.
+    if column.guessed and (kind == "date" or spelling.mixes_scales(cells)):
+        table.notes.append(guess_note(column))
+    _note_unread(cells, column.values, table, name, kind)
+    return column
+
+
+def guess_note(column: Column) -> str:
+    if column.kind == "date":
+        return (
+            f"The dates in {column.name!r} were read as day/month/year. "
+            "If the month comes first, write them as 2024-01-31."
         )
-    _note_unread(cells, values, table, name, "number")
-    return values
+    style = column.style or "0.5"
+    mark, meaning = style[1], "thousands" if "000" in style else "decimals"
+    return (
+        f"In {column.name!r}, the {mark!r} of numbers like 1{mark}234 was taken to set off "
+        f"{meaning}. If that is wrong, save the column without thousands separators."
+    )
+
+
+def _numbers(cells: pa.Array, table: Table, name: str) -> np.ndarray:
+    return _seconds(cells) if pa.types.is_duration(cells.type) else arrow.to_floats(cells)
 
 
 def _dates(cells: pa.Array, table: Table, name: str) -> np.ndarray:
-    if pa.types.is_timestamp(cells.type):
-        return _seconds(cells)
-    if cells.type != arrow.TEXT:
-        return _seconds(cells.cast(pa.timestamp("ms")))
-    usual = table.date_orders.get(name)
-    values, table.date_orders[name] = spelling.parse_dates(pc.utf8_trim_whitespace(cells), usual)
-    if table.date_orders[name] == "either":
-        table.notes.append(
-            f"The dates in {name!r} were read as day/month/year. "
-            "If the month comes first, write them as 2024-01-31."
-        )
-    _note_unread(cells, values, table, name, "date")
-    return values
+    return _seconds(cells if pa.types.is_timestamp(cells.type) else cells.cast(pa.timestamp("ms")))
 
 
 def _seconds(cells: pa.Array) -> np.ndarray:

@@ -7,7 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 Kind = Literal["number", "date", "category", "text", "image", "vector"]
-DateOrder = Literal["day first", "month first", "either"]
+Style = Literal["day first", "month first", "0.5", "0,5", "1,000.5", "1.000,5"]
+"""How a column spells its dates, or its numbers: an example that has the marks which it uses."""
 UNLABELLED = -1
 
 
@@ -24,8 +25,10 @@ class Column:
     name: str
     kind: Kind
     values: Any
-    date_order: DateOrder | None = None
-    """For dates spelt like 03/04/2024. Where "either" fits them all, the day was read first."""
+    style: Style | None = None
+    """How its cells were read, if they are dates like 03/04/2024 or numbers with a mark."""
+    guessed: bool = False
+    """Whether they would fit another style as well."""
 
 
 @dataclass(frozen=True)

@@ -84,11 +84,11 @@ def _judge_strings(cells: pa.Array, table: Table) -> Kind:
         sample = arrow.spread_sample(spelling.without_missing(pc.utf8_trim_whitespace(cells)))
     if not len(sample):
         return "category"
-    if np.mean(~np.isnan(spelling.parse_numbers(sample, table.decimal_comma))) >= _READABLE:
+    if np.mean(~np.isnan(spelling.parse_numbers(sample, table.decimal_comma).values)) >= _READABLE:
         zero_padded = pc.match_substring_regex(sample, r"^0\d+$").true_count
         if not zero_padded and not pc.match_substring_regex(sample, r"^\d+ \d\d?( |$)").true_count:
             return "number"
-    if np.mean(~np.isnan(spelling.parse_dates(sample)[0])) >= _READABLE:
+    if np.mean(~np.isnan(spelling.parse_dates(sample).values)) >= _READABLE:
         return "date"
     texts = sample.to_pylist()
     if _are_pictures(texts, table.folder):

@@ -1,6 +1,6 @@
 """Read new rows for a trained model, which knows the columns and their kinds."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,26 +8,29 @@ import numpy as np
 
 from labelsift.common.errors import InputError
 from labelsift.data import arrow, frames
-from labelsift.data.columns import make_column
-from labelsift.data.dataset import Column, DateOrder, Kind
+from labelsift.data.columns import guess_note, make_column
+from labelsift.data.dataset import Column, Kind, Style
 from labelsift.data.formats import format_name
 from labelsift.data.names import find_name, listing
 from labelsift.data.pictures import is_picture_name
 from labelsift.data.reading import as_path, read_table
+from labelsift.data.spelling import contradicts
 from labelsift.data.table import Request, Table
 
 
 def read_inputs(
     data: Any,
     schema: Sequence[tuple[str, Kind]],
-    orders: Mapping[str, DateOrder] | None = None,
+    styles: Mapping[str, Style] | None = None,
     *,
     sheet: str | None = None,
     encoding: str | None = None,
+    on_note: Callable[[str], object] | None = None,
 ) -> list[Column]:
     """Just the columns of `schema`, of its kinds and in its order: new rows for a trained model.
 
-    `orders` are the `date_orders` of the rows that it was trained on.
+    `styles` are those of the rows that it was trained on. `on_note` is called with each sentence
+    about the reading that the user should see.
     """
     if (path := as_path(data)) and is_picture_name(path.name) and path.is_file():
         data = [path]
@@ -41,27 +44,45 @@ def read_inputs(
         table = _name_bare_input(table, schema)
     elif [kind for _, kind in schema] == ["vector"] and schema[0][0] not in table.cells:
         table = _as_matrix(table, schema[0][0])
-    names = [find_name(name, table.cells, table.name) for name, _ in schema]
-    columns = []
-    for found, (name, kind) in zip(names, schema, strict=True):
-        table.date_orders[found] = (orders or {}).get(name)
-        if column := make_column(table, found, kind):
-            columns.append(replace(column, name=name))
-    if doubtful := [column.name for column in columns if column.date_order == "either"]:
+    columns = _in_styles(table, schema, styles or {})
+    guessed = [column for column in columns if column.guessed]
+    if dates := [column.name for column in guessed if column.kind == "date"]:
         raise InputError(
-            f"{table.name}: the dates in {listing(doubtful)} could have the day or the month "
+            f"{table.name}: the dates in {listing(dates)} could have the day or the month "
             "first, and the training rows were spelt another way. Write them as 2024-01-31."
         )
-    return columns
+    if on_note:
+        for note in dict.fromkeys([*table.notes, *map(guess_note, guessed)]):
+            on_note(note)
+    return [replace(column, name=name) for column, (name, _) in zip(columns, schema, strict=True)]
 
 
-def date_orders(columns: Iterable[Column]) -> dict[str, DateOrder]:
-    """How these columns' dates were read, for new rows whose own dates leave it open."""
-    return {
-        column.name: "month first" if column.date_order == "month first" else "day first"
-        for column in columns
-        if column.date_order
+def column_styles(columns: Iterable[Column]) -> dict[str, Style]:
+    """How these columns' dates and numbers were read, for new rows that leave it open."""
+    return {column.name: column.style for column in columns if column.style}
+
+
+date_orders = column_styles
+
+
+def _in_styles(
+    table: Table, schema: Sequence[tuple[str, Kind]], styles: Mapping[str, Style]
+) -> list[Column]:
+    """The styles settle doubts, unless some column proves that this table is spelt otherwise."""
+    found = {name: find_name(name, table.cells, table.name) for name, _ in schema}
+
+    def read(name: str, kind: Kind, usual: Style | None) -> Column:
+        column = make_column(table, found[name], kind, usual)
+        assert column is not None
+        return column
+
+    columns = {name: read(name, kind, styles.get(name)) for name, kind in schema}
+    respelt = {
+        column.kind
+        for name, column in columns.items()
+        if not column.guessed and contradicts(column.style, styles.get(name))
     }
+    return [read(name, kind, None) if kind in respelt else columns[name] for name, kind in schema]
 
 
 def input_files(data: Any) -> list[str] | None:

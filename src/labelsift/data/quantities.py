@@ -23,7 +23,7 @@ def are_amounts(classes: Sequence[str], counts: np.ndarray, name: str) -> bool:
         return False
     texts = spelling.without_missing(arrow.from_texts(classes))
     known = arrow.mask(texts.is_valid())
-    numbers = spelling.parse_numbers(texts, decimal_comma=False)[known]
+    numbers = spelling.parse_numbers(texts, decimal_comma=False).values[known]
     if len(numbers) <= _FEW or not np.isfinite(numbers).all():
         return False
     if np.mean(numbers != np.round(numbers)) > 0.5:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from labelsift.data import arrow
-from labelsift.data.dataset import DateOrder
+from labelsift.data.dataset import Style
 
 _MISSING = r"(?i)^(|-+|[–—?.]|n[./]?a\.?|nan|nat|null|none|nil|missing|<na>|\\n|#[a-z/0]+[!?]?)$"
 _SIGNS = r"(?i)[\p{Sc}%\s\p{Zs}'’]|\b(usd|eur|gbp|chf)\b"
@@ -21,12 +22,27 @@ _DECIMAL = re.compile(
     r"-?(?:(?:\d*|\d{1,3}(?:[.,]\d{3})+)([.,])(?:\d{1,2}|\d{4,})|(?:0|\d{4,})([.,])\d+)"
 )
 
+_COMMA_OR_MONTH = ("0,5", "1.000,5", "month first")
+
 _DAY_FIRST = ["%d/%m/%y", "%d/%m/%Y"]
 _MONTH_FIRST = ["%m/%d/%y", "%m/%d/%Y"]
 _OTHER_DAYS = ["%d/%b/%y", "%d/%b/%Y", "%b/%d/%Y", "%Y/%m/%d"]
 _TIMES = ["", "/%H:%M", "/%H:%M:%S", "/%I:%M/%p", "/%I:%M:%S/%p"]
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 _DATE_LIKE = r"^(\d{1,4}|[A-Za-z]{3,9})[-/., ]+(\d{1,2}|[A-Za-z]{3,9})[-/., ]+\d{1,4}($|[ ,T])"
+
+
+class Parsed(NamedTuple):
+    """The fields of a `Column` that follow its name and kind."""
+
+    values: np.ndarray
+    style: Style | None = None
+    guessed: bool = False
+
+
+def contradicts(style: Style | None, usual: Style | None) -> bool:
+    """Whether two styles swap day and month, or point and comma."""
+    return bool(style and usual) and (style in _COMMA_OR_MONTH) != (usual in _COMMA_OR_MONTH)
 
 
 def without_missing(texts: pa.Array) -> pa.Array:
@@ -58,15 +74,16 @@ def sure_numbers(texts: pa.Array, decimal_comma: bool) -> np.ndarray | None:
     return None
 
 
-def doubtful_mark(texts: pa.Array) -> str | None:
-    """The point or comma of a column like 850 and 1.234, where it may mean either thing."""
+def mixes_scales(texts: pa.Array) -> bool:
+    """Whether a column is like 850 and 1.234, so that the mark's meaning decides their order."""
+    texts = arrow.spread_sample(texts)
     some = texts[:20].to_pylist()
     short = [text for text in some if re.fullmatch(r"-?\d{1,3}", text)]
     for mark in ".," if 0 < len(short) < len(some) else "":
         either = rf"^-?(\d{{1,3}}|[1-9]\d{{0,2}}[{mark}]\d{{3}})$"
         if pc.all(pc.match_substring_regex(texts, either)).as_py():
-            return mark
-    return None
+            return True
+    return False
 
 
 def prefers_decimal_comma(cells: Iterable[str], on_tie: bool) -> bool:
@@ -75,33 +92,55 @@ def prefers_decimal_comma(cells: Iterable[str], on_tie: bool) -> bool:
     return marks.count(",") + on_tie > marks.count(".")
 
 
-def parse_numbers(texts: pa.Array, decimal_comma: bool) -> np.ndarray:
-    """The column's own cells say what a comma means; `decimal_comma` settles a tie."""
-    if not decimal_comma and (numbers := plain_numbers(texts)) is not None:
-        return numbers
+def parse_numbers(texts: pa.Array, decimal_comma: bool, usual: Style | None = None) -> Parsed:
+    """The column's own cells say what a mark means. Failing that, `usual` does if it has that
+    mark, and else `decimal_comma`."""
+    usual_comma = usual in _COMMA_OR_MONTH
+    if not decimal_comma and not usual_comma and (numbers := plain_numbers(texts)) is not None:
+        guessed = usual is None and mixes_scales(texts)
+        return Parsed(numbers, plain_style(numbers, decimal_comma), guessed)
     codes, distinct = arrow.factorize(texts)
     distinct = pc.utf8_normalize(distinct, "NFKC")
     for pattern, replacement in ((_SIGNS, ""), ("[−–]", "-"), (r"^\((.*)\)$|^(.+)-$", r"-\1\2")):
         distinct = pc.replace_substring_regex(distinct, pattern, replacement)
     point, comma = (pc.match_substring_regex(distinct, p) for p in (_WITH_POINT, _WITH_COMMA))
-    if comma.true_count + decimal_comma > point.true_count:
-        plain = pc.replace_substring(pc.replace_substring(distinct, ".", ""), ",", ".")
-        plain = pc.if_else(comma, plain, distinct)
+    both = _marks(distinct.filter(pc.and_(point, comma)))
+    guessed = False
+    if comma.true_count != point.true_count:
+        decimal_comma = comma.true_count > point.true_count
+    elif usual and both and both <= set(usual):
+        decimal_comma = usual_comma
     else:
-        plain = pc.if_else(point, pc.replace_substring(distinct, ",", ""), distinct)
-        plain = pc.replace_substring(plain, ",", ".")
+        guessed = bool(both)
+    fits, thousands = (comma, ".") if decimal_comma else (point, ",")
+    plain = pc.if_else(fits, pc.replace_substring(distinct, thousands, ""), distinct)
+    plain = pc.replace_substring(plain, ",", ".")
     plain = arrow.blank_out(plain, pc.invert(pc.match_substring_regex(plain, _PLAIN)))
-    return np.append(arrow.to_numpy(plain, np.float64, np.nan), np.nan)[codes]
+    numbers = arrow.to_numpy(plain, np.float64, np.nan)
+    style = plain_style(numbers, decimal_comma)
+    if thousands in _marks(distinct.filter(fits)):
+        style = "1.000,5" if decimal_comma else "1,000.5"
+    return Parsed(np.append(numbers, np.nan)[codes], style, guessed)
 
 
-def parse_dates(
-    texts: pa.Array, usual: DateOrder | None = None
-) -> tuple[np.ndarray, DateOrder | None]:
-    """Seconds since 1970, and the order of day and month if it matters. `usual` settles a tie."""
+def plain_style(numbers: np.ndarray, decimal_comma: bool) -> Style | None:
+    """The style of numbers that had no thousands separators. Whole ones have none."""
+    if not (np.floor(numbers) < numbers).any():
+        return None
+    return "0,5" if decimal_comma else "0.5"
+
+
+def _marks(texts: pa.Array) -> set[str]:
+    return {mark for mark in ".," if pc.match_substring(texts, mark).true_count}
+
+
+def parse_dates(texts: pa.Array, usual: Style | None = None) -> Parsed:
+    """Seconds since 1970. `usual` says whether the day comes first, if the cells do not."""
     codes, distinct = arrow.factorize(texts)
     distinct = arrow.blank_out(distinct, pc.invert(pc.match_substring_regex(distinct, _DATE_LIKE)))
     seconds = np.array([_iso_seconds(text) for text in distinct.to_pylist()], np.float64)
-    order: DateOrder | None = None
+    order: Style | None = None
+    guessed = False
     if np.isnan(seconds).sum() > distinct.null_count:
         slashed = pc.replace_substring_regex(distinct, r"[-/., ]+", "/")
         day, month = (
@@ -112,9 +151,9 @@ def parse_dates(
         if day_gaps != month_gaps:
             order = "month first" if month_gaps < day_gaps else "day first"
         elif not np.array_equal(day, month, True):
-            order = usual or ("day first" if dotted else "either")
+            order, guessed = usual or "day first", not usual and not dotted
         seconds = np.where(np.isnan(seconds), month if order == "month first" else day, seconds)
-    return np.append(seconds, np.nan)[codes], order
+    return Parsed(np.append(seconds, np.nan)[codes], order, guessed)
 
 
 def _iso_seconds(text: str | None) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from labelsift.data import arrow
-from labelsift.data.dataset import Column, DateOrder
+from labelsift.data.dataset import Column, Style
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ class Table:
     """Where relative image paths start."""
     decimal_comma: bool = False
     """How to read a number such as 1,234 when its own column does not tell."""
-    date_orders: dict[str, DateOrder | None] = field(default_factory=dict)
-    """How each column's dates were read or, before that, how to read them if they do not tell."""
+    styles: dict[str, Style] = field(default_factory=dict)
+    """For the columns that the reader has already turned into numbers, how they were spelt."""
     sheet: str | None = None
     files: Sequence[str] | None = None
     """For a folder, each row's file, relative to it."""

@@ -1,6 +1,6 @@
 """A trained model with its own preprocessing."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
@@ -11,8 +11,8 @@ from safetensors import numpy as safetensors
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress, silent
 from labelsift.data import Column, Kind, read_inputs
-from labelsift.data.dataset import DateOrder
-from labelsift.data.new_rows import date_orders
+from labelsift.data.dataset import Style
+from labelsift.data.new_rows import column_styles
 from labelsift.features import Featurizer
 from labelsift.train.default import DefaultModel
 from labelsift.train.folder import FEATURES, LINEAR, REPORT, TREES, write_folder
@@ -69,7 +69,8 @@ class Model:
     """The name and kind of each input column."""
     widths: dict[str, int]
     """For each column of vectors, their length."""
-    date_orders: dict[str, DateOrder]
+    styles: dict[str, Style]
+    """How the training rows spelt their dates and numbers."""
     featurizer: Featurizer
     classifier: Classifier
     report: Any
@@ -88,8 +89,12 @@ class Model:
         sheet: str | None = None,
         encoding: str | None = None,
         progress: Progress = silent,
+        on_note: Callable[[str], object] | None = None,
     ) -> np.ndarray:
-        columns = read_inputs(data, self.schema, self.date_orders, sheet=sheet, encoding=encoding)
+        """`on_note` gets each sentence about the reading, such as which cells count as missing."""
+        columns = read_inputs(
+            data, self.schema, self.styles, sheet=sheet, encoding=encoding, on_note=on_note
+        )
         for name, width in vector_widths(columns).items():
             if width != self.widths[name]:
                 raise InputError(
@@ -107,7 +112,8 @@ class Model:
             "classes": self.classes,
             "columns": self.schema,
             "widths": self.widths,
-            "date_orders": self.date_orders,
+            "date_orders": self._styles_of("date"),
+            "number_styles": self._styles_of("number"),
             "report": self.report.to_json(),
             "text_model": _from_anywhere(self.featurizer.text_model),
             "image_model": _from_anywhere(self.featurizer.image_model),
@@ -128,9 +134,10 @@ class Model:
         encoders = manifest["text_model"], manifest["image_model"]
         featurizer = Featurizer(*encoders, manifest["plans"], safetensors.load(parts[FEATURES]))
         schema = [(name, kind) for name, kind in manifest["columns"]]
-        # The entry is optional in format 1, and without it the day comes first.
-        orders = manifest.get("date_orders", {name: "day first" for name, _ in schema})
-        inputs = schema, manifest["widths"], orders
+        # Both entries are optional in format 1, and without the first the day comes first.
+        day_first = {name: "day first" for name, kind in schema if kind == "date"}
+        styles = manifest.get("date_orders", day_first) | manifest.get("number_styles", {})
+        inputs = schema, manifest["widths"], styles
         return cls(manifest["classes"], *inputs, featurizer, classifier, report)
 
     @classmethod
@@ -143,8 +150,11 @@ class Model:
         report: Any,
     ) -> Self:
         schema = [(column.name, column.kind) for column in columns]
-        inputs = schema, vector_widths(columns), date_orders(columns)
+        inputs = schema, vector_widths(columns), column_styles(columns)
         return cls(list(classes), *inputs, featurizer, classifier, report)
+
+    def _styles_of(self, kind: Kind) -> dict[str, Style]:
+        return {n: self.styles[n] for n, k in self.schema if k == kind and n in self.styles}
 
     def __repr__(self) -> str:
         return (

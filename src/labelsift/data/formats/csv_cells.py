@@ -52,7 +52,7 @@ def _starts_with_numbers(texts: pa.Array, comma: bool) -> bool:
         return False
     if any(cell and not cell.strip("-–—") for cell in texts[:5].to_pylist()):
         return False  # a dash may belong to a row of units
-    return not spelling.doubtful_mark(arrow.spread_sample(texts))
+    return not spelling.mixes_scales(texts)
 
 
 def _gather(

@@ -5,12 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from labelsift.common.errors import InputError
+from labelsift.data import arrow
 from labelsift.data.edits import Edits, Written, splice
 from labelsift.data.encoding import TextFile
 from labelsift.data.formats.csv_cells import body_records, read_columns
 from labelsift.data.formats.csv_layout import Layout
 from labelsift.data.formats.csv_pieces import Pieces, open_pieces
 from labelsift.data.formats.grid import fill_table
+from labelsift.data.spelling import plain_style
 from labelsift.data.table import Request, Table
 
 
@@ -44,6 +46,11 @@ def _read(pieces: Pieces, request: Request) -> tuple[Table, np.ndarray, list[int
     file, layout = pieces.first, pieces.layout
     columns, counts = read_columns(pieces, request.as_text)
     table = Table(file.name, 0, decimal_comma=layout.decimal_comma, notes=file.notes)
+    for name, cells in zip(layout.names, columns, strict=True):
+        if arrow.is_number(cells.type) and (
+            style := plain_style(arrow.to_floats(cells), layout.decimal_comma)
+        ):
+            table.styles[name] = style
     positions = fill_table(table, layout.header, layout.names, columns, layout.titles, request)
     return table, positions, counts
 

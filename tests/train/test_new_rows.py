@@ -1,0 +1,91 @@
+"""New rows too few to show how they are spelt."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+import labelsift
+from labelsift import InputError
+from labelsift.data import read_dataset, read_inputs
+from labelsift.data.formats import csv_pieces
+from labelsift.data.new_rows import column_styles
+
+# In 4 March and 3 April, swapping day and month also swaps the class.
+NEW_DAYS, SEASONS = pd.to_datetime(["2020-03-04", "2020-04-03"]), ["early", "late"]
+
+
+def trained(spelling, tmp_path):
+    days = pd.Timestamp("2020-02-01") + pd.to_timedelta(
+        np.random.default_rng(0).integers(100, size=300), "D"
+    )
+    labels = np.where(days < "2020-03-20", "early", "late")
+    table = pd.DataFrame({"day": days.strftime(spelling), "season": labels})
+    return labelsift.load_model(labelsift.train_model(table, label="season").save(tmp_path / "m"))
+
+
+@pytest.mark.parametrize("spelling", ["%m/%d/%Y", "%d/%m/%Y"])
+def test_new_dates_that_fit_both_orders_are_read_as_the_training_rows_were(spelling, tmp_path):
+    model = trained(spelling, tmp_path)
+    assert list(model.predict(pd.DataFrame({"DAY": NEW_DAYS.strftime(spelling)}))) == SEASONS
+    # Dates that prove their own order keep it.
+    assert list(model.predict(pd.DataFrame({"day": ["04/03/2020", "25/04/2020"]}))) == SEASONS
+
+
+def test_they_are_refused_if_the_training_rows_do_not_tell(tmp_path):
+    with pytest.raises(InputError, match="day or the month first"):
+        trained("%Y-%m-%d", tmp_path).predict(pd.DataFrame({"day": NEW_DAYS.strftime("%m/%d/%Y")}))
+
+
+def prices(spell):
+    amounts = np.random.default_rng(0).uniform(0, 2000, 120)
+    return pd.DataFrame({"price": map(spell, amounts)}), np.where(amounts > 600, "dear", "cheap")
+
+
+def test_a_lone_number_is_read_as_the_training_rows_were(command, tmp_path):
+    X, y = prices(lambda amount: f"{amount:,.2f}".translate(str.maketrans(",.", ".,")))
+    labelsift.train_model(X, y).save(tmp_path / "model")
+    (tmp_path / "new.csv").write_text("Prices\n\nid,price,shop\n1,1.634,a\n2,on request,b\n")
+    shown = " ".join(command("predict", "model", "new.csv").stdout.split())
+    assert pd.read_csv(tmp_path / "predictions.csv")["predicted"][0] == "dear"
+    assert "1 above the header" in shown and "count as missing: 1, as 'on request'" in shown
+
+
+def test_also_for_an_estimator_that_gets_our_features():
+    X, y = prices(lambda amount: f"{amount:.2f}".replace(".", ","))
+    model = labelsift.RobustClassifier(LogisticRegression()).fit(X.assign(shop=["a", "b"] * 60), y)
+    assert list(model.predict(pd.DataFrame({"price": ["1,634"], "shop": ["a"]}))) == ["cheap"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected", "guess"),
+    [
+        ("1,234.5", "x;z\n1,234;7", 1234, None),
+        ("12,5", 'x,z\n"1,234",7', 1.234, None),
+        ("1.234,5", "x,z\n1.234,7", 1234, None),
+        ("12.5", "x;z\n1.234;7", 1.234, None),
+        ("12", "x,z\n1.234,7", 1.234, None),
+        # The training rows had no such mark.
+        ("12.5", "x;z\n1,234;7", 1.234, "',' of numbers like 1,234 was taken to set off decimals"),
+        ("12", "x;z\n1.234;7", 1234, "'.' of numbers like 1.234 was taken to set off thousands"),
+        # The column itself, or another, proves that this file is spelt the other way.
+        ("1.234,5", "x,z\n1.234,7\n2.5,7", 1.234, None),
+        ("12,5", 'x,z\n"1,234",7.5', 1234, "set off thousands"),
+    ],
+)
+def test_what_settles_a_doubtful_number(old, new, expected, guess, tmp_path):
+    rows = {"x": [old] * 10, "z": [old] * 10}
+    styles = column_styles(read_dataset(rows, [0, 1] * 5, keep=["x", "z"]).columns)
+    (path := tmp_path / "new.csv").write_text(new)
+    notes = []
+    x, _ = read_inputs(path, [("x", "number"), ("z", "number")], styles, on_note=notes.append)
+    assert x.values[0] == expected
+    assert [guess in note for note in notes] == [True] * bool(guess)
+
+
+def test_a_file_that_is_read_in_pieces_has_its_style_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(csv_pieces, "PIECE_BYTES", 100)
+    (path := tmp_path / "old.csv").write_text(
+        "x;n;y\n" + "1,5;1;a\n2,5;2;b\n1,5;2;b\n2,5;1;a\n" * 20
+    )
+    assert column_styles(read_dataset(path, label="y", keep="n").columns) == {"x": "0,5"}
