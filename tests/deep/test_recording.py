@@ -73,9 +73,20 @@ def test_buffers_that_are_written_again_keep_their_first_content():
     logits, recorder = random_logits(12, 3), TrajectoryRecorder(LABELS)
     rows, buffer = torch.zeros(4, dtype=torch.long), torch.zeros(4, 3)
     for part in torch.arange(12).split(4):
-        with torch.inference_mode():
-            recorder.update(rows.copy_(part), buffer.copy_(logits[part]))
-            recorder.state_dict()
+        recorder.update(rows.copy_(part), buffer.copy_(logits[part]))
+    recorder.end_epoch()
+    assert_same(recorder.trajectories(), whole_epochs([logits]))
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+def test_a_recording_that_began_in_inference_mode_goes_on_outside_it(resumed):
+    logits = random_logits(12, 3)
+    with torch.inference_mode():
+        recorder = TrajectoryRecorder(LABELS)
+        recorder.update(range(6), logits[:6])
+        if resumed:
+            recorder.load_state_dict(recorder.state_dict())
+    recorder.update(range(6, 12), logits[6:])
     recorder.end_epoch()
     assert_same(recorder.trajectories(), whole_epochs([logits]))
 

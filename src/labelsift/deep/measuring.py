@@ -1,9 +1,12 @@
 """What the recorder keeps of each visit to a row, computed without reading from the device."""
 
+import math
+
 import torch
 from torch import Tensor
 
 _LARGEST = 1e4  # masked logits are often the least float32, whose sums would overflow
+_LOG2_E = math.log2(math.e)
 
 
 def measure(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
@@ -18,12 +21,15 @@ def measure(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
     logits.scatter_(1, given, own.where(unlabelled, -torch.inf)[:, None])
     # NumPy's is ten times as fast on long rows.
     rival = torch.from_numpy(logits.numpy().argmax(1)) if logits.is_cpu else logits.argmax(1)
-    other = logits.gather(1, rival[:, None])
-    rest = logits.sub_(other).clamp_(min=-80).exp_().sum(dim=1).log()  # no subnormals
-    margin = (own - other[:, 0]).masked_fill_(unlabelled, 0)
-    total = rest.where(unlabelled, torch.logaddexp(margin, rest))
-    mismatch = (margin.clamp(min=0) - total).exp() - (margin - total).exp()
-    values = torch.stack([total - margin, mismatch, margin, torch.ones_like(margin)])
-    usable = values.sum(dim=0).abs_() < torch.inf
-    values.nan_to_num_().clamp_(-_LARGEST, _LARGEST).mul_(usable.float())
+    other = logits.gather(1, rival[:, None])[:, 0]
+    labelled = (~unlabelled).float()
+    margin, top = (own - other).mul_(labelled), torch.maximum(own, other)
+    # exp2 takes half the time of exp, and the floor keeps slow subnormal numbers away.
+    logits.sub_(top[:, None]).mul_(_LOG2_E).clamp_(min=-100).exp2_()
+    lag = margin.clamp(max=0)
+    share = lag.exp()
+    total = logits.sum(dim=1).addcmul_(share, labelled)
+    usable = margin.abs() < torch.inf
+    values = torch.stack([total.log() - lag, (1 - share) / total, margin, usable.float()])
+    values[:3].nan_to_num_().clamp_(-_LARGEST, _LARGEST).mul_(values[3])
     return values, rival.int().masked_fill_(~usable, -1)

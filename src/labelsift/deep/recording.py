@@ -26,6 +26,8 @@ class TrajectoryRecorder:
     averaged, and a visit whose logits overflowed does not count.
 
     Rows with a negative label are unlabelled. The prediction stands in as their label and rival.
+
+    Sums and waiting logits change in place, so they are never made in inference mode.
     """
 
     def __init__(self, labels: Any) -> None:
@@ -106,6 +108,7 @@ class TrajectoryRecorder:
             "open_rival": self._rival.to("cpu", copy=True),
         }
 
+    @torch.inference_mode(False)
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
         """Go back to `state`, forgetting whatever was recorded since."""
         names = ("labels", "n_classes", "statistics", "rivals", "open_sums", "open_rival")
@@ -126,6 +129,7 @@ class TrajectoryRecorder:
         self._sums, self._rival = sums.T.contiguous(), rival
         self.n_classes = int(n_classes)
 
+    @torch.inference_mode(False)
     def _open_epoch(self) -> None:
         self._rows: list[Tensor] = []
         self._logits, self._room, self._waiting = torch.empty(0, device="cpu"), 0, 0
@@ -135,6 +139,7 @@ class TrajectoryRecorder:
         self._sums = torch.zeros((4, slots), dtype=torch.float32, device="cpu")
         self._rival = torch.full((slots,), -1, dtype=torch.int32, device="cpu")
 
+    @torch.inference_mode(False)
     def _prepare(self, rows: Tensor, logits: Tensor) -> None:
         """Make room for batches of this form. Reused memory spares a copy, and page faults."""
         self._check(rows, logits)
@@ -144,8 +149,7 @@ class TrajectoryRecorder:
             self._digest()
             most = min(_MOST_WAITING_LOGITS // form.numel(), _MOST_WAITING_BATCHES * len(rows))
             self._room = max(min(most, len(self)), len(rows))
-            with torch.inference_mode(False):
-                self._logits = logits.new_empty((self._room, *form), dtype=torch.float32)
+            self._logits = logits.new_empty((self._room, *form), dtype=torch.float32)
         elif self._rows and rows.device != self._rows[0].device:
             self._digest()
 
@@ -168,6 +172,7 @@ class TrajectoryRecorder:
             )
         self.n_classes = width
 
+    @torch.inference_mode(False)
     def _digest(self) -> None:
         """Add the waiting batches to the open epoch, without reading from the device."""
         if not self._rows:
@@ -181,8 +186,8 @@ class TrajectoryRecorder:
         strays = nearest != rows
         visits[-1].masked_fill_(strays, 1)
         slots = rows.masked_fill_(strays, count)
-        self._sums = send(self._sums, logits.device).scatter_add(1, slots.expand(4, -1), visits)
-        self._rival = send(self._rival, logits.device).scatter_reduce(0, slots, rival, "amax")
+        self._sums = send(self._sums, logits.device).scatter_add_(1, slots.expand(4, -1), visits)
+        self._rival = send(self._rival, logits.device).scatter_reduce_(0, slots, rival, "amax")
 
     def _merged(self, sums: Tensor, rivals: Tensor) -> tuple[Tensor, Tensor]:
         # All must use one backend, even a process that had no batch and so knows no device.
