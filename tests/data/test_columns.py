@@ -34,6 +34,7 @@ LEFT_OUT = {
     "code": (2 - CODES, "copy of the label"),
     "coarse_label": (CODES > 0, "copy of the label"),
     "version": (np.ones(ROWS), "same value"),
+    "mass": ([f"{n / 7:.2f} kg" for n in range(ROWS)], "units or signs, as in '0.00 kg'"),
     "blank": ([None] * ROWS, "empty"),
 }
 USED = {
@@ -44,6 +45,7 @@ USED = {
     "shop_id": (rng.integers(12, size=ROWS), "number"),
     "smell": ([f"smell {c}{n % 3}" for n, c in enumerate(CODES)], "category"),
     "zip": (rng.choice(["01234", "98765", "00501"], ROWS), "category"),
+    "stature": (rng.choice(["5'9", "5'11", "6'0"], ROWS), "category"),
     "grade": (pd.Categorical(rng.integers(4, size=ROWS)), "category"),
     "job": (rng.choice(["skilled blue collar", "self employed"], ROWS), "category"),
     "born": (pd.Timestamp("1950") + pd.to_timedelta(rng.integers(20_000, size=ROWS), "D"), "date"),

@@ -22,6 +22,12 @@ def test_spellings_are_merged_across_annotators_and_empty_cells_are_no_votes():
     assert votes.labels.classes == ["cat", "dog"]
     assert votes.labels.merged == {"cat": ["Cat "]}
     assert np.bincount(votes.annotator).tolist() == [12, 4]
+    assert votes.notes == ["Merged spellings of one class: read 'Cat ' as 'cat'."]
+
+
+def test_an_annotator_with_labels_of_their_own_is_pointed_out():
+    table = from_memory({"a": ["cat", "dog"] * 6, "b": ["cat", "fox"] * 6, "c": [1, 2] * 6})
+    assert "No label of 'c' is" in votes_in_columns(table, ["a", "b", "c"]).notes[0]
 
 
 def test_columns_of_any_type_share_their_classes():
@@ -62,6 +68,7 @@ def test_items_are_matched_whatever_their_type():
     votes = votes_in_rows(table, "i", "w", "l")
     moved = with_items(votes, [str(n) for n in range(13, -1, -1)], "b.csv")
     assert cast(moved) == {(str(n), "p"): "xy"[n % 2] for n in range(12)}
+    assert with_items(votes, [f"{n}.0" for n in range(12)], "b.csv").item.tolist() == [*range(12)]
     with pytest.raises(InputError, match=r"2 items that have votes are not in b\.csv"):
         with_items(votes, range(10), "b.csv")
 
@@ -69,6 +76,7 @@ def test_items_are_matched_whatever_their_type():
 def test_a_pattern_names_columns():
     table = from_memory({name: [0] for name in ("r1", "x", "r2", "x*")})
     assert find_columns(table, ["r*", "x*", "X"]) == ["r1", "r2", "x*", "x"]
+    assert find_columns(table, ["R*"]) == ["r1", "r2"]
 
 
 @pytest.mark.parametrize(

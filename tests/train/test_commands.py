@@ -44,7 +44,8 @@ def test_train_predict_and_compare(command, trees, tmp_path):
     [
         (["predict", "model", "narrow.csv"], "no column 'girth'"),
         (["predict", "model", "rows.csv", "--out", "rows.csv"], "would change the input"),
-        (["predict", "model", "rows.csv", "--out", "narrow.csv"], "holds no predictions"),
+        (["predict", "model", "rows.csv", "--out", "narrow.csv"], "more than predictions"),
+        (["predict", "model", "rows.csv", "--out", "checked.csv"], "more than predictions"),
         (["predict", "nowhere", "rows.csv"], "not a model folder"),
         (["train", "rows.csv", "--label", "soil", "--out", "narrow.csv"], "is a file"),
         (["train", "rows.csv", "--label", "soil", "--audit", "model"], "not an audit folder"),
@@ -54,6 +55,7 @@ def test_train_predict_and_compare(command, trees, tmp_path):
 def test_bad_input_gets_one_line_and_no_output(command, tmp_path, arguments, message):
     shutil.copytree(VERSION_1, tmp_path, dirs_exist_ok=True)
     pd.read_csv(tmp_path / "rows.csv").drop(columns="girth").to_csv(tmp_path / "narrow.csv")
+    (tmp_path / "checked.csv").write_text("predicted,confidence,my remark\nash,0.9,right\n")
     before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
     result = command(*arguments)
     assert result.returncode == 1

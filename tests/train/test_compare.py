@@ -89,3 +89,17 @@ def test_gaps_and_unknown_classes_are_counted_and_said():
 def test_bad_predictions_are_refused(predictions, message):
     with pytest.raises(InputError, match=message):
         compare(list("ab" * 10), predictions)
+
+
+def test_the_test_labels_are_not_taken_for_predictions():
+    test = pd.DataFrame({"id": range(20), "pet": list("ab" * 10)})
+    with pytest.raises(InputError, match="such as 'guess', 'predicted'"):
+        compare(test, {"model": test.assign(guess="a")}, label="pet")
+    assert compare(test, {"perfect": test}, label="pet").standings[0].accuracy.value == 1
+
+
+def test_rows_in_another_order_are_refused(tmp_path):
+    test = pd.DataFrame({"id": range(20), "pet": list("ab" * 10)})
+    test.assign(predicted=test["pet"])[::-1].to_csv(tmp_path / "p.csv", index=False)
+    with pytest.raises(InputError, match="another order than the data, as 'id' shows"):
+        compare(test, [tmp_path / "p.csv"], label="pet")

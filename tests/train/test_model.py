@@ -99,3 +99,10 @@ def test_a_class_that_the_review_empties_is_named(trees, tmp_path):
     assert model.classes == ["ash", "birch", "cedar"]
     assert "no row of 'beech'" in " ".join(model.report.notes)
     assert np.mean(model.predict(X) == truth) > 0.9
+
+
+def test_a_tilde_is_the_home_folder(stored, tmp_path, monkeypatch):
+    monkeypatch.chdir(stored)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    assert load_model("~/model").save("~/copy") == tmp_path / "copy"

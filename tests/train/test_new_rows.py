@@ -89,3 +89,18 @@ def test_a_file_that_is_read_in_pieces_has_its_style_too(tmp_path, monkeypatch):
         "x;n;y\n" + "1,5;1;a\n2,5;2;b\n1,5;2;b\n2,5;1;a\n" * 20
     )
     assert column_styles(read_dataset(path, label="y", keep="n").columns) == {"x": "0,5"}
+
+
+@pytest.mark.parametrize("columns", [["x", "y", "z"], ["x", "y"]])
+def test_a_short_sheet_of_new_rows_does_not_lose_to_the_training_sheet(columns, tmp_path):
+    old = pd.DataFrame(np.ones((30, 3)), columns=["x", "y", "z"])
+    with pd.ExcelWriter(tmp_path / "both.xlsx") as book:
+        old.to_excel(book, sheet_name="old")
+        old[columns][:2].to_excel(book, sheet_name="new")
+    with pytest.raises(InputError, match="Choose one with --sheet"):
+        read_inputs(tmp_path / "both.xlsx", [(name, "number") for name in old])
+
+
+def test_a_dict_of_one_row_is_not_read_letter_by_letter():
+    with pytest.raises(InputError, match="single row in a list"):
+        read_inputs({"review": "a fine film"}, [("review", "text")])

@@ -69,7 +69,7 @@ def audit(
     reading |= {"group": group, "split": split}
     judging: dict[str, Any] = {
         "featurizer": Featurizer.using(text_model, image_model),
-        "denoiser": None if denoiser is None else Denoiser.load(Path(denoiser)),
+        "denoiser": None if denoiser is None else Denoiser.load(Path(denoiser).expanduser()),
         "noise_rate": noise_rate,
         "progress": progress,
     }
@@ -83,7 +83,7 @@ def audit(
         from labelsift.cluster import assess_on_ray
 
         address = None if ray in (True, "local") else str(ray)
-        assessment = assess_on_ray(Path(data), address=address, **judging, **reading)
+        assessment = assess_on_ray(Path(data).expanduser(), address=address, **judging, **reading)
         return Audit(assessment, excerpts=partial(read_excerpt, assessment))
 
     dataset = read_dataset(data, y, **reading)

@@ -3,16 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
+from labelsift.api.compared_predictions import read_predictions
 from labelsift.common.errors import InputError
-from labelsift.data import Labels, csv_cell, read_inputs
 from labelsift.data.frames import check_order, is_frame, is_path
-from labelsift.data.labels import class_key, labels_from_y
+from labelsift.data.labels import labels_from_y
 from labelsift.data.names import listing
 from labelsift.data.reading import read_labels
+from labelsift.data.table import Table
 from labelsift.train.comparison import Comparison, rank
-from labelsift.train.predictions import PREDICTED
 
 
 def compare(
@@ -37,8 +35,9 @@ def compare(
     """
     if label is None and not is_path(data) and not is_frame(data):
         labels = labels_from_y(data, as_classes=True)
+        table = Table("y", len(labels.codes))
     else:
-        labels = read_labels(data, label, sheet, encoding)[0]
+        labels, _, table = read_labels(data, label, sheet, encoding)
     if not isinstance(predictions, Mapping):
         if is_path(predictions) or is_frame(predictions) or not all(map(is_path, predictions)):
             raise InputError("Give the predictions as a dict by model name, or a list of files.")
@@ -49,13 +48,7 @@ def compare(
     labelled, right, notes = labels.codes >= 0, {}, []
     for name, given in predictions.items():
         check_order(data, given, str(name))
-        predicted = _read_predictions(given, label)
-        if len(predicted) != len(labelled):
-            raise InputError(
-                f"{name} has {len(predicted):,} predictions, but the data have {len(labelled):,} "
-                "rows. Give one for each row, in the same order."
-            )
-        codes = _as_codes(predicted, labels)
+        predicted, codes = read_predictions(given, str(name), table, labels, label)
         unknown = listing(dict.fromkeys(value or "" for value in predicted[codes < 0]), 3)
         if (codes < 0).all():
             raise InputError(
@@ -72,26 +65,3 @@ def compare(
         notes.append(f"Rows without a label were left out: {(~labelled).sum():,}.")
     standings = rank(right, len(labels.classes), noise_rate)
     return Comparison(standings, int(labelled.sum()), tuple(notes))
-
-
-def _read_predictions(given: Any, label: str | None) -> np.ndarray:
-    """As text. A table without a `predicted` column may have one named like the label."""
-    if not is_path(given) and not is_frame(given):
-        if np.ndim(given) != 1:
-            raise InputError("Predictions are one class for each row, not probabilities.")
-        given = {PREDICTED: given}
-    try:
-        return read_inputs(given, [(PREDICTED, "text")])[0].values
-    except InputError as error:
-        try:
-            return read_inputs(given, [(label or PREDICTED, "text")])[0].values
-        except InputError:
-            raise error from None
-
-
-def _as_codes(predicted: np.ndarray, labels: Labels) -> np.ndarray:
-    """An exact match comes first, for alphabets in which case tells classes apart."""
-    exact = {form: c for c, name in enumerate(labels.classes) for form in (csv_cell(name), name)}
-    loose = {class_key(name): code for name, code in exact.items()}
-    code_of = {v: exact.get(v, loose.get(class_key(v), -1)) if v else -1 for v in set(predicted)}
-    return np.array([code_of[value] for value in predicted])

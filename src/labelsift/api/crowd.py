@@ -69,6 +69,7 @@ def consensus(
     votes, table = read_votes(data, layout, Request(sheet=sheet, encoding=encoding))
     index = frames.pandas_index(data) if label is None else None
     if inputs is not None:
+        votes = replace(votes, notes=[*table.notes, *votes.notes])
         votes, table = join_inputs(votes, data, inputs, item, Request())
         index = index if item is None else frames.pandas_index(inputs)
 

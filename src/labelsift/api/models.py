@@ -18,12 +18,12 @@ def load_model(
     """Open a stored model. `text_model` and `image_model` say where its encoders now lie, and
     `network` is your own module, if it was trained with one."""
     encoders = {"text_model": text_model, "image_model": image_model}
-    with read_folder(Path(folder), FORMAT_VERSIONS) as (manifest, parts):
+    with read_folder(folder := Path(folder).expanduser(), FORMAT_VERSIONS) as (manifest, parts):
         manifest |= {name: str(place) for name, place in encoders.items() if place}
         if manifest["format"] == DefaultClassifier.FORMAT:
             return Model.restore(manifest, parts, *DefaultClassifier.restore(manifest, parts))
         require_torch("Opening a network")
         from labelsift.deep.classifier import NetworkClassifier
 
-        restored = NetworkClassifier.restore(manifest, parts, Path(folder), network)
+        restored = NetworkClassifier.restore(manifest, parts, folder, network)
         return Model.restore(manifest, parts, *restored)

@@ -71,6 +71,7 @@ def train_model(
             raise InputError("--try-all is only for the default model. Leave out --method.")
         require_torch("Training a network")
         find_method(method := "ce" if method is None else method)
+    audit = None if audit is None else Path(audit).expanduser()
     assessment = None if audit is None else load_assessment(audit)
     options: dict[str, Any] = {"label": label, "sheet": sheet, "encoding": encoding}
     options |= {"ignore": ignore, "keep": keep, "text": text, "images": images}

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from labelsift.common.errors import InputError
 from labelsift.common.parallel import thread_map
 from labelsift.data import arrow, frames
-from labelsift.data.columns import make_column
+from labelsift.data.columns import judged_column, make_column
 from labelsift.data.dataset import Column, Kind, Labels
 from labelsift.data.names import find_name, listing, loose, name_words
 from labelsift.data.screening import LABEL_WORDS, reason_to_ignore
@@ -92,7 +92,8 @@ def choose_columns(
             return _ASKED_OUT[asked[name]]
         if name in table.left_out and name not in asked:
             return table.left_out[name]
-        column = make_column(table, name, forced.get(asked.get(name)))
+        kind = forced.get(asked.get(name))
+        column = make_column(table, name, kind) if kind else judged_column(table, name)
         del table.cells[name]  # or a large table would be in memory twice
         if table.rows > _MANY_ROWS:
             arrow.release_unused()

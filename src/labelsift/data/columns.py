@@ -18,27 +18,26 @@ from labelsift.data.table import Table
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
-def make_column(
-    table: Table, name: str, kind: Kind | None = None, usual: Style | None = None
-) -> Column | None:
-    """Without a `kind` it is judged from the cells, and None stands for an unusable type.
-
-    `usual` is the style of the same column elsewhere, for cells that could be read in two ways.
-    """
+def judged_column(table: Table, name: str) -> Column | None:
+    """Of the kind that its cells show. None for a type that cannot be used."""
     cells = table.cells[name]
     if isinstance(cells, Column):
-        if kind not in (None, cells.kind):
+        return cells
+    table.cells[name] = cells = _whole(cells)  # so that it is put together only once
+    kind = "category" if name in table.class_names else judge_kind(cells, table)
+    return make_column(table, name, kind) if kind else None
+
+
+def make_column(table: Table, name: str, kind: Kind, usual: Style | None = None) -> Column:
+    """`usual` is the style of the same column elsewhere, for cells that have two readings."""
+    cells = table.cells[name]
+    if isinstance(cells, Column):
+        if kind != cells.kind:
             raise _wrong_kind(table, name, kind)
         return cells
-    cells = arrow.whole(
-        cells if _large(cells.type) == cells.type else cells.cast(_large(cells.type))
-    )
-    if isinstance(cells.type, pa.FixedShapeTensorType):
-        cells = cells.storage
+    cells = _whole(cells)
     if name in table.class_names:
-        cells, kind = _class_names(cells, table.class_names[name]), kind or "category"
-    if (kind := kind or judge_kind(cells, table)) is None:
-        return None
+        cells = _class_names(cells, table.class_names[name])
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary.cast(_large(cells.type.value_type)).take(cells.indices)
     if cells.type == arrow.TEXT:
@@ -53,6 +52,17 @@ def make_column(
     return Column(name, kind, values, table.styles.get(name))
 
 
+def as_matrix(table: Table) -> np.ndarray:
+    """All the columns, read as numbers."""
+    return np.stack([make_column(table, name, "number").values for name in table.cells], axis=1)
+
+
+def _whole(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    large = _large(cells.type)
+    cells = arrow.whole(cells if large == cells.type else cells.cast(large))
+    return cells.storage if isinstance(cells.type, pa.FixedShapeTensorType) else cells
+
+
 def _large(kind: pa.DataType) -> pa.DataType:
     """The type that can hold more than 2 GB in one piece."""
     if pa.types.is_struct(kind):
@@ -62,7 +72,7 @@ def _large(kind: pa.DataType) -> pa.DataType:
     return arrow.TEXT if arrow.is_text(kind) else kind
 
 
-def _wrong_kind(table: Table, name: str, kind: Kind | None) -> InputError:
+def _wrong_kind(table: Table, name: str, kind: Kind) -> InputError:
     return InputError(f"{table.name}: column {name!r} cannot be read as {kind}. Check its values.")
 
 

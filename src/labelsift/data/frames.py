@@ -145,8 +145,9 @@ def _from_series(series: Any) -> pa.Array | None:
 
 
 def _from_columns(columns: list[tuple[Any, Any]]) -> Table:
-    lengths = {len(values) if hasattr(values, "__len__") else -1 for _, values in columns}
-    if len(lengths) != 1 or -1 in lengths:
+    if any(isinstance(values, str) or not hasattr(values, "__len__") for _, values in columns):
+        raise InputError("A dict has a list of cells for each column. Put a single row in a list.")
+    if len(lengths := {len(values) for _, values in columns}) != 1:
         raise InputError("The data need one or more columns, all of the same length.")
     table = Table(NAME, lengths.pop())
     names = column_names([str(name) for name, _ in columns], NAME)

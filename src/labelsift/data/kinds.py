@@ -86,7 +86,9 @@ def _judge_strings(cells: pa.Array, table: Table) -> Kind:
         return "category"
     if np.mean(~np.isnan(spelling.parse_numbers(sample, table.decimal_comma).values)) >= _READABLE:
         zero_padded = pc.match_substring_regex(sample, r"^0\d+$").true_count
-        if not zero_padded and not pc.match_substring_regex(sample, r"^\d+ \d\d?( |$)").true_count:
+        # Spaces and apostrophes set off thousands, but not in 4 8 15, or a height of 5'11.
+        several = pc.match_substring_regex(sample, r"^\d+[ '’]\d\d?( |$)").true_count
+        if not zero_padded and not several:
             return "number"
     if np.mean(~np.isnan(spelling.parse_dates(sample).values)) >= _READABLE:
         return "date"

@@ -14,7 +14,7 @@ from labelsift.data.names import listing, plain, tidy
 from labelsift.data.table import Table
 from labelsift.data.tasks import SEVERAL, as_numbers, checked_task
 
-MAY_MEAN_NO_LABEL = {"na", "n/a", "#n/a", "nan", "null", "?"}
+MAY_MEAN_NO_LABEL = {"na", "n/a", "#n/a", "nan", "null", "\\n", "?"}
 
 
 def class_key(value: Any) -> str:
@@ -64,11 +64,14 @@ def labels_from_column(
     return checked_task(labels, where, None if as_classes or categorical or declared else name)
 
 
+def merge_notes(labels: Labels) -> list[str]:
+    merges = [f"{listing(others, 3)} as {name!r}" for name, others in labels.merged.items()]
+    rest = f", and so on for {len(merges) - 3:,} more classes" if len(merges) > 3 else ""
+    return [f"Merged spellings of one class: read {'; '.join(merges[:3])}{rest}."] if merges else []
+
+
 def label_notes(labels: Labels) -> list[str]:
-    notes = []
-    if merges := [f"{listing(others, 3)} as {name!r}" for name, others in labels.merged.items()]:
-        rest = f", and so on for {len(merges) - 3:,} more classes" if len(merges) > 3 else ""
-        notes.append(f"Merged spellings of one class: read {'; '.join(merges[:3])}{rest}.")
+    notes = merge_notes(labels)
     if odd := [name for name in labels.classes if name.casefold() in MAY_MEAN_NO_LABEL]:
         notes.append(f"{odd[0]!r} was read as a class. If it means no label, empty those cells.")
     return notes

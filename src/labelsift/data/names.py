@@ -4,7 +4,8 @@ import difflib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from fnmatch import fnmatchcase
 
 from labelsift.common.errors import InputError
 
@@ -65,8 +66,17 @@ def find_name(wanted: object, names: Iterable[str], where: str, thing: str = "co
     )
 
 
+def matching(pattern: str, names: Collection[str]) -> list[str]:
+    """Those that a name with a `*` stands for: as it is spelt or, failing that, loosely."""
+    if "*" not in pattern or pattern in names:
+        return []
+    exact = [name for name in names if fnmatchcase(name, pattern)]
+    return exact or [name for name in names if fnmatchcase(loose(name), loose(pattern))]
+
+
 def count_wanted(row: Sequence[str], wanted: Sequence[str]) -> int:
-    return len(set(map(loose, wanted)).intersection(map(loose, row)))
+    found = set(map(loose, wanted)).intersection(map(loose, row))
+    return len(found) + sum(bool(matching(name, row)) for name in wanted)
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> int | None:
@@ -93,5 +103,7 @@ def column_names(header: Sequence[str], where: str) -> list[str]:
 
 
 def _hint(names: Sequence[str]) -> str:
+    if len(names) == 1 and len(re.split("[ ,;]+", names[0])) > 2:
+        return " It has one column only: save it with commas or tabs between the cells."
     data = any(re.fullmatch(r"-?\d+[.,]\d+(e[+-]\d+)?", name) for name in names)
     return " If the first row holds data, put a row of names above it." if data else ""

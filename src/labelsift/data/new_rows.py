@@ -4,11 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from labelsift.common.errors import InputError
 from labelsift.data import arrow, frames
-from labelsift.data.columns import guess_note, make_column
+from labelsift.data.columns import as_matrix, guess_note, make_column
 from labelsift.data.dataset import Column, Kind, Style
 from labelsift.data.formats import format_name
 from labelsift.data.names import find_name, listing
@@ -34,7 +32,7 @@ def read_inputs(
     """
     if (path := as_path(data)) and is_picture_name(path.name) and path.is_file():
         data = [path]
-    table = read_table(data, Request([name for name, _ in schema], sheet, encoding))
+    table = read_table(data, Request([name for name, _ in schema], sheet, encoding, few_rows=True))
     if not table.rows:
         raise InputError(f"{table.name} has no rows.")
     lone = len(table.cells) == 1 and frames.LIST_COLUMN in (*table.cells, schema[0][0])
@@ -42,8 +40,8 @@ def read_inputs(
         lone and (schema[0][1] != "vector" or frames.LIST_COLUMN in table.cells)
     ):
         table = _name_bare_input(table, schema)
-    elif [kind for _, kind in schema] == ["vector"] and schema[0][0] not in table.cells:
-        table = _as_matrix(table, schema[0][0])
+    elif list(schema) == [(name := frames.LIST_COLUMN, "vector")] and name not in table.cells:
+        table = replace(table, cells={name: Column(name, "vector", as_matrix(table))})
     columns = _in_styles(table, schema, styles or {})
     guessed = [column for column in columns if column.guessed]
     if dates := [column.name for column in guessed if column.kind == "date"]:
@@ -70,19 +68,13 @@ def _in_styles(
 ) -> list[Column]:
     """The styles settle doubts, unless some column proves that this table is spelt otherwise."""
     found = {name: find_name(name, table.cells, table.name) for name, _ in schema}
-
-    def read(name: str, kind: Kind, usual: Style | None) -> Column:
-        column = make_column(table, found[name], kind, usual)
-        assert column is not None
-        return column
-
-    columns = {name: read(name, kind, styles.get(name)) for name, kind in schema}
+    columns = {n: make_column(table, found[n], kind, styles.get(n)) for n, kind in schema}
     respelt = {
         column.kind
         for name, column in columns.items()
         if not column.guessed and contradicts(column.style, styles.get(name))
     }
-    return [read(name, kind, None) if kind in respelt else columns[name] for name, kind in schema]
+    return [make_column(table, found[n], k) if k in respelt else columns[n] for n, k in schema]
 
 
 def input_files(data: Any) -> list[str] | None:
@@ -107,12 +99,3 @@ def _name_bare_input(table: Table, schema: Sequence[tuple[str, Kind]]) -> Table:
     if len(schema) > 1:
         raise InputError(f"The model needs a table with {listing(name for name, _ in schema)}.")
     return replace(table, cells={schema[0][0]: cells})
-
-
-def _as_matrix(table: Table, name: str) -> Table:
-    """A table of numbers, for a model that was given a matrix."""
-    if name != frames.LIST_COLUMN:
-        return table
-    columns = [make_column(table, each, "number") for each in table.cells]
-    matrix = np.stack([column.values for column in columns if column], axis=1)
-    return replace(table, cells={name: Column(name, "vector", matrix)})

@@ -75,9 +75,7 @@ def _names(table: Table, chosen: Any, option: str) -> np.ndarray:
     """An object array of str, with None for an empty cell."""
     if not isinstance(chosen, str):
         table, chosen = _one_column(chosen, table.rows, option), option
-    column = make_column(table, chosen, "category")
-    assert column is not None
-    return column.values
+    return make_column(table, chosen, "category").values
 
 
 def _one_column(values: Any, rows: int, option: str) -> Table:

@@ -9,7 +9,7 @@ import numpy as np
 
 from labelsift.common.errors import InputError
 from labelsift.data import frames
-from labelsift.data.columns import make_column
+from labelsift.data.columns import as_matrix
 from labelsift.data.dataset import UNLABELLED, Labels
 from labelsift.data.labels import class_key
 from labelsift.data.names import listing
@@ -65,8 +65,7 @@ def _load(probs: Any, labels: Labels) -> tuple[np.ndarray, list[str] | None]:
 
 def _from_table(table: Table, labels: Labels) -> tuple[np.ndarray, list[str] | None]:
     names = list(table.cells)
-    columns = [make_column(table, name, "number") for name in names]
-    matrix = np.stack([column.values for column in columns if column], axis=1).astype(np.float32)
+    matrix = as_matrix(table).astype(np.float32)
     if len(names) > 1 and _counts_rows(matrix[:, 0]):  # as pandas and R write before a table
         names, matrix = names[1:], matrix[:, 1:]
     if names == [str(number) for number in range(len(names))]:

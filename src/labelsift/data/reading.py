@@ -133,11 +133,12 @@ def _read(
 
 def read_labels(
     data: Any, label: str | None, sheet: str | None = None, encoding: str | None = None
-) -> tuple[Labels, str]:
-    """Just the labels of a table, known to be classes, and the name of their column."""
+) -> tuple[Labels, str, Table]:
+    """Just the labels, known to be classes, with the name of their column and its table."""
     wanted = [] if label is None else [str(label)]
     table = read_table(data, Request(wanted, sheet, encoding, as_text=wanted))
-    return labels_from_column(table, name := label_column(table, label), as_classes=True), name
+    name = label_column(table, label)
+    return labels_from_column(table, name, as_classes=True), name, table
 
 
 def reread(source: Source) -> Dataset:

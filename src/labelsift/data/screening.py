@@ -3,6 +3,8 @@
 In a file sorted by label a row number predicts every label, the wrong ones too.
 """
 
+import re
+
 import numpy as np
 
 from labelsift.data.dataset import UNLABELLED, Column, Labels
@@ -17,6 +19,7 @@ _ID_NAMES = {"index", "row", "row number", "no", "nr", "unnamed 0", "index level
 _TIME_WORDS = {"timestamp", "ts", "epoch", "created", "updated", "unixtime"}
 _CLOCK_WORDS = _TIME_WORDS | {"time", "t", "elapsed", "seconds", "sec", "secs"}
 _DAY = 86_400
+_MEASURE = re.compile(r"[<>≤≥~]?=? ?-?[\d.,]+( ?[^\d\s]{1,6})?")
 
 
 def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | None:
@@ -117,6 +120,9 @@ def _string_reason(sample: list[str], column: Column, named_id: bool) -> str | N
         found = " of images that were not found" if is_picture_name(sample[0]) else ""
         return f"it holds file names{found}"
     if column.kind == "category" and are_codes(sample):
+        odd = [text for text in sample if re.search(r"[^\d.,-]", text)]
+        if odd and not named_id and all(map(_MEASURE.fullmatch, sample)):
+            return f"it has units or signs, as in {odd[0]!r}: save plain numbers to use it"
         return "it is an id"
     return "it is an id" if named_id and not any(" " in text for text in sample) else None
 

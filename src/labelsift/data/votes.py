@@ -1,8 +1,8 @@
 """Read several annotators' labels: a column for each annotator, or a row for each vote."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,12 @@ import pyarrow as pa
 from labelsift.common.errors import InputError
 from labelsift.data import arrow
 from labelsift.data.dataset import Column, Labels
-from labelsift.data.labels import MAY_MEAN_NO_LABEL, class_key, labels_from_column
-from labelsift.data.names import find_name, listing, tidy
+from labelsift.data.labels import MAY_MEAN_NO_LABEL, class_key, labels_from_column, merge_notes
+from labelsift.data.names import find_name, listing, matching, tidy
 from labelsift.data.table import Table
 
 _MAY_MEAN_NO_VOTE = MAY_MEAN_NO_LABEL | {"none", "-", "-1"}
+_WHOLE = re.compile(r"^(\d+)\.0$")
 
 
 @dataclass(frozen=True)
@@ -84,12 +85,12 @@ def ids(table: Table, name: str) -> tuple[np.ndarray, list[Any]]:
 
 
 def id_key(value: Any) -> str:
-    """The same for 7, 7.0 and "7", since two files may hold an id as different types."""
+    """The same for 7, 7.0, "7" and "7.0", since two files may hold an id as different types."""
     if value is None or value != value:
         return ""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return str(value) if isinstance(value, int) else tidy(str(value))
+    return str(value) if isinstance(value, int) else _WHOLE.sub(r"\1", tidy(str(value)))
 
 
 def with_items(votes: Votes, items: Sequence[Any], where: str) -> Votes:
@@ -108,9 +109,7 @@ def find_columns(table: Table, wanted: Sequence[Any]) -> list[str]:
     """A name with a `*` that is no column's stands for all that match it."""
     names = []
     for name in map(str, wanted):
-        matches = [each for each in table.cells if "*" in name and fnmatchcase(each, name)]
-        is_pattern = matches and name not in table.cells
-        names += matches if is_pattern else [find_name(name, table.cells, table.name)]
+        names += matching(name, table.cells) or [find_name(name, table.cells, table.name)]
     return names
 
 
@@ -157,7 +156,7 @@ def _votes(
     items: Sequence[Any],
     annotators: Sequence[Any],
 ) -> Votes:
-    notes = []
+    notes = merge_notes(labels)
     pairs = item.astype(np.int64) * len(annotators) + annotator
     latest = len(pairs) - 1 - np.unique(pairs[::-1], return_index=True)[1]
     if repeats := len(pairs) - len(latest):
@@ -167,5 +166,20 @@ def _votes(
         )
     if odd := [name for name in labels.classes if class_key(name) in _MAY_MEAN_NO_VOTE]:
         notes.append(f"{odd[0]!r} was read as a class. If it means no vote, give it to --abstain.")
+    if strangers := [annotators[at] for at in _strangers(annotator, labels)]:
+        notes.append(
+            f"No label of {listing(strangers, 3)} is used by anyone else. Spell the classes alike, "
+            "or leave out a column that holds no votes."
+        )
     labels = replace(labels, codes=labels.codes[latest], given=labels.given[latest])
     return Votes(item[latest], annotator[latest], labels, items, annotators, notes)
+
+
+def _strangers(annotator: np.ndarray, labels: Labels) -> np.ndarray:
+    """The annotators who share no class with another, as one who wrote 1 and 2 for cat and dog."""
+    count = len(labels.classes)
+    who, code = np.divmod(np.unique(annotator.astype(np.int64) * count + labels.codes), count)
+    if who[0] == who[-1]:
+        return who[:0]
+    several = np.flatnonzero(np.bincount(who) > 1)
+    return np.setdiff1d(several, who[np.bincount(code)[code] > 1])

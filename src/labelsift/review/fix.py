@@ -13,7 +13,7 @@ from labelsift.common.destination import refuse_overlap
 from labelsift.common.errors import InputError
 from labelsift.data import Dataset, Labels, read_dataset, reread, row_keys, write_csv
 from labelsift.data.edits import Edits, make_edits
-from labelsift.data.frames import from_memory, is_path
+from labelsift.data.frames import is_path
 from labelsift.data.reading import read_labels
 from labelsift.data.writing import check_output, fixed_frame, write_fixed
 from labelsift.review.changes import Auto, Change, plan_changes
@@ -78,9 +78,9 @@ def fix_table(audit: Any, table: Any, *, label: str | None = None, auto: Auto | 
     `audit` is the table's `Audit`, or the folder that it was saved and reviewed in.
     """
     assessment, decisions = _opened(audit)
-    labels, label = read_labels(table, label)
+    labels, label, read = read_labels(table, label)
     _check_same_labels(labels, assessment)
-    _check_same_order(table, label, assessment)
+    _check_same_order(table, list(read.cells), label, assessment)
     changes, notes = plan_changes(assessment, decisions, auto)
     return Fix(changes, notes, fixed_frame(table, _edits(label, labels, assessment, changes)))
 
@@ -92,13 +92,12 @@ def _opened(audit: Any) -> tuple[Assessment, Mapping[int, Decision]]:
     return assessment, read_decisions(folder, assessment)
 
 
-def _check_same_order(table: Any, label: str, assessment: Assessment) -> None:
+def _check_same_order(table: Any, columns: list[str], label: str, assessment: Assessment) -> None:
     """In a table that is sorted by label, rows can change places while the labels stay."""
     if RowFinder(assessment).edition.shuffled:
         return
-    cells = from_memory(table).cells
-    ignore = [name for name in cells if name in assessment.ignored_columns and name != label]
-    keep = [name for name in cells if name not in assessment.ignored_columns]
+    ignore = [name for name in columns if name in assessment.ignored_columns and name != label]
+    keep = [name for name in columns if name not in assessment.ignored_columns]
     dataset = read_dataset(table, label=label, keep=keep, ignore=ignore, as_classes=True)
     # An audit of other inputs, such as embeddings, shares no key with the table.
     keys = row_keys(dataset.columns, len(dataset))

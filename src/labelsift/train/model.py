@@ -120,8 +120,9 @@ class Model:
             "plans": self.featurizer.plans,
         }
         parts |= {FEATURES: _packed(self.featurizer.arrays)}
-        write_folder(Path(folder), manifest | own, parts, texts | {REPORT: str(self.report)})
-        return Path(folder)
+        folder = Path(folder).expanduser()
+        write_folder(folder, manifest | own, parts, texts | {REPORT: str(self.report)})
+        return folder
 
     @classmethod
     def restore(

@@ -10,7 +10,7 @@ from labelsift.common.errors import InputError
 from labelsift.data import input_files, write_csv
 from labelsift.train.model import Model
 
-PREDICTED, CONFIDENCE = "predicted", "confidence"
+PREDICTED, CONFIDENCE, FILE = "predicted", "confidence", "file"
 
 
 def write_predictions(model: Model, data: Path, out: Path, **options: Any) -> int:
@@ -20,7 +20,7 @@ def write_predictions(model: Model, data: Path, out: Path, **options: Any) -> in
     predicted = np.array([str(value) for value in model.classes], object)[probs.argmax(axis=1)]
     columns = {PREDICTED: predicted, CONFIDENCE: probs.max(axis=1).round(4)}
     if files := input_files(data):
-        columns["file"] = files
+        columns[FILE] = files
     write_csv(out, list(columns), list(columns.values()))
     return len(probs)
 
@@ -32,6 +32,6 @@ def _check_destination(out: Path, data: Path) -> None:
         raise InputError(f"Predictions are written as CSV. Name a .csv file with --out, not {out}.")
     if out.exists():
         with out.open("rb") as file:
-            start = file.read(100)
-        if start and not start.startswith(f"{PREDICTED},{CONFIDENCE}".encode()):
-            raise InputError(f"{out} exists and holds no predictions. Choose another --out.")
+            header = file.readline(100).rstrip().decode(errors="replace").split(",")
+        if header not in ([""], [PREDICTED, CONFIDENCE], [PREDICTED, CONFIDENCE, FILE]):
+            raise InputError(f"{out} exists and holds more than predictions. Choose another --out.")

@@ -44,9 +44,12 @@ def fill_table(
     if units := request.may_find(_UNITS) and _starts_with_units(columns, np.flatnonzero(stays)):
         stays[stays.argmax()] = False
         table.found.append(_UNITS)
+    kept = np.flatnonzero(stays)
     skipped = {
         "above the header": titles,
         "of units": int(units),
+        # Those after the last row shift no other's number.
+        "empty": int((empty < kept.max(initial=0)).sum()),
         "repeating the header": len(repeats),
         "of totals or remarks at the end": len(footers),
     }
@@ -56,8 +59,8 @@ def fill_table(
         column = columns.pop(0)  # so that a filtered copy takes its place in memory
         if title.strip() or not _holds(column, np.arange(count), "").all():
             table.cells[name] = column if stays.all() else column.filter(arrow.from_numpy(stays))
-    table.rows = int(stays.sum())
-    return np.flatnonzero(stays)
+    table.rows = len(kept)
+    return kept
 
 
 def _footers(columns: Sequence[pa.Array], rows: np.ndarray) -> list[int]:

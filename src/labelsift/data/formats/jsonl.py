@@ -33,7 +33,7 @@ def read(path: Path, request: Request) -> Table:
     names = dict.fromkeys(name for row in rows for name in row)
     if not names:
         raise InputError(f"{path.name} is empty.")
-    if len(rows) == 1 and _holds_rows(rows[0]) and not count_wanted(list(names), request.wanted):
+    if len(rows) == 1 and _holds_rows(rows[0], request):
         raise InputError(
             f"{path.name} is one JSON object with the rows inside it. Save a list with an object "
             'for each row, as pandas does with orient="records".'
@@ -46,12 +46,15 @@ def read(path: Path, request: Request) -> Table:
     return table
 
 
-def _holds_rows(row: dict[str, Any]) -> bool:
-    """As a list under some key, or by their numbers under each column."""
-    firsts = (value[0] for value in row.values() if isinstance(value, list) and value)
-    return any(isinstance(first, dict | list) for first in firsts) or any(
-        name.endswith(".0") for name in row
-    )
+def _holds_rows(row: dict[str, Any], request: Request) -> bool:
+    """As a list for each column, as a list under some key, or by their numbers."""
+    lists = [value for value in row.values() if isinstance(value, list) and value]
+    even = len(lists) == len(row) > 1 and len(set(map(len, lists))) == 1
+    if even and any(isinstance(each[0], str) for each in lists):  # else they may be vectors
+        return True
+    nested = any(isinstance(each[0], dict | list) for each in lists)
+    numbered = any(name.endswith(".0") or name.startswith("0.") for name in row)
+    return (nested or numbered) and not count_wanted(list(row), request.wanted)
 
 
 def objects_in(file: TextFile) -> list[dict[str, Any]]:

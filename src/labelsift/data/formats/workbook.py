@@ -130,11 +130,18 @@ def _choose_sheet(book: fastexcel.ExcelReader, path: Path, request: Request) -> 
         raise InputError(
             f"{path.name} is empty" + (f" in sheet {names[0]!r}." if request.sheet else ".")
         )
-    most = max(count_wanted(sheet.header, request.wanted) for sheet in sheets)
-    sheets = [sheet for sheet in sheets if count_wanted(sheet.header, request.wanted) == most]
-    largest = max(sheets, key=lambda sheet: len(sheet.cells[0]) * len(sheet.cells))
-    # A legend or a pivot table repeats the label's name, but is too short to be the data.
-    rivals = [s for s in sheets if s is largest or len(s.cells[0]) - s.top > MIN_ROWS]
+    named = {sheet.name: count_wanted(sheet.header, request.wanted) for sheet in sheets}
+    most = max(named.values())
+    largest = max(sheets, key=lambda s: (named[s.name], len(s.cells[0]) * len(s.cells)))
+
+    def is_rival(sheet: _Sheet) -> bool:
+        rows = len(sheet.cells[0]) - sheet.top - 1
+        if request.few_rows:  # new rows that lack a column must not lose to the training rows
+            return rows > 0 and named[sheet.name] > most / 2
+        # A legend or a pivot table repeats the label's name, but is too short to be the data.
+        return rows >= MIN_ROWS and named[sheet.name] == most
+
+    rivals = [sheet for sheet in sheets if sheet is largest or is_rival(sheet)]
     if most and len(rivals) > 1:
         raise InputError(
             f"{path.name} has {listing(request.wanted, 2)} in several sheets: "

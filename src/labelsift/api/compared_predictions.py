@@ -1,0 +1,84 @@
+"""Read one model's predictions for a comparison, and line them up with the test rows."""
+
+from typing import Any
+
+import numpy as np
+
+from labelsift.common.errors import InputError
+from labelsift.data import Column, Labels, arrow, csv_cell, frames
+from labelsift.data.columns import make_column
+from labelsift.data.labels import class_key
+from labelsift.data.names import count_wanted, find_name
+from labelsift.data.reading import read_table
+from labelsift.data.table import Request, Table
+from labelsift.train.predictions import FILE, PREDICTED
+
+
+def read_predictions(
+    given: Any, name: str, test: Table, labels: Labels, label: str | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each row of `test`, the prediction as text and its class, or -1 if it is none.
+
+    A table without a `predicted` column may have one named `label`.
+    """
+    if not frames.is_path(given) and not frames.is_frame(given):
+        if np.ndim(given) != 1:
+            raise InputError("Predictions are one class for each row, not probabilities.")
+        given = {PREDICTED: given}
+    wanted = [PREDICTED] if label is None else [PREDICTED, str(label)]
+    table = read_table(given, Request(wanted))
+    present = next((each for each in wanted if count_wanted(list(table.cells), [each])), PREDICTED)
+    column = find_name(present, table.cells, table.name)
+    if table.rows != test.rows:
+        raise InputError(
+            f"{name} has {table.rows:,} predictions, but the data have {test.rows:,} rows. "
+            "Give one for each row, in the same order."
+        )
+    others = [each for each in table.cells if each != column and _is_plain(table, each)]
+    for other in others:
+        if _is_reordered(table, test, other):
+            raise InputError(
+                f"{name} has its rows in another order than the data, as {other!r} shows. "
+                "Sort them alike, or remove that column if it is no id."
+            )
+    predicted = _texts(table, column)
+    codes = _as_codes(predicted, labels)
+    if present != PREDICTED and np.array_equal(codes, labels.codes):
+        for other in others:
+            if (_as_codes(_texts(table, other), labels) >= 0).mean() > 0.9:
+                raise InputError(
+                    f"In {name}, {column!r} is a copy of the test labels. Name the column of "
+                    f"predictions, such as {other!r}, {PREDICTED!r}."
+                )
+    return predicted, codes
+
+
+def _is_reordered(table: Table, test: Table, name: str) -> bool:
+    """Whether both have this column of ids, with the same ones in different orders."""
+    if name == FILE and test.files is not None:
+        theirs = list(test.files)
+    elif name in test.cells and _is_plain(test, name):
+        theirs = list(_texts(test, name))
+    else:
+        return False
+    ours = list(_texts(table, name))
+    return ours != theirs and len(ids := set(ours)) == len(ours) and ids == set(theirs)
+
+
+def _is_plain(table: Table, name: str) -> bool:
+    cells = table.cells[name]
+    return not isinstance(cells, Column) and (
+        arrow.is_text(cells.type) or arrow.is_number(cells.type)
+    )
+
+
+def _texts(table: Table, name: str) -> np.ndarray:
+    return make_column(table, name, "text").values
+
+
+def _as_codes(predicted: np.ndarray, labels: Labels) -> np.ndarray:
+    """An exact match comes first, for alphabets in which case tells classes apart."""
+    exact = {form: c for c, name in enumerate(labels.classes) for form in (csv_cell(name), name)}
+    loose = {class_key(name): code for name, code in exact.items()}
+    code_of = {v: exact.get(v, loose.get(class_key(v), -1)) if v else -1 for v in set(predicted)}
+    return np.array([code_of[value] for value in predicted])
