@@ -9,6 +9,7 @@ import labelsift
 from labelsift import InputError
 from labelsift.auditing import save_assessment
 from labelsift.data import read_dataset
+from labelsift.data.screening import COPY
 from labelsift.review.changes import plan_changes
 from labelsift.review.decisions import Decision, DecisionStore
 
@@ -61,6 +62,12 @@ def test_auto_changes_the_wrong_rows(audited, tmp_path):
     assert (codes == np.where(wrong, audited.suggested, audited.labels.codes)).all()
     result = labelsift.fix(tmp_path / "audit", tmp_path / "fixed.csv", auto="drop")
     assert len(rows_of(result.data)) == 200 - wrong.sum()
+
+
+def test_a_copy_of_the_label_that_goes_stale_is_named(audited):
+    audited = replace(audited, ignored_columns={"id": "it is an id", "species_id": COPY})
+    assert "still in 'species_id', and" in plan_changes(audited, {}, "relabel")[1][0]
+    assert not plan_changes(audited, {}, "drop")[1]
 
 
 def test_auto_never_overrules_the_reviewer(audited):

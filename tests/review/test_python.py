@@ -53,6 +53,16 @@ def test_a_decision_that_cannot_be_meant_is_refused(result, decisions):
         result.decide(**decisions)
 
 
+def test_a_shuffled_index_is_not_taken_for_positions(table):
+    result = labelsift.audit(table[::-1], label="kind")
+    found = result.findings[result.wrong]
+    for decisions in ({"relabel": found["suggested"]}, {"drop": found.index}):
+        with pytest.raises(labelsift.InputError, match="positions from 0"):
+            result.decide(**decisions)
+    decided = result.decide(relabel=found.set_index("row")["suggested"])
+    assert set(decided.decisions) == set(found["row"]) >= {149}
+
+
 def test_saving_a_loaded_result_does_not_overrule_the_page(result, tmp_path):
     loaded = labelsift.load(result.decide(keep=[0]).save(tmp_path))
     DecisionStore(tmp_path, result.audited).record({0: Decision("drop")})

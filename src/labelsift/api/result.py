@@ -123,9 +123,11 @@ class Audit:
         Rows are positions from 0, as in the column `row`. `relabel` maps rows to their true
         labels, which may be the ones they have. A row's latest decision counts.
         """
-        pairs = [(row, Decision("keep")) for row in keep] + [
-            (row, Decision("drop")) for row in drop
-        ]
+        if self.dataset is not None:
+            for rows in (keep, drop, getattr(relabel, "index", None)):
+                _check_positions(rows, self.dataset.index)
+        pairs = [(row, Decision("keep")) for row in keep]
+        pairs += [(row, Decision("drop")) for row in drop]
         if relabel is not None:
             pairs += [(row, Decision("relabel", label)) for row, label in relabel.items()]
         new: dict[int, Decision] = {}
@@ -181,4 +183,15 @@ class Audit:
             f"<Audit of {len(self.p_wrong):,} rows: {self.wrong.sum():,} wrong, "
             f"{self.check.sum():,} to check, noise rate {self.noise_rate:.1%} "
             f"({low:.1%} to {high:.1%}), signal {self.signal}>"
+        )
+
+
+def _check_positions(rows: Any, index: Any) -> None:
+    """A part of a shuffled or filtered table's pandas index would name other rows."""
+    if index is None or not hasattr(rows, "get_indexer") or rows.name == "row":
+        return
+    if not np.array_equal(index, np.arange(len(index))):
+        raise InputError(
+            "Rows are positions from 0, which this table's index is not. Take them from the "
+            "column `row` of the findings, as in findings.set_index('row')."
         )

@@ -13,6 +13,7 @@ from labelsift.data.names import name_words
 from labelsift.data.pictures import is_picture_name
 
 LABEL_WORDS = {"label", "labels", "class", "target", "category", "y"}
+COPY = "it is a copy of the label"
 
 _ID_WORDS = {"id", "uid", "uuid", "guid", "idx", "key", "identifier", "rowid", "rownum", "sku"}
 _ID_NAMES = {"index", "row", "row number", "no", "nr", "unnamed 0", "index level 0", "serial"}
@@ -33,8 +34,8 @@ def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | N
         return "it has the same value in every row"
     words = name_words(column.name)
     related = not (LABEL_WORDS - {"y", "category"} | {*name_words(label_name)}).isdisjoint(words)
-    if _copies_label(codes, labels, related):
-        return "it is a copy of the label"
+    if _copies_label(codes, labels, related) or _marks_class(codes, labels, words):
+        return COPY
     named_id = " ".join(words) in _ID_NAMES or bool(_ID_WORDS & {*words[-1:]}) or "id" in words[:1]
     # The id of a customer or a patient comes several times; that of a shop is a fair category.
     if known < 10 or len(distinct) <= (
@@ -75,6 +76,21 @@ def _copies_label(codes: np.ndarray, labels: Labels, related: bool) -> bool:
     values, classes = codes[both], labels.codes[both]
     misses = _unexplained(values, classes), _unexplained(classes, values)
     return max(misses) <= 0.02 or (min(misses) == 0 and (related or max(misses) <= 0.06))
+
+
+def _marks_class(codes: np.ndarray, labels: Labels, words: list[str]) -> bool:
+    """Like `is_cat`. Without the name it might be an honest sign of one class, as feathers are."""
+    if codes.max() > 1:
+        return False
+    known = labels.codes != UNLABELLED
+    for value in np.unique(codes):
+        marked = codes == value
+        code = labels.codes[np.argmax(marked & known)]
+        if np.array_equal(marked & known, labels.codes == code):
+            own = name_words(labels.classes[code])
+            if own and set(own) <= set(words) and not all(map(str.isdigit, own)):
+                return True
+    return False
 
 
 def _unexplained(cause: np.ndarray, effect: np.ndarray) -> float:

@@ -10,6 +10,7 @@ from labelsift.auditing import Assessment
 from labelsift.common.errors import InputError
 from labelsift.data import Labels
 from labelsift.data.names import listing
+from labelsift.data.screening import COPY
 from labelsift.review.decisions import Decision
 from labelsift.review.learning import updated
 
@@ -66,6 +67,12 @@ def plan_changes(
     if removed := _emptied(labels, changes):
         notes.append(
             f"After the review's decisions no row has the class {listing(sorted(removed))}."
+        )
+    copies = [name for name, why in assessment.ignored_columns.items() if why == COPY]
+    if copies and any(change.new is not None for change in changes):
+        notes.append(
+            f"The old labels are still in {listing(copies)}, and would now pass for an input. "
+            "Update or remove that copy, or give it to --ignore from now on."
         )
     if sum(change.new is None for change in changes) == len(labels.codes):
         raise InputError("Every row would be dropped. Undo some decisions in the review.")
