@@ -106,3 +106,11 @@ def test_a_tilde_is_the_home_folder(stored, tmp_path, monkeypatch):
     for variable in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(variable, str(tmp_path))
     assert load_model("~/model").save("~/copy") == tmp_path / "copy"
+
+
+def test_a_column_of_mostly_unknown_categories_is_pointed_out(stored):
+    model, rows, notes = load_model(stored), pd.read_csv(VERSION_1 / "rows.csv"), []
+    model.predict(rows.assign(soil=["peat", *rows["soil"][1:]]), on_note=notes.append)
+    assert not notes
+    model.predict(rows.assign(soil=rows["soil"].str.upper()), on_note=notes.append)
+    assert "In 'soil'" in notes[0] and "'CLAY'" in notes[0]

@@ -169,7 +169,7 @@ def predict(
         rows = write_predictions(loaded, data, out, progress=progress, **reading)
     for note in notes:
         typer.echo(paragraph(note))
-    typer.echo(printable(f"Wrote {rows:,} predictions to {out}"))
+    typer.echo(printable(f"Wrote {rows:,} prediction{'s' * (rows > 1)} to {out}"))
 
 
 @app.command()
