@@ -9,6 +9,7 @@ import numpy as np
 from labelsift.common.errors import InputError
 from labelsift.data import Column, arrow, frames
 from labelsift.data.choosing import Names, is_kept
+from labelsift.data.formats.label_studio import BY_MAJORITY
 from labelsift.data.names import find_name, listing, loose
 from labelsift.data.reading import read_table
 from labelsift.data.table import Request, Table
@@ -128,6 +129,5 @@ def _by_item(table: Table, item: np.ndarray) -> Table:
 def _without(table: Table, names: Sequence[str | None]) -> Table:
     cells = {name: each for name, each in table.cells.items() if name not in names}
     left_out = table.left_out | ({table.label: "it holds labels"} if table.label else {})
-    # A reader that finds several annotations says that it took their majority; not so here.
-    notes = [note for note in table.notes if "majority" not in note]
+    notes = [note for note in table.notes if BY_MAJORITY not in note]  # not so here
     return replace(table, cells=cells, left_out=left_out, notes=notes)

@@ -18,6 +18,7 @@ from labelsift.data.pictures import is_picture_name
 from labelsift.data.table import Request, Table
 
 FOUND = "Label Studio"
+BY_MAJORITY = "Their label is the majority's, and on a tie the latest."
 
 Task = dict[str, Any]
 """With nested objects flattened, so that it has keys such as `data.text`."""
@@ -165,10 +166,7 @@ def _add_annotators(table: Table, answered: Sequence[Sequence[Answer]]) -> None:
     for who in sorted(cells, key=lambda who: (len(who), who)):
         table.add_values(name := f"annotator {who}", [*map(cells[who].get, range(table.rows))])
         table.left_out[name] = "it holds one annotator's labels"
-    table.notes.append(
-        f"Tasks with several annotations: {several:,}. Their label is the majority's, and on a "
-        "tie the latest."
-    )
+    table.notes.append(f"Tasks with several annotations: {several:,}. {BY_MAJORITY}")
 
 
 def _add(table: Table, name: str, values: list[Any], request: Request) -> None:
