@@ -76,14 +76,15 @@ class DataSet:
     @cached_property
     def matrix(self) -> np.ndarray:
         """What the peers get: the encoder's own embeddings, or numbers and category codes."""
-        from labelsift.features.images import choose_side, embed_images
-        from labelsift.features.texts import embed_texts
+        from labelsift.features.images import choose_frame, embed_images
+        from labelsift.features.texts import choose_text_model, embed_texts
 
         if self.kind == "text":
-            return embed_texts(self.frame["text"].tolist())
+            texts = self.frame["text"].tolist()
+            return embed_texts(texts, choose_text_model(texts))
         if self.kind == "image":
             cells = [cell["bytes"] for cell in self.frame["image"]]
-            return embed_images(cells, choose_side(cells))
+            return embed_images(cells, choose_frame(cells))
         table = self.inputs.dropna(axis=1, how="all")
         for column in table.select_dtypes(exclude="number"):
             table[column] = pd.factorize(table[column], sort=True)[0]

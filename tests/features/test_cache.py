@@ -37,14 +37,14 @@ def test_a_killed_run_resumes_where_it_was():
     written = [f"parcel {number} " + "is very late " * (number % 9) for number in range(200)]
     program = f"""
 import sys
-from labelsift.features.texts import embed_texts
+from labelsift.features.texts import QUICK_MODEL, embed_texts
 
 def report(step, done, total):
     if done >= 60:
         print(done, flush=True)
         sys.stdin.read()
 
-embed_texts({written!r}, progress=report)
+embed_texts({written!r}, QUICK_MODEL, progress=report)
 """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", program], **pipes) as process:
@@ -52,7 +52,9 @@ embed_texts({written!r}, progress=report)
         process.kill()
     assert process.returncode == -signal.SIGKILL
     reports = []
-    vectors = texts.embed_texts(written, progress=lambda _, *counts: reports.append(counts))
+    vectors = texts.embed_texts(
+        written, texts.QUICK_MODEL, lambda _, *counts: reports.append(counts)
+    )
     assert reports[0] == (reached, 200)
     assert reports[-1] == (200, 200)
     assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=0.01)

@@ -5,12 +5,14 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from onnx import TensorProto
 from PIL import Image, ImageDraw
 
 import labelsift
 from labelsift import InputError
+from labelsift.common.arrays import unit_rows
 from labelsift.data import Column
-from labelsift.features import Featurizer, dinov2, images, ngrams, texts
+from labelsift.features import Featurizer, dinov2, graphs, images, ngrams, texts
 from labelsift.features.cache import cached_embeddings
 from labelsift.features.models import model_file, open_session
 
@@ -99,9 +101,10 @@ def test_an_image_folder_is_audited_and_a_broken_file_is_a_row(tmp_path):
 def test_eight_bit_image_vectors_are_close_to_full_precision():
     cells = [drawing(shape, np.random.default_rng(0)) for shape in ("ellipse", "rectangle")]
     graph = dinov2.build(model_file(images.DEFAULT_IMAGE_MODEL, "model.safetensors"), 140, False)
-    patches = np.stack([images._patches(cell, 140, dinov2.PATCH) for cell in cells])
+    frame = images.Frame(140)
+    patches = np.stack([images._patches(cell, frame, dinov2.PATCH) for cell in cells])
     full = open_session(graph, "").run(None, {"patches": patches})[0][:, 0]
-    cosines = images.embed_images(cells, 140) @ (full / np.linalg.norm(full, axis=1)[:, None]).T
+    cosines = images.embed_images(cells, frame) @ (full / np.linalg.norm(full, axis=1)[:, None]).T
     assert cosines.diagonal().min() > 0.95 > cosines[0, 1]
 
 
@@ -110,8 +113,9 @@ def test_one_huge_token_does_not_round_the_others_away_in_a_wide_layer():
     weight, bias = rng.standard_normal((8, 3_072), "f4"), rng.standard_normal(8, "f4")
     tokens = np.abs(rng.standard_normal((1, 5, 3_072), "f4"))
     tokens[0, 4, 7] = 2_000
-    graph = dinov2._Graph({"layer.weight": weight, "layer.bias": bias}, int8=True)
-    session = open_session(graph.serialised(graph.linear("patches", "layer")), "")
+    graph = graphs.Graph({"layer.weight": weight, "layer.bias": bias}, int8=True, epsilon=0)
+    inputs = {"patches": (TensorProto.FLOAT, 3)}
+    session = open_session(graph.serialised(inputs, graph.linear("patches", "layer")), "")
     found, exact = session.run(None, {"patches": tokens})[0], tokens @ weight.T + bias
     assert np.abs(found - exact)[0, :4].max() < 0.1 * exact[0, :4].std()
 
@@ -147,15 +151,63 @@ def test_a_second_audit_with_other_labels_loads_no_encoder(monkeypatch):
 def test_a_model_in_a_local_folder(tmp_path):
     with pytest.raises(InputError, match="has no"):
         texts.embed_texts(["a goal"], str(tmp_path))
-    shutil.copy(model_file(texts.DEFAULT_TEXT_MODEL, "tokenizer.json"), tmp_path)
+    shutil.copy(model_file(texts.QUICK_MODEL, "tokenizer.json"), tmp_path)
     (tmp_path / "model.onnx").write_bytes(b"broken")
     with pytest.raises(InputError, match="damaged"):
         texts.embed_texts(["a goal"], str(tmp_path))
-    graph = model_file(texts.DEFAULT_TEXT_MODEL, "onnx/model_quantized.onnx")
+    graph = model_file(texts.QUICK_MODEL, "onnx/model_quantized.onnx")
     shutil.copy(graph, tmp_path / "model.onnx")
     assert np.array_equal(
-        texts.embed_texts(["a goal"], str(tmp_path)), texts.embed_texts(["a goal"])
+        texts.embed_texts(["a goal"], str(tmp_path)),
+        texts.embed_texts(["a goal"], texts.QUICK_MODEL),
     )
+
+
+def test_the_graph_built_from_weights_agrees_with_transformers():
+    transformers = pytest.importorskip("transformers")
+    written = ["A dull, lifeless film.", "Where do I find the number of my new card?"]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(texts.THOROUGH_MODEL)
+    model = transformers.AutoModel.from_pretrained(texts.THOROUGH_MODEL).requires_grad_(False)
+    states = [model(**tokenizer(text, return_tensors="pt"))[0][0] for text in written]
+    exact = unit_rows(np.array([each.mean(dim=0).numpy() for each in states]))
+    cosines = texts.embed_texts(written, texts.THOROUGH_MODEL) @ exact.T
+    assert cosines.diagonal().min() > 0.98 > 0.9 > cosines[0, 1]
+
+
+def test_a_folder_of_weights_must_be_a_bert(tmp_path):
+    for name in ("tokenizer.json", "model.safetensors", "config.json"):
+        shutil.copy(model_file(texts.THOROUGH_MODEL, name), tmp_path)
+    own = texts.embed_texts(["a goal"], str(tmp_path))
+    assert np.array_equal(own, texts.embed_texts(["a goal"], texts.THOROUGH_MODEL))
+    config = json.loads((tmp_path / "config.json").read_text())
+    for content in (json.dumps(config | {"model_type": "roberta"}), "{}", "broken"):
+        (tmp_path / "config.json").write_text(content)
+        with pytest.raises(InputError, match="not a plain BERT"):
+            texts.embed_texts(["a foul"], str(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("rows", "model"), [(300, texts.THOROUGH_MODEL), (30_000, texts.QUICK_MODEL)]
+)
+def test_the_amount_of_text_settles_the_encoder_for_all_later_rows(rows, model):
+    column = Column("text", "text", np.array(sentences("english", rows)[0], object))
+    (featurizer := Featurizer()).prepare([column])
+    few = list(column.values[:3])
+    vectors = featurizer.encode([Column("text", "text", np.array(few, object))])[0]
+    assert np.array_equal(vectors, texts.embed_texts(few, model))
+
+
+def test_thumbnails_get_a_margin_unless_a_stored_model_had_none():
+    cells = [drawing("ellipse", np.random.default_rng(0))]
+    column, fresh = Column("image", "image", np.array(cells, object)), Featurizer()
+    framed = fresh.encode([column])[0]
+    assert fresh.plans == {"side of image": 224, "margin of image": 28}
+    stored = Featurizer(plans={"side of image": 224}).encode([column])[0]
+    assert np.array_equal(stored, images.embed_images(cells, images.Frame(224)))
+    assert not np.allclose(stored, framed, atol=0.01)
+
+    Image.new("RGB", (300, 200)).save(photo := io.BytesIO(), "jpeg")
+    assert images.choose_frame([photo.getvalue()]) == (224, 0)
 
 
 def test_ngrams_count_words_pairs_and_characters_within_each_text():

@@ -15,6 +15,7 @@ from labelsift.cluster.shards import Shards, parquet_files
 from labelsift.cluster.spreading import judge_parts, map_shards, workers
 from labelsift.cluster.work import Job
 from labelsift.common.progress import Progress, silent
+from labelsift.data.new_rows import column_styles
 from labelsift.denoiser import Denoiser
 from labelsift.features import Featurizer
 
@@ -46,7 +47,8 @@ def assess_on_ray(
         check_groups(codes, groups)
         featurizer.prepare(outline.columns)
         kinds = {column.name: column.kind for column in outline.columns}
-        job = Job(shards, kinds, featurizer, denoiser, len(outline.labels.classes))
+        styles = column_styles(outline.columns)
+        job = Job(shards, kinds, styles, featurizer, denoiser, len(outline.labels.classes))
 
         hashed = map_shards(shards, job.keys, "Looking for copies", progress)
         keys = np.concatenate([np.frombuffer(piece, np.uint64) for piece in hashed])

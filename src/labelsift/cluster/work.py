@@ -13,6 +13,7 @@ from labelsift.cluster.shards import Shard, Shards
 from labelsift.common.progress import silent
 from labelsift.data import Column, Kind, row_keys
 from labelsift.data.columns import make_column
+from labelsift.data.dataset import Style
 from labelsift.data.table import Table
 from labelsift.denoiser import Denoiser
 from labelsift.features import Featurizer
@@ -26,6 +27,7 @@ class Job:
 
     shards: Shards
     kinds: dict[str, Kind]
+    styles: dict[str, Style]
     featurizer: Featurizer
     denoiser: Denoiser | None
     n_classes: int
@@ -73,7 +75,7 @@ class Job:
 
     def _columns(self, table: Table, kinds: Sequence[Kind] | None = None) -> list[Column]:
         chosen = [(n, kind) for n, kind in self.kinds.items() if kinds is None or kind in kinds]
-        return [column for name, kind in chosen if (column := make_column(table, name, kind))]
+        return [make_column(table, name, kind, self.styles.get(name)) for name, kind in chosen]
 
 
 _JUDGED = [field.name for field in fields(Judgement) if field.name != "beliefs"]

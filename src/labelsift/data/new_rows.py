@@ -60,9 +60,6 @@ def column_styles(columns: Iterable[Column]) -> dict[str, Style]:
     return {column.name: column.style for column in columns if column.style}
 
 
-date_orders = column_styles
-
-
 def _in_styles(
     table: Table, schema: Sequence[tuple[str, Kind]], styles: Mapping[str, Style]
 ) -> list[Column]:

@@ -66,10 +66,11 @@ def open_picture(cell: Cell, side: int) -> "Image | None":
         return None
 
 
-def square_picture(cell: Cell, side: int) -> "Image | None":
+def square_picture(cell: Cell, side: int, sharp: bool = False) -> "Image | None":
     """`open_picture`, scaled to that side each way."""
     if not (picture := open_picture(cell, side)):
         return None
     from PIL.Image import Resampling
 
-    return picture.resize((side, side), Resampling.BICUBIC, reducing_gap=3)
+    method = Resampling.LANCZOS if sharp else Resampling.BICUBIC
+    return picture.resize((side, side), method, reducing_gap=3)

@@ -14,8 +14,8 @@ from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
 from labelsift.data.dataset import Column
 from labelsift.features import ngrams, tables
-from labelsift.features.images import DEFAULT_IMAGE_MODEL, choose_side, embed_images
-from labelsift.features.texts import DEFAULT_TEXT_MODEL, embed_texts
+from labelsift.features.images import DEFAULT_IMAGE_MODEL, Frame, choose_frame, embed_images
+from labelsift.features.texts import choose_text_model, embed_texts
 
 _MIN_EMBEDDING_WIDTH = 100
 _MAX_DENSIFIED_WIDTH = 256
@@ -28,7 +28,8 @@ class Featurizer:
     `transform` wants the columns that `fit_transform` had, of the same kinds and in that order.
     """
 
-    text_model: str = DEFAULT_TEXT_MODEL
+    text_model: str = ""
+    """If none is named, the first texts that it meets settle it."""
     image_model: str = DEFAULT_IMAGE_MODEL
     plans: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
@@ -36,7 +37,7 @@ class Featurizer:
     @classmethod
     def using(cls, text_model: Path | str | None, image_model: Path | str | None) -> Self:
         """With the user's own encoders, where they name any."""
-        return cls(str(text_model or DEFAULT_TEXT_MODEL), str(image_model or DEFAULT_IMAGE_MODEL))
+        return cls(str(text_model or ""), str(image_model or DEFAULT_IMAGE_MODEL))
 
     def fit_transform(self, columns: Sequence[Column], progress: Progress = silent) -> Views:
         if not columns:
@@ -47,9 +48,12 @@ class Featurizer:
     def prepare(self, columns: Sequence[Column]) -> None:
         """Forget all else, and settle how to embed, so that all parts of a set embed alike."""
         self.plans, self.arrays = {}, {}
+        # Each text counts for some bytes, so the first rows tell whether they are many.
+        if joined := _joined_texts(columns, slice(200_000)):
+            self._text_model(joined)
         for column in columns:
             if column.kind == "image":
-                self._side(column)
+                self._frame(column)
 
     def fit_part(
         self,
@@ -66,11 +70,11 @@ class Featurizer:
         """The slow step: the vectors of the texts, and then those of each image column."""
         encoded = []
         if joined := _joined_texts(columns):
-            encoded.append(embed_texts(joined, self.text_model, progress))
+            encoded.append(embed_texts(joined, self._text_model(joined), progress))
             encoded[0] *= np.array([[bool(text.strip())] for text in joined])
         for column in (column for column in columns if column.kind == "image"):
-            side = self._side(column)
-            encoded.append(embed_images(column.values, side, self.image_model, progress))
+            frame = self._frame(column)
+            encoded.append(embed_images(column.values, frame, self.image_model, progress))
         return encoded
 
     def transform(
@@ -107,10 +111,15 @@ class Featurizer:
             views = replace(views, dense=dense, origin=origin, blank=None if cells else blank)
         return replace(views, sparse=_side_by_side(sparse))
 
-    def _side(self, images: Column) -> int:
-        if (key := f"side of {images.name}") not in self.plans:
-            self.plans[key] = choose_side(images.values, self.image_model)
-        return self.plans[key]
+    def _text_model(self, texts: Sequence[str]) -> str:
+        self.text_model = self.text_model or choose_text_model(texts)
+        return self.text_model
+
+    def _frame(self, images: Column) -> Frame:
+        side, margin = f"side of {images.name}", f"margin of {images.name}"
+        if side not in self.plans:
+            self.plans[side], self.plans[margin] = choose_frame(images.values)
+        return Frame(self.plans[side], self.plans.get(margin, 0))  # a stored model may have none
 
     def _sort_numeric(
         self, columns: Sequence[Column]
@@ -160,8 +169,8 @@ class Featurizer:
         return matrix @ self.arrays[key]
 
 
-def _joined_texts(columns: Sequence[Column]) -> list[str]:
-    texts = [column.values for column in columns if column.kind == "text"]
+def _joined_texts(columns: Sequence[Column], rows: slice = slice(None)) -> list[str]:
+    texts = [column.values[rows] for column in columns if column.kind == "text"]
     return ["\n".join(filter(None, row)) for row in zip(*texts, strict=True)]
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 from labelsift.common.errors import InputError
 
+WEIGHTS = "model.safetensors"
+
 
 def model_file(model: str, *names: str) -> Path:
     """The first of `names` that a local folder or a Hugging Face repository has."""

@@ -1,28 +1,40 @@
-"""Embed texts with a sentence encoder in ONNX form."""
+"""Embed texts with a sentence encoder."""
 
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
 from labelsift.common.arrays import unit_rows
+from labelsift.common.errors import InputError
 from labelsift.common.parallel import blocks, thread_map
 from labelsift.common.progress import Progress, silent
 from labelsift.features.cache import Batches, cached_embeddings, content_key
-from labelsift.features.models import has_gpu, identity, model_file, open_session
+from labelsift.features.models import WEIGHTS, has_gpu, identity, model_file, open_session
 
-DEFAULT_TEXT_MODEL = "Xenova/all-MiniLM-L6-v2"
+THOROUGH_MODEL, QUICK_MODEL = "intfloat/e5-small-v2", "Xenova/all-MiniLM-L6-v2"
+_THOROUGH_BYTES = 1_000_000
 _INT8_GRAPHS = ("onnx/model_quantized.onnx", "onnx/model_quint8_avx2.onnx", "model_quantized.onnx")
 _FLOAT_GRAPHS = ("onnx/model.onnx", "model.onnx")
 _MAX_TOKENS = 128  # the n-grams read on from where the encoder stops
 _MAX_CHARACTERS = 10 * _MAX_TOKENS
 
 
-def embed_texts(
-    texts: Sequence[str], model: str = DEFAULT_TEXT_MODEL, progress: Progress = silent
-) -> np.ndarray:
+def choose_text_model(texts: Sequence[str]) -> str:
+    """The better encoder takes twice as long, so it is for sets that it embeds in seconds."""
+    size = 0
+    for text in texts:  # at about four bytes a token, of which two mark the ends
+        size += 8 + len(text[: 4 * _MAX_TOKENS].encode(errors="replace"))
+        if size > _THOROUGH_BYTES:
+            return QUICK_MODEL
+    return THOROUGH_MODEL
+
+
+def embed_texts(texts: Sequence[str], model: str, progress: Progress = silent) -> np.ndarray:
     """A unit vector for each text."""
-    names = _FLOAT_GRAPHS + _INT8_GRAPHS if has_gpu() else _INT8_GRAPHS + _FLOAT_GRAPHS
-    graph = model_file(model, *names)
+    weights = _weights(model)
 
     def opening(row: int) -> bytes:
         return texts[row][:_MAX_CHARACTERS].encode(errors="replace")
@@ -33,12 +45,15 @@ def embed_texts(
         tokenizer = Tokenizer.from_file(str(model_file(model, "tokenizer.json")))
         tokenizer.no_padding()
         tokenizer.enable_truncation(_MAX_TOKENS)
-        session = open_session(graph, model)
+        session = open_session(
+            _built(weights, model) if weights.name == WEIGHTS else weights, model
+        )
         wanted = [entry.name for entry in session.get_inputs()]
 
         def run(batch: list[tuple[int, list[int]]]) -> tuple[list[int], np.ndarray]:
             ids = np.array([tokens for _, tokens in batch], np.int64)
             feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+            feed["position_ids"] = ids * 0 + np.arange(ids.shape[1])
             states = session.run(None, {name: feed[name] for name in wanted})[0]
             pooled = states.mean(axis=1) if states.ndim == 3 else states
             return [row for row, _ in batch], unit_rows(pooled)
@@ -49,8 +64,33 @@ def embed_texts(
             yield from thread_map(run, _batches(tokenised, 16_384 if has_gpu() else 384))
 
     keys = [content_key(opening(row)) for row in range(len(texts))]
-    settings = f"{identity(graph)}:{_MAX_TOKENS}"
+    settings = f"{identity(weights)}:{_MAX_TOKENS}"
     return cached_embeddings(settings, keys, embed, "Embedding texts", progress)
+
+
+def _weights(model: str) -> Path:
+    """A published graph, or else the weights to build one from."""
+    if model == THOROUGH_MODEL:  # built here, so as to be in 8 bits on any processor
+        return model_file(model, WEIGHTS)
+    graphs = _FLOAT_GRAPHS + _INT8_GRAPHS if has_gpu() else _INT8_GRAPHS + _FLOAT_GRAPHS
+    try:
+        return model_file(model, *graphs)
+    except InputError:
+        with suppress(InputError):
+            return model_file(model, WEIGHTS)
+        raise
+
+
+def _built(weights: Path, model: str) -> bytes:
+    from safetensors import SafetensorError
+
+    from labelsift.features import bert
+
+    described = model_file(model, "config.json")
+    with suppress(KeyError, SafetensorError, json.JSONDecodeError):
+        if bert.is_bert(config := json.loads(described.read_bytes())):
+            return bert.build(weights, config, int8=not has_gpu())
+    raise InputError(f"{model!r} has no model.onnx, and is not a plain BERT encoder.")
 
 
 def _batches(

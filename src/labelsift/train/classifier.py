@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from labelsift.common.errors import InputError
 from labelsift.data import Dataset, read_dataset, read_inputs
 from labelsift.data.frames import is_frame
-from labelsift.data.new_rows import date_orders
+from labelsift.data.new_rows import column_styles
 from labelsift.features import Featurizer
 from labelsift.train.fitting import fit_model, with_classes
 from labelsift.train.selection import train_robustly
@@ -97,7 +97,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         )
         if learner.X is not X:
             schema = [(column.name, column.kind) for column in dataset.columns]
-            self._encoder = featurizer, schema, date_orders(dataset.columns)
+            self._encoder = featurizer, schema, column_styles(dataset.columns)
             note = "The estimator refused the columns as given, so it got labelsift's features."
             self.report_ = replace(self.report_, notes=(*self.report_.notes, note))
         return self

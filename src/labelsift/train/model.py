@@ -191,4 +191,4 @@ def _packed(arrays: dict[str, np.ndarray]) -> bytes:
 
 
 def _from_anywhere(encoder: str) -> str:
-    return str(Path(encoder).resolve()) if Path(encoder).is_dir() else encoder
+    return str(Path(encoder).resolve()) if encoder and Path(encoder).is_dir() else encoder
