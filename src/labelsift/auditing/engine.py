@@ -15,6 +15,7 @@ from labelsift.common.views import Views
 from labelsift.denoiser import Denoiser, shipped
 from labelsift.signals import gather
 from labelsift.signals.copies import view_keys
+from labelsift.signals.evidence import Effort
 
 
 def judge(
@@ -25,11 +26,12 @@ def judge(
     denoiser: Denoiser | None = None,
     noise_rate: float | None = None,
     progress: Progress = silent,
+    effort: Effort = "full",
 ) -> Judgement:
     """`codes` holds each row's class, or -1. `noise_rate` is the user's own, if they know it."""
 
     def judge_rows(rows: np.ndarray | slice, progress: Progress) -> Judgement:
-        return judge_part(views.take(rows), codes[rows], n_classes, denoiser, progress)
+        return judge_part(views.take(rows), codes[rows], n_classes, denoiser, progress, effort)
 
     judgement = in_parts(judge_rows, view_keys(views), codes, views.groups, progress)
     return judgement.given_rate(noise_rate)
@@ -57,7 +59,12 @@ def in_parts(
 
 
 def judge_part(
-    views: Views, codes: np.ndarray, n_classes: int, denoiser: Denoiser | None, progress: Progress
+    views: Views,
+    codes: np.ndarray,
+    n_classes: int,
+    denoiser: Denoiser | None,
+    progress: Progress,
+    effort: Effort = "full",
 ) -> Judgement:
     blank = np.zeros(len(codes), bool) if views.blank is None else views.blank
     usable = np.where(blank, -1, codes)
@@ -65,5 +72,5 @@ def judge_part(
         raise InputError("Fewer than two classes have a row with a usable text, image or vector.")
     check_groups(usable, views.groups)
     with own_threads():
-        evidence = gather(views, usable, n_classes, progress)
+        evidence = gather(views, usable, n_classes, progress, effort)
         return conclude(evidence, codes, blank, n_classes, denoiser or shipped())

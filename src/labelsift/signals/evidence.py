@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,6 +21,10 @@ from labelsift.signals.shortlists import PLACES, Shortlists
 from labelsift.signals.sparse import naive_bayes, sparse_ridge
 from labelsift.signals.trajectory import Trajectory, train_and_record
 from labelsift.signals.trees import boosted_trees
+
+Effort = Literal["full", "quick", "least"]
+"""The lesser ones suffice to clean a training set. "quick" goes without the network and the
+neighbours, and has a coarse kernel. "least" also goes without the trees."""
 
 SKETCH_WIDTH = 12
 _STEP = "Weighing the labels"
@@ -61,7 +65,11 @@ class Evidence:
 
 
 def gather(
-    views: Views, codes: np.ndarray, n_classes: int, progress: Progress = silent
+    views: Views,
+    codes: np.ndarray,
+    n_classes: int,
+    progress: Progress = silent,
+    effort: Effort = "full",
 ) -> Evidence:
     """`codes` holds each row's class, or -1 where it has none."""
     if views.groups is not None:  # numbered afresh, since these may be a few rows of many
@@ -80,7 +88,9 @@ def gather(
 
     progress(_STEP, 0, 4)
     dense, count = views.dense, len(labels)
-    if views.table is not None and n_classes <= _MANY_CLASSES:
+    if views.table is not None and effort == "least":
+        dense *= _column_weights(views, *_separation(views, labels, n_classes))
+    elif views.table is not None and n_classes <= _MANY_CLASSES:
         opinions["trees"], gains = boosted_trees(
             views.table, views.categorical, labels, n_classes, groups
         )
@@ -95,26 +105,25 @@ def gather(
     if len(dense) > _MANY_ROWS:
         return_freed_memory()
     folds = None if groups is None else make_folds(labels, len(dense), FINE_FOLDS, groups)
+    full = effort == "full"
     jobs: list[Callable[[], Any]] = [
-        lambda: kernel_path(dense, count, folds),
-        lambda: train_and_record(dense, labels, n_classes, groups=groups),
-        lambda: find_neighbours(dense, count, groups),
+        lambda: kernel_path(dense, count, folds, coarse=not full),
+        lambda: train_and_record(dense, labels, n_classes, groups=groups) if full else None,
+        lambda: find_neighbours(dense, count, groups) if full else None,
         lambda: linear_path(dense, count, folds),
     ]
     kernel, trajectory, neighbours, linear = thread_map(lambda job: job(), jobs)
 
     def consult(targets: np.ndarray) -> dict[str, np.ndarray]:
-        best, smooth = kernel.predict(targets, stiffer=(0, 3))
-        matrices = {"centroid": dense, "sparse centroid": views.sparse}
-        matrices = {name: matrix for name, matrix in matrices.items() if matrix is not None}
-        return {
-            **{name: centroid_opinion(m, targets, folds) for name, m in matrices.items()},
-            "kernel": best,
-            "smooth": smooth,
-            "linear": linear.predict(targets)[0],
-            "near": neighbours.average(targets, reach=1.5),
-            "wide": neighbours.average(targets, reach=10),
-        }
+        found = {"centroid": centroid_opinion(dense, targets, folds)}
+        if views.sparse is not None:
+            found["sparse centroid"] = centroid_opinion(views.sparse, targets, folds)
+        found["kernel"], found["smooth"] = kernel.predict(targets, stiffer=(0, 3))
+        found["linear"] = linear.predict(targets)[0]
+        if neighbours is not None:
+            found["near"] = neighbours.average(targets, reach=1.5)
+            found["wide"] = neighbours.average(targets, reach=10)
+        return found
 
     progress(_STEP, 2, 4)
     opinions |= (again := consult(one_hot(labels, n_classes)))
@@ -168,6 +177,19 @@ def skill(probs: np.ndarray, labels: np.ndarray) -> float:
 
 def _sketch(matrix: np.ndarray) -> np.ndarray:
     return matrix @ main_directions(matrix, min(SKETCH_WIDTH, *matrix.shape))
+
+
+def _separation(views: Views, labels: np.ndarray, n_classes: int) -> tuple[np.ndarray, float]:
+    """What the trees would tell, from the class means: each column's share, and their skill."""
+    assert views.origin is not None
+    assert views.dense is not None
+    in_table, targets = views.origin >= 0, one_hot(labels, n_classes)
+    cells = views.dense[: len(labels), in_table]
+    sums = targets.T @ (cells - cells.mean(axis=0))
+    explained = (np.square(sums) / (targets.sum(axis=0)[:, None] + 1)).sum(axis=0)
+    explained = (explained / (cells.var(axis=0) + 1e-9) - n_classes + 1).clip(0) / len(labels)
+    gains = np.bincount(views.origin[in_table], explained) + 1e-9
+    return gains / gains.sum(), float(gains.max())
 
 
 def _column_weights(views: Views, gains: np.ndarray, trees_skill: float) -> np.ndarray:

@@ -16,6 +16,7 @@ from labelsift.signals.folds import Fold
 _BLOCK = 2_048
 _MAX_LINEAR_WIDTH = 512
 _RATING_ROWS = 4_000
+_COARSE_LANDMARKS = 128
 
 
 class RidgePath:
@@ -77,10 +78,10 @@ def linear_path(
 
 
 def kernel_path(
-    dense: np.ndarray, labelled: int, folds: list[Fold] | None = None
+    dense: np.ndarray, labelled: int, folds: list[Fold] | None = None, coarse: bool = False
 ) -> RidgePath | FoldedRidge:
     """A Laplace kernel: exact for few rows, and on Nyström features for many."""
-    count = _landmark_count(labelled)
+    count = min(labelled, _COARSE_LANDMARKS) if coarse else _landmark_count(labelled)
     landmarks = dense[:count]
     reach = float(np.sqrt(squared_distances(landmarks[:300], landmarks).mean())) + 1e-9
 

@@ -24,6 +24,9 @@ class _DefaultLearner:
     def fit(self, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray | None) -> DefaultModel:
         return DefaultModel.fit(self.views.take(rows), codes, weights, self.seed)
 
+    def is_linear(self, model: DefaultModel) -> bool:
+        return False
+
     def predict(self, model: DefaultModel, rows: np.ndarray) -> np.ndarray:
         return model.predict_proba(self.views.take(rows)).argmax(axis=1)
 

@@ -11,6 +11,7 @@ from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
 from labelsift.data import Dataset
 from labelsift.data.names import listing
+from labelsift.signals.evidence import Effort
 from labelsift.train import intervals
 from labelsift.train.assumptions import doubts, random_part, sure_misses, true_accuracy
 from labelsift.train.cleaning import AS_IS, CLEANINGS, REWEIGHT, STUDENT, Cleaner, Lesson
@@ -47,8 +48,12 @@ def train_robustly(
     if len(rows) < len(codes):
         notes.append(f"Rows without a label were left out: {len(codes) - len(rows):,}.")
 
-    def audited(part: np.ndarray) -> Cleaner:
-        judgement = judge(views.take(part), codes[part], len(classes), progress=progress)
+    def audited(part: np.ndarray, trials: Trials, effort: Effort) -> Cleaner:
+        # A linear model learns as much from the least audit, and would wait long for another.
+        effort = "least" if learner.is_linear(trials.tried[AS_IS].model) else effort
+        judgement = judge(
+            views.take(part), codes[part], len(classes), progress=progress, effort=effort
+        )
         return Cleaner(codes[part], judgement, settled[part])
 
     trials, keys = None, holding_keys(dataset)[rows]
@@ -58,7 +63,7 @@ def train_robustly(
             break
         # Before the audit, so that an estimator that cannot be fitted says so at once.
         trials = Trials(learner, codes, rows[~held], rows[held], try_all)
-        cleaner = audited(trials.training)
+        cleaner = audited(trials.training, trials, "quick")
         if cleaner.judgement.signal != "none":
             break
     if trials is None:
@@ -73,7 +78,7 @@ def train_robustly(
 
     lesson = Lesson.plain(codes[rows])
     if chosen != AS_IS:
-        cleaner = audited(rows)
+        cleaner = audited(rows, trials, "full")
         lesson = cleaner.lesson(best.teacher or chosen)
         if chosen == STUDENT:
             lesson = cleaner.taught(learner.predict(teach(learner, rows, lesson), rows))

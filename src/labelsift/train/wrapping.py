@@ -46,6 +46,9 @@ class EstimatorLearner:
             except (ValueError, TypeError, AttributeError):
                 raise refusal from None
 
+    def is_linear(self, model: Any) -> bool:
+        return self.is_linear(model[-1]) if isinstance(model, Pipeline) else hasattr(model, "coef_")
+
     def predict(self, model: Any, rows: np.ndarray) -> np.ndarray:
         predicted = np.ravel(model.predict(_safe_indexing(self.X, rows)))
         return np.searchsorted(self.classes, predicted)
@@ -65,12 +68,14 @@ def _weight_parameter(estimator: Any) -> str | None:
 
 
 def is_plain_numbers(dataset: Dataset) -> bool:
+    """Whether our features could add nothing, should an estimator refuse the data."""
+
     def complete(values: Any) -> bool:
         return bool(np.isfinite(values.data if sparse.issparse(values) else values).all())
 
     kinds = ("number", "vector")
     return not dataset.ignored and all(
-        c.kind in kinds and complete(c.values) for c in dataset.columns
+        c.kind in kinds and not c.style and complete(c.values) for c in dataset.columns
     )
 
 
