@@ -3,14 +3,17 @@ from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_wine, make_blobs
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from labelsift import RobustClassifier
+from labelsift import RobustClassifier, noise
 from labelsift.train import selection
 from labelsift.train.cleaning import KEPT_PER_CLASS, Cleaner
 from labelsift.train.holdout import hold_out
@@ -54,6 +57,33 @@ def test_where_half_of_the_rows_show_the_audit_nothing_it_gets_more(trees, monke
     report = RobustClassifier(DecisionTreeClassifier()).fit(X.iloc[:, :3], noisy).report_
     assert report.chosen != "as is"
     assert 110 < report.validation_rows <= 120
+
+
+@pytest.mark.parametrize(
+    ("estimator", "efforts"),
+    [
+        (DecisionTreeClassifier(), ["quick", "full"]),
+        (make_pipeline(StandardScaler(), LogisticRegression()), ["least", "least"]),
+    ],
+)
+def test_the_audits_take_the_effort_that_the_estimator_can_use(estimator, efforts, monkeypatch):
+    X, y = make_blobs(600, n_features=4, random_state=0)
+    asked, judge = [], selection.judge
+
+    def spy(*arguments, effort, **options):
+        asked.append(effort)
+        return judge(*arguments, effort=effort, **options)
+
+    monkeypatch.setattr(selection, "judge", spy)
+    model = RobustClassifier(estimator).fit(X, noise.corrupt(y, noise.pair_flip(3, 0.25)).labels)
+    assert asked == efforts
+    assert model.score(X, y) > 0.97
+
+
+def test_numbers_with_decimal_commas_reach_an_estimator_as_numbers():
+    X, y = make_blobs(90, centers=2, cluster_std=0.3, random_state=0)
+    table = pd.DataFrame(X, columns=["a", "b"]).map(lambda x: f"{x:.2f}".replace(".", ","))
+    assert RobustClassifier(LogisticRegression()).fit(table, y).score(table, y) == 1
 
 
 def test_clean_data_are_trained_on_as_they_are():

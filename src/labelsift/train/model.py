@@ -1,7 +1,6 @@
 """A trained model with its own preprocessing."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
@@ -13,11 +12,11 @@ from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress, silent
 from labelsift.data import Column, Kind, read_inputs
 from labelsift.data.dataset import Style
-from labelsift.data.names import listing
 from labelsift.data.new_rows import column_styles
 from labelsift.features import Featurizer
 from labelsift.train.default import DefaultModel
 from labelsift.train.folder import FEATURES, LINEAR, REPORT, TREES, write_folder
+from labelsift.train.novelty import unfamiliar_values
 from labelsift.train.report import Report
 
 
@@ -104,7 +103,7 @@ class Model:
                     f"but the data have {width:,}."
                 )
         if on_note:
-            for note in self._unknown_categories(columns):
+            for note in unfamiliar_values(columns, self.featurizer):
                 on_note(note)
         return self.classifier.probabilities(columns, self.featurizer, progress)
 
@@ -158,19 +157,6 @@ class Model:
         schema = [(column.name, column.kind) for column in columns]
         inputs = schema, vector_widths(columns), column_styles(columns)
         return cls(list(classes), *inputs, featurizer, classifier, report)
-
-    def _unknown_categories(self, columns: Sequence[Column]) -> Iterator[str]:
-        """A few are usual. If most are new, they may be spelt another way, as 1234 for 01234."""
-        known = [p["levels"] for p in self.featurizer.plans.get("table", ()) if "levels" in p]
-        categories = [column for column in columns if column.kind == "category"]
-        for column, levels in zip(categories, known, strict=True):
-            counts = Counter(filter(None, column.values))
-            new = counts.keys() - set(levels)
-            if (rows := sum(counts[value] for value in new)) > counts.total() / 2:
-                yield (
-                    f"In {column.name!r}, categories that the model has not learnt tell it "
-                    f"nothing: {rows:,} of {counts.total():,} cells, as {listing(sorted(new), 3)}."
-                )
 
     def _styles_of(self, kind: Kind) -> dict[str, Style]:
         return {n: self.styles[n] for n, k in self.schema if k == kind and n in self.styles}

@@ -1,0 +1,55 @@
+"""Signs that new rows are written otherwise than a model's training rows were."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from labelsift.data import Column
+from labelsift.data.names import listing
+from labelsift.features import Featurizer
+from labelsift.features.tables import fit_column
+
+_OTHER_UNIT = 30
+_LEAST_VALUES = 10
+
+
+def unfamiliar_values(columns: Sequence[Column], featurizer: Featurizer) -> Iterator[str]:
+    """A sentence for each such column."""
+    plans = featurizer.plans.get("table", ())
+    categories = [column for column in columns if column.kind == "category"]
+    levels = [plan["levels"] for plan in plans if "levels" in plan]
+    yield from filter(None, map(_new_categories, categories, levels))
+
+    numbers = [column for column in columns if column.kind == "number"]
+    if numbers and featurizer.plans.get("matrix 0 is an embedding") is False:
+        # The numbers share one plan, which follows those of the dates and categories.
+        scales = plans[sum(column.kind in ("date", "category") for column in columns)]["scales"]
+        yield from filter(None, map(_other_unit, numbers, scales))
+
+
+def _new_categories(column: Column, levels: list[str]) -> str | None:
+    """A few are usual. If most are new, they may be spelt another way, as 1234 for 01234."""
+    counts = Counter(filter(None, column.values))
+    new = counts.keys() - set(levels)
+    if (rows := sum(counts[value] for value in new)) <= counts.total() / 2:
+        return None
+    return (
+        f"In {column.name!r}, categories that the model has not learnt tell it "
+        f"nothing: {rows:,} of {counts.total():,} cells, as {listing(sorted(new), 3)}."
+    )
+
+
+def _other_unit(column: Column, usual: dict[str, float]) -> str | None:
+    """As when 12% is 12 in a CSV file, and 0.12 in a workbook."""
+    if len(np.unique(column.values)) < _LEAST_VALUES:
+        return None
+    (now,) = fit_column(column)["scales"]
+    ratio = (abs(now["median"]) + now["spread"]) / (abs(usual["median"]) + usual["spread"])
+    if 1 / _OTHER_UNIT < ratio < _OTHER_UNIT:
+        return None
+    times = f"{max(ratio, 1 / ratio):,.0f} times {'larger' if ratio > 1 else 'smaller'}"
+    return (
+        f"The numbers in {column.name!r} are about {times} than in training. "
+        "Check their unit, such as 12% against 0.12."
+    )
