@@ -110,7 +110,7 @@ def quality_tables(scores: pd.DataFrame) -> str:
     real = scores.noise.str.startswith("noisy")
     scores = scores.assign(
         runs=scores.kind + np.where(real, ", real noise", ", simulated"),
-        ahead=scores.ap >= scores.aum_ap,
+        ahead=scores.ap >= scores.aum_ap - 5e-5,  # the same order, but for rounding
         recall=scores.proven * scores.precision.fillna(0) / scores.truth,
         error=(scores.rate - scores.truth).abs(),
         covered=scores.truth.between(scores.low, scores.high),

@@ -4,13 +4,15 @@ FOLDER holds the source tables, with the class in a column `gold`.
 """
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from labelsift.api.denoisers import read_source
+from labelsift.common.arrays import sigmoid
 from labelsift.common.network import Network
 from labelsift.common.parallel import own_threads
 from labelsift.common.progress import silent
@@ -18,23 +20,22 @@ from labelsift.denoiser import stages
 from labelsift.denoiser.lessons import Lesson, SourceSet
 from labelsift.denoiser.stages import Recipe, fit_scaler
 from labelsift.denoiser.trajectories import Trajectories
+from labelsift.denoiser.trajectory_blend import SHARES, average_precision, blended
 from labelsift.denoiser.trajectory_classes import CLASS_FEATURES
 from labelsift.denoiser.trajectory_features import RunFeatures, describe_run
-from labelsift.denoiser.trajectory_model import (
-    SHIPPED,
-    TrajectoryDenoiser,
-    starting_outputs,
-)
+from labelsift.denoiser.trajectory_model import SHIPPED, TrajectoryDenoiser, starting_scores
 from labelsift.denoiser.trajectory_tails import TAIL_FEATURES
 from scripts.trajectory_runs import Run, make_run
 
-RUNS, LONG_TAILED_RUNS, MEMBERS, ROWS_KEPT = 1_900, 1_300, 5, 200
-RANKING = Recipe(hidden=[64, 32], epochs=3, decay=0.25, blur=0.15)
-LEVEL = Recipe(hidden=[24], epochs=40, decay=0.3, blur=0.3)
+RUNS, LONG_TAILED_RUNS, MEMBERS, ROWS_KEPT = 1_900, 1_300, 5, 600
+RANKING = Recipe(hidden=[64, 32], epochs=1, decay=0.25, blur=0.15)
+WHOLE_RUN = Recipe(hidden=[24], epochs=40, decay=0.3, blur=0.3)
 STRONG_SKILL = 0.6
 TRUST = 0.7
 """The share of the learnt correction that is applied to the margins' own ranking. The rest adds
 next to nothing on average, and causes most of the losses against AUM."""
+REGRET = 7
+"""How many times as much a loss against AUM counts as a gain of the same size."""
 
 
 @dataclass(frozen=True)
@@ -93,36 +94,81 @@ def fit(lessons: Sequence[RunLesson], sources: list[str]) -> TrajectoryDenoiser:
     # Each member never sees some origins. The later stages learn from its errors on those.
     folds = np.unique([lesson.origin for lesson in lessons], return_inverse=True)[1] % MEMBERS
     denoiser.networks["detailed"] = fit_ranking(denoiser, lessons, folds)
-    denoiser.networks["level"] = stages.fit_level(denoiser, lessons, folds, LEVEL)
+    denoiser.networks["pooled"] = fit_blend(denoiser, lessons, folds)
+    denoiser.networks["level"] = stages.fit_level(denoiser, lessons, folds, WHOLE_RUN, seed=0)
     denoiser.networks["spread"] = stages.fit_spread(denoiser, lessons, folds, seed=0)
+    denoiser.networks["signal"] = fit_signal(denoiser, lessons, folds)
     return denoiser
 
 
 def fit_ranking(
     denoiser: TrajectoryDenoiser, lessons: Sequence[RunLesson], folds: np.ndarray
 ) -> list[Network]:
-    inputs = np.vstack([denoiser.inputs("detailed", lesson.meta) for lesson in lessons])
-    start = np.vstack([starting_outputs(lesson.meta) for lesson in lessons])
+    inputs = np.vstack([denoiser.inputs("detailed", each.meta).astype("f2") for each in lessons])
+    start = np.concatenate([starting_scores(lesson.meta) for lesson in lessons])[:, None]
     sizes = [lesson.meta.size for lesson in lessons]
-    wrong = np.concatenate([lesson.wrong[: lesson.meta.size] for lesson in lessons])
-    signals = np.repeat([(lesson.blind, lesson.strong) for lesson in lessons], sizes, axis=0)
-    targets = np.column_stack([wrong, signals])
+    wrong = np.concatenate([lesson.wrong[: lesson.meta.size] for lesson in lessons])[:, None]
     shared = [name in CLASS_FEATURES + TAIL_FEATURES for name in denoiser.scalers["detailed"].names]
     shared = np.append(shared, np.ones(len(denoiser.scalers["whole"].names)))
 
     def fit_member(member: int) -> Network:
-        misses = stages.errors_within_lessons(lessons, start, targets)
-        # With more weight on the signal, the few blind runs would be learnt by heart.
-        weights = np.float32([1, 0.04, 0.01])
+        misses = stages.errors_within_lessons(lessons, start, wrong)
         rows, rng = np.flatnonzero(np.repeat(folds, sizes) != member), np.random.default_rng(member)
-        network = stages.fit_network(
-            RANKING, inputs, rows, lambda *batch: misses(*batch) * weights, 3, shared, rng
-        )
+        network = stages.fit_network(RANKING, inputs, rows, misses, 1, shared, rng)
         for parameter in network.parameters[-2:]:
-            parameter[..., 0] *= TRUST
+            parameter *= TRUST
         return network
 
     return [fit_member(member) for member in range(MEMBERS)]
+
+
+def fit_blend(
+    denoiser: TrajectoryDenoiser, lessons: Sequence[RunLesson], folds: np.ndarray
+) -> list[Network]:
+    """Networks that predict the merit of each share of the learnt ranking."""
+    pairs = list(zip(lessons, stages.held_out_scores(denoiser, lessons, folds), strict=True))
+    inputs = np.vstack([denoiser.blend_inputs(lesson.meta, scores) for lesson, scores in pairs])
+    telling = np.array(
+        [lesson.wrong[: len(own)].any() and not lesson.blind for lesson, own in pairs]
+    )
+    merits = np.zeros((len(lessons), len(SHARES)))
+    merits[telling] = [blend_merits(*pair) for pair in compress(pairs, telling)]
+
+    def errors(batch: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        return (outputs - merits[batch]).clip(-3, 3)
+
+    return fit_members(
+        inputs, [telling & (folds != m) for m in range(MEMBERS)], errors, len(SHARES)
+    )
+
+
+def fit_signal(
+    denoiser: TrajectoryDenoiser, lessons: Sequence[RunLesson], folds: np.ndarray
+) -> list[Network]:
+    inputs = np.vstack([denoiser.scalers["whole"](lesson.meta.whole, 1) for lesson in lessons])
+    signals = np.array([(lesson.blind, lesson.strong) for lesson in lessons])
+    masks = [folds != member for member in range(MEMBERS)]
+    return fit_members(inputs, masks, lambda batch, odds: sigmoid(odds) - signals[batch], 2)
+
+
+def fit_members(
+    inputs: np.ndarray, masks: Sequence[np.ndarray], errors: Callable, outputs: int
+) -> list[Network]:
+    """A network of whole runs for each mask of lessons."""
+    shared, members = np.ones(inputs.shape[1]), []
+    for member, mask in enumerate(masks):
+        rows, rng = np.flatnonzero(mask), np.random.default_rng(member)
+        members.append(stages.fit_network(WHOLE_RUN, inputs, rows, errors, outputs, shared, rng))
+    return members
+
+
+def blend_merits(lesson: RunLesson, scores: np.ndarray) -> np.ndarray:
+    """Each share's gain in average precision over AUM, as near standard scores."""
+    blends = (blended(lesson.meta, scores, share) for share in SHARES)
+    precisions = np.array([average_precision(lesson.wrong[: len(scores)], b) for b in blends])
+    gains = precisions - precisions[0]
+    merits = 20 * np.where(gains < 0, REGRET * gains, gains)
+    return merits - merits.mean()
 
 
 def main(folder: Path) -> None:

@@ -14,6 +14,7 @@ import labelsift
 from labelsift import InputError, noise
 from labelsift.api.recorder import Recorder
 from labelsift.denoiser.trajectories import Trajectories
+from labelsift.denoiser.trajectory_blend import blended
 from labelsift.denoiser.trajectory_features import describe_run
 from labelsift.denoiser.trajectory_model import SHIPPED, TrajectoryDenoiser, p_wrong
 
@@ -83,11 +84,21 @@ def test_overlapping_classes_are_not_called_wrong(blobs, train):
     assert record.audit().wrong.mean() < 0.005
 
 
-def test_labels_that_the_inputs_do_not_predict_are_not_judged(task, train):
+def test_labels_that_the_inputs_do_not_predict_are_not_judged(blobs, train):
+    task = blobs(3_000)  # on a few hundred rows, a run with little signal looks the same
     labels = np.roll(task.labels, 1)
     result = train(Recorder(labels), task.points, labels, 10).audit()
     assert (result.signal, result.noise_rate_interval) == ("none", (0, 1))
     assert not (result.wrong | result.check).any()
+
+
+def test_a_blend_moves_from_aums_order_to_the_learnt_one_and_keeps_the_level(task, record):
+    run = record.trajectories()
+    meta, scores = describe_run(run, task.labels)[0], np.random.default_rng(0).normal(size=600)
+    assert blended(meta, scores, 1) == pytest.approx(scores)
+    like_aum = blended(meta, scores, 0)
+    assert np.sort(like_aum) == pytest.approx(np.sort(scores))
+    assert (like_aum.argsort() == (-run.margin[:, 1:].mean(axis=1)).argsort()).mean() > 0.98
 
 
 def test_the_shipped_denoiser_ignores_the_scale_of_margins_and_needs_no_rivals(task, record):
@@ -95,7 +106,7 @@ def test_the_shipped_denoiser_ignores_the_scale_of_margins_and_needs_no_rivals(t
     plain = p_wrong(run, task.labels)
     assert p_wrong(run._replace(margin=run.margin * 64), task.labels) == pytest.approx(plain)
     assert average_precision_score(task.wrong, p_wrong(Trajectories(*run[:3]), task.labels)) > 0.98
-    assert SHIPPED.stat().st_size < 200_000
+    assert SHIPPED.stat().st_size < 300_000
 
 
 def test_a_denoiser_of_format_1_opens(task, record):

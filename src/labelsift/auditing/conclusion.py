@@ -15,6 +15,7 @@ _LEAST_Z = 3.0
 _STRONG_ERROR_RATIO = 0.4
 _PRIOR_ROWS = 8
 _MOST_UNPROVEN = 0.7
+_HINT = 0.1  # log-odds between the first row and the last
 
 
 def conclude(
@@ -25,7 +26,9 @@ def conclude(
     log_odds = np.where(_may_be_a_rare_class(evidence), np.minimum(log_odds, -2.5), log_odds)
     signal = _signal(evidence, meta, sigmoid(log_odds))
     if signal == "none":
-        log_odds = np.full_like(log_odds, np.log(np.mean(sigmoid(log_odds))))
+        # A link too faint to prove may still be there, so the order is kept.
+        log_odds = np.log(np.mean(sigmoid(log_odds))) + _HINT * (ranks(log_odds) - 0.5)
+        log_odds = log_odds.astype(np.float32)
 
     # Where many classes suit a row, a right label often misses the shortlist, as wrong ones do.
     unproven = signal == "weak" and evidence.shortlists is not None
@@ -120,8 +123,7 @@ def _signal(evidence: Evidence, meta: MetaFeatures, p_wrong: np.ndarray) -> Sign
         by_group = np.bincount(groups, products) / np.bincount(groups) ** 0.5
         return beyond_chance(products) and beyond_chance(by_group)
 
-    first_round = [o for name, o in evidence.opinions.items() if not name.startswith("cleaned")]
-    if evidence.copies.distinct < 2 or not any(map(follows_labels, first_round)):
+    if evidence.copies.distinct < 2 or not any(map(follows_labels, evidence.first_opinions)):
         return "none"
     errors = np.average(meta.rows["final doubt"] > 0, weights=1 - p_wrong + 1e-9)
     return "strong" if errors < _STRONG_ERROR_RATIO * (1 - shares.max()) else "weak"

@@ -50,11 +50,13 @@ def make_lessons(source: SourceSet | None, seed: int) -> list[Lesson]:
         labels = source.noisy[int(rng.integers(len(source.noisy)))][rows[:size]]
     else:
         gold = source.gold if made_up else other_classes(source.gold, rng)
-        gold = split_classes(gold, rng) if rng.random() < 0.12 else gold
         rows = rows[gold[rows] >= 0][:size]
         if rng.random() < 0.15:  # the same inputs labelled twice, which brings conflicts
             rows = _with_repeats(rows, rng)
-        views, gold = source.views.take(rows), np.unique(gold[rows], return_inverse=True)[1]
+        views, gold = source.views.take(rows), gold[rows]
+        # After the repeats, so that equal rows may rightly differ.
+        gold = split_classes(gold, rng) if rng.random() < 0.12 else gold
+        gold = np.unique(gold, return_inverse=True)[1]
         if not gold.any():
             return []
         views = views if made_up else _other_inputs(views, rng)
@@ -74,6 +76,8 @@ def make_lessons(source: SourceSet | None, seed: int) -> list[Lesson]:
         probs = _users_probs(evidence, rng)
         given = replace(views, probs=probs) if rng.random() < 0.2 else Views(probs=probs)
         audits.append(gather(given, codes, len(classes)))
+    if rng.random() < 0.2:  # as for cleaning a training set
+        audits.append(gather(views, codes, len(classes), effort=rng.choice(["quick", "least"])))
     return [_lesson(source.name, audit, labels != gold) for audit in audits]
 
 

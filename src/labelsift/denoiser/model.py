@@ -20,7 +20,7 @@ from labelsift.signals.meta import MetaFeatures
 FORMAT_VERSION = 2
 SHIPPED = Path(__file__).with_name("shipped.safetensors")
 USUAL_SCORE, STRETCH = -1.5, 0.3
-_KINDS = ("detailed", "pooled", "level", "spread")
+_KINDS = ("detailed", "pooled", "level", "spread", "signal")
 _EVEN_TRUST_ROWS = 4_000
 
 

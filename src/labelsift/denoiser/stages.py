@@ -64,6 +64,7 @@ def fit_level(
     lessons: Sequence[Lesson],
     folds: np.ndarray,
     recipe: Recipe,
+    seed: int,
     median: float = 0,
 ) -> list[Network]:
     """The shift and the stretch that turn a lesson's ranking scores into log-odds.
@@ -89,7 +90,7 @@ def fit_level(
 
     shared, members = np.ones(inputs.shape[1]), []
     for member in range(folds.max() + 1):
-        rows, rng = np.flatnonzero(folds != member), np.random.default_rng(member)
+        rows, rng = np.flatnonzero(folds != member), np.random.default_rng([seed, member])
         rows = np.resize(rows, max(len(rows), _LEAST_LEVEL_LESSONS))
         members.append(fit_network(recipe, inputs, rows, errors, 2, shared, rng))
     return members

@@ -12,12 +12,13 @@ from labelsift.denoiser import stages
 from labelsift.denoiser.lessons import Lesson, SourceSet, make_lessons
 from labelsift.denoiser.model import Denoiser, baseline
 from labelsift.denoiser.stages import Recipe, fit_scaler
-from labelsift.signals.meta import CLASS_FEATURES
+from labelsift.signals.meta import CLASS_FEATURES, SHAPES
 
 _MEMBERS = 4
 _POOLED = (
     *("first posterior", "final posterior", "first doubt", "final doubt"),
     *("surest posterior", "surer posterior", "surer flow", "surer return", "stray share"),
+    *(f"{shape} {what}" for shape in SHAPES for what in ("posterior", "doubt")),
     *("belief", "surprise", "label's typicality", "rival's typicality"),
     *("class rarity", "class share", "conflict", "seconded", "outvoted"),
 )
@@ -52,7 +53,9 @@ def fit_denoiser(
     scalers = {
         "whole": fit_scaler([lesson.meta.whole for lesson in lessons]),
         "detailed": fit_scaler(rows),
-        "pooled": fit_scaler([{name: each[name] for name in _POOLED} for each in rows]),
+        "pooled": fit_scaler(
+            [{name: each[name] for name in _POOLED if name in each} for each in rows]
+        ),
     }
     denoiser = Denoiser(scalers, {}, sources)
     # Each member is blind to some origins, and the later stages learn from its errors on those.
@@ -62,7 +65,7 @@ def fit_denoiser(
         progress("Fitting the denoiser", done, 3)
         denoiser.networks[kind] = _fit_ranking(denoiser, kind, lessons, folds, seed)
     progress("Fitting the denoiser", 2, 3)
-    denoiser.networks["level"] = stages.fit_level(denoiser, lessons, folds, _LEVEL, _MEDIAN)
+    denoiser.networks["level"] = stages.fit_level(denoiser, lessons, folds, _LEVEL, seed, _MEDIAN)
     denoiser.networks["spread"] = stages.fit_spread(denoiser, lessons, folds, seed)
     return denoiser
 

@@ -60,7 +60,7 @@ def _time(margins: np.ndarray, scales: np.ndarray, pool: Pool, meta: MetaFeature
         whole[f"{name} errors"] = np.mean(rows[f"{name} against"]) ** 0.5
         whole[f"{name} dissent"] = np.mean(np.minimum(margin, 0) ** 2) ** 0.25
         whole[f"{name} scale"] = np.log((scales @ weights) / (scales @ pool.weights))
-        whole[f"{name} agreement"] = _correlation(margin, pool.margin)
+        whole[f"{name} agreement"] = correlation(margin, pool.margin)
     wobble = np.sqrt(np.square(margins - pool.margin[:, None]) @ pool.weights)
     rows["wobble"], whole["wobble"] = np.log(wobble + 0.05), np.log(wobble.mean() + 0.05)
     whole["epochs"] = np.log(epochs)
@@ -113,5 +113,5 @@ def _skill(rival: np.ndarray, margins: np.ndarray, labels: np.ndarray, meta: Met
         )
 
 
-def _correlation(a: np.ndarray, b: np.ndarray) -> float:
+def correlation(a: np.ndarray, b: np.ndarray) -> float:
     return float(np.mean((a - a.mean()) * (b - b.mean())) / (a.std() * b.std() + 1e-9))

@@ -12,31 +12,40 @@ from labelsift.common.errors import InputError
 from labelsift.common.parallel import blocks
 from labelsift.denoiser.model import Denoiser
 from labelsift.denoiser.trajectories import Trajectories
+from labelsift.denoiser.trajectory_blend import SHARES, blended, disagreement
 from labelsift.denoiser.trajectory_features import RunFeatures, describe_run
 from labelsift.denoiser.trajectory_pool import likeliest_rival
 from labelsift.signals.meta import MetaFeatures
 
 SHIPPED = Path(__file__).with_name("trajectory.safetensors")
-_SIGNAL_CUTS = -2.3, 0
+_SIGNAL_CUTS = -1.5, 0
 """The first is low, since runs with no signal were rare among the lessons."""
 
 
 class TrajectoryDenoiser(Denoiser):
-    """Stored as the main denoiser is, without "pooled" networks."""
+    """Stored as the main denoiser is. Here the "pooled" networks rate each blend with AUM, and
+    the "signal" ones how much the model learnt."""
 
-    def outputs(self, meta: MetaFeatures) -> np.ndarray:
-        """Three log-odds a row: its label is wrong; the run had no signal; it had a strong one."""
+    def log_odds(self, meta: MetaFeatures) -> np.ndarray:
         parts = (
             RunFeatures({name: values[block] for name, values in meta.rows.items()}, meta.whole)
             for block in blocks(meta.size, 8_192)
         )
         outputs = np.vstack([self._mean("detailed", self.inputs("detailed", p)) for p in parts])
-        outputs += starting_outputs(meta)
-        outputs[:, 0] = self.levelled(meta, outputs[:, 0])
-        return outputs
+        return self.levelled(meta, self._blended(meta, starting_scores(meta) + outputs[:, 0]))
 
-    def log_odds(self, meta: MetaFeatures) -> np.ndarray:
-        return self.outputs(meta)[:, 0]
+    def signal(self, meta: MetaFeatures) -> np.ndarray:
+        """The log-odds that the run had no signal, and that it had a strong one."""
+        return self._mean("signal", self.scalers["whole"](meta.whole, 1))[0]
+
+    def blend_inputs(self, meta: MetaFeatures, scores: np.ndarray) -> np.ndarray:
+        return np.hstack([self.set_inputs(meta, scores), disagreement(meta, scores)])
+
+    def _blended(self, meta: MetaFeatures, scores: np.ndarray) -> np.ndarray:
+        if not self.networks.get("pooled"):
+            return scores
+        merits = self._mean("pooled", self.blend_inputs(meta, scores))
+        return blended(meta, scores, SHARES[merits.argmax()])
 
 
 @dataclass(frozen=True)
@@ -70,8 +79,7 @@ def judge_run(run: Trajectories, labels: Any) -> RunJudgement:
     known = run if judged.all() else run.take(judged)
     meta, pool = describe_run(known, codes[judged])
     denoiser = shipped_trajectory_denoiser()
-    outputs = denoiser.outputs(meta)
-    log_odds, (blind, strong) = outputs[:, 0], outputs[:, 1:].mean(axis=0) > _SIGNAL_CUTS
+    log_odds, (blind, strong) = denoiser.log_odds(meta), denoiser.signal(meta) > _SIGNAL_CUTS
     p_judged = sigmoid(log_odds.astype(np.float64))
     rate = float(p_judged.mean())
 
@@ -81,9 +89,8 @@ def judge_run(run: Trajectories, labels: Any) -> RunJudgement:
     if run.rival is not None:
         alternative[judged] = pool.rival
         if (guessed := seen & (codes < 0)).any():
-            alternative[guessed] = likeliest_rival(run.rival[guessed], np.exp(-run.loss[guessed]))[
-                0
-            ]
+            sureness = np.exp(-run.loss[guessed])
+            alternative[guessed] = likeliest_rival(run.rival[guessed], sureness)[0]
     if blind:
         return RunJudgement(p_all, alternative, doubt, (0.0, 1.0), "none")
     low, high = denoiser.interval(meta, log_odds, rate)
@@ -96,9 +103,7 @@ def shipped_trajectory_denoiser() -> TrajectoryDenoiser:
     return TrajectoryDenoiser.load(SHIPPED)
 
 
-def starting_outputs(meta: MetaFeatures) -> np.ndarray:
+def starting_scores(meta: MetaFeatures) -> np.ndarray:
     """What the networks correct. It follows the margins, for a sane ranking in a strange run."""
-    start = np.zeros((meta.size, 3), np.float32)
-    start[:, 0] = -2 - meta.rows["pooled"] - meta.rows["area"] - 0.3 * meta.rows["area rank"]
-    start[:, 1] = -3
-    return start
+    pooled, area, rank = (meta.rows[n].astype(np.float32) for n in ("pooled", "area", "area rank"))
+    return -2 - pooled - area - 0.3 * rank

@@ -53,10 +53,16 @@ class Evidence:
     shortlists: np.ndarray | None = None
     """(rows, places): each row's candidate classes, where there are too many to weigh all. The
     labels, opinions and posteriors are then about places."""
+    effort: Effort = "full"
 
     def classes(self, rows: np.ndarray, places: np.ndarray) -> np.ndarray:
         """The classes that these rows have in these places."""
         return places if self.shortlists is None else self.shortlists[rows, places]
+
+    @property
+    def first_opinions(self) -> list[np.ndarray]:
+        """Those of the first round."""
+        return [each for name, each in self.opinions.items() if not name.startswith("cleaned")]
 
     @property
     def codes(self) -> np.ndarray:
@@ -137,7 +143,8 @@ def gather(
     final = infer(list(opinions.values()), labels, first, groups)
     progress(_STEP, 4, 4)
     sketch = _sketch(dense)
-    return Evidence(copies, labels, opinions, first, final, sketch, neighbours, trajectory, groups)
+    found = opinions, first, final, sketch, neighbours, trajectory
+    return Evidence(copies, labels, *found, groups, effort=effort)
 
 
 def _among_shortlists(

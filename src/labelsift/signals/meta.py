@@ -9,13 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from labelsift.common.arrays import logit, ranks, sums_by
+from labelsift.common.parallel import thread_map
 from labelsift.signals.anchors import anchored, stray_share, typicality
 from labelsift.signals.evidence import Evidence, skill
-from labelsift.signals.posterior import Posterior
+from labelsift.signals.posterior import Posterior, infer
 
 _SAMPLE = 20_000
 _ANCHORS = {"surest": 0.15, "surer": 0.5}
 _MOST_RELABELLINGS = 3
+SHAPES = {"symmetric": 0.0, "paired": 1.3}
+"""Kinds of noise that treat all classes alike, by their focus."""
 CLASS_FEATURES = (
     *("class differs", "class wrong", "class share"),
     *("rival differs", "rival share", "reverse channel", "stray share"),
@@ -39,7 +42,8 @@ class MetaFeatures(NamedTuple):
 
 def describe(evidence: Evidence) -> MetaFeatures:
     meta = MetaFeatures({}, {})
-    for part in (_posteriors, _opinions, _classes, _anchors, _surroundings, _trajectory, _copies):
+    about_noise = _posteriors, _shapes, _classes, _anchors
+    for part in (*about_noise, _opinions, _surroundings, _trajectory, _copies):
         part(evidence, meta)
     return meta
 
@@ -63,7 +67,7 @@ def _posteriors(evidence: Evidence, meta: MetaFeatures) -> None:
     ordered = np.sort(belief, axis=0)
     rival = final.rival_places(), np.arange(count)
     rows["belief"] = logit(belief[0], 1e-4)
-    rows["surprise"] = -np.log((belief * final.channel).sum(axis=0) + 1e-4)
+    rows["surprise"] = final.surprise()
     rows["confidence"] = logit(ordered[-1], 1e-4)
     rows["confidence rank"] = ranks(ordered[-1])
     rows["doubt rank"] = logit(ranks(rows["final doubt"]), 1e-3)
@@ -86,6 +90,27 @@ def _posteriors(evidence: Evidence, meta: MetaFeatures) -> None:
     whole["one-way noise"] = np.abs(flows - flows.T).sum() / (2 * flows.sum())
     whole["focused noise"] = flows.max(axis=1).sum() / flows.sum()
     whole["uneven noise"] = final.transitions.diagonal().std()
+
+
+def _shapes(evidence: Evidence, meta: MetaFeatures) -> None:
+    """A free transition matrix takes the overlap of any two classes for noise. One of a simple
+    shape cannot, so where it explains the labels as well, it tells the two apart far better."""
+    if evidence.effort != "full":
+        return
+    rows, whole = meta
+
+    def refit(name: str) -> Posterior:
+        opinions, groups = evidence.first_opinions, evidence.groups
+        return infer(opinions, evidence.labels, groups=groups, focus=SHAPES[name])
+
+    free, whole["shapes ran"] = evidence.first.surprise(), 1.0
+    for name, posterior in zip(SHAPES, thread_map(refit, SHAPES), strict=True):
+        rows[f"{name} posterior"] = logit(posterior.truth[1:].sum(axis=0), 1e-4)
+        rows[f"{name} doubt"] = doubt(posterior)
+        gains = free - posterior.surprise()
+        whole[f"{name} rate"] = posterior.rate**0.5
+        whole[f"{name} fit"] = np.arcsinh(200 * gains.mean())
+        whole[f"{name} proof"] = np.arcsinh(gains.sum() / 5)
 
 
 def _opinions(evidence: Evidence, meta: MetaFeatures) -> None:

@@ -40,6 +40,10 @@ class Posterior(NamedTuple):
         """For each labelled row, the likeliest candidate other than its label."""
         return 1 + self.truth[1:].argmax(axis=0)
 
+    def surprise(self) -> np.ndarray:
+        """Each label's log loss."""
+        return -np.log((self.belief[:, : self.truth.shape[1]] * self.channel).sum(axis=0) + 1e-4)
+
     def soft_labels(self) -> np.ndarray:
         count = self.truth.shape[1]
         labels = np.zeros((count, len(self.transitions)), np.float32)
@@ -53,15 +57,17 @@ def infer(
     earlier: Posterior | None = None,
     groups: np.ndarray | None = None,
     lean: float = _LEAN,
+    focus: float | None = None,
 ) -> Posterior:
     """`opinions` are (rows, classes) estimates of probability that did not see the row's label.
 
     Models trained on cleaned labels are all sure of themselves, and then a softer belief explains
     the labels as well as noise does. So their weights are fitted under an `earlier` noise model.
+    With a `focus`, the noise treats all classes alike; see `_evened`.
     """
     count, (rows, n_classes) = len(labels), opinions[0].shape
     fitting = min(count, _FITTING_ROWS, max(_FITTING_CELLS // n_classes, 200))
-    noise_model = partial(_noise_model, n_classes=n_classes, groups=groups, lean=lean)
+    noise_model = partial(_noise_model, n_classes=n_classes, groups=groups, lean=lean, focus=focus)
     weights, bias, transitions = _fit(
         _terms(opinions, slice(fitting)), labels[:fitting], earlier, noise_model
     )
@@ -131,6 +137,7 @@ def _noise_model(
     n_classes: int,
     groups: np.ndarray | None,
     lean: float,
+    focus: float | None,
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """T, each row's entries of T as estimated without that row or its group, and the noise rate."""
     cells = classes * n_classes + labels
@@ -145,7 +152,24 @@ def _noise_model(
     counts += (_PRIOR_ROWS + n_classes / 4) * prior
     counted = truth if groups is None else truth * np.where(classes == labels, 1, lean)
     transitions, channel = transitions_from(counts, classes, cells, counted, groups)
+    if focus is not None:
+        left_out = np.where(classes == labels, 1, channel.clip(0) / transitions.take(cells))
+        transitions = _evened(transitions, rate, focus)
+        channel = (transitions.take(cells) * left_out**focus).astype(np.float32)
     return transitions, channel.clip(1e-12), rate
+
+
+def _evened(transitions: np.ndarray, rate: float, focus: float) -> np.ndarray:
+    """Every class loses that share of its labels, and every label gains about as much.
+
+    A `focus` of 0 spreads the mistakes evenly. One above 1 draws them, step by step, to one label.
+    """
+    same = np.eye(len(transitions))
+    leaks = transitions**focus * (1 - same)
+    for _ in range(3):
+        leaks /= leaks.sum(axis=1, keepdims=True)
+        leaks /= leaks.sum(axis=0)
+    return rate * leaks / leaks.sum(axis=1, keepdims=True) + (1 - rate) * same
 
 
 def transitions_from(
