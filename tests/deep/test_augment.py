@@ -55,7 +55,8 @@ def differences(operation, reference, amounts):
 def test_colour_operations_match_pillow(operation, reference, amounts, tolerance):
     found = differences(operation, reference, amounts)
     assert found.max() <= tolerance
-    assert found.mean() < 0.05
+    # Some releases of Pillow round a blend, and others cut it off as we do.
+    assert found.mean() < (0.5 if amounts is FACTORS else 0.05)
 
 
 @pytest.mark.parametrize(

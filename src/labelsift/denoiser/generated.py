@@ -18,6 +18,29 @@ def generate(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
     return kinds[rng.choice(4, p=[0.27, 0.2, 0.3, 0.23])](rows, rng)
 
 
+def generate_overlapping(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
+    """A table that leaves some or all of its classes in doubt, as surveys and records do."""
+    width, n_classes = rng.integers(5, 25), rng.choice([2, 2, 3, 4, 5, 6, 7, 8, 10])
+    points = rng.normal(size=(rows, width))
+
+    def tendencies(count: int) -> np.ndarray:
+        mixing = rng.normal(size=(width, 24)) * (rng.random((width, 24)) < 3 / width)
+        traits = np.tanh(points @ mixing * rng.uniform(0.3, 1.5) + rng.normal(0, 0.7, 24))
+        scores = traits @ rng.normal(size=(24, count))
+        return (scores - scores.mean(axis=0)) / (scores.std(axis=0) + 1e-9)
+
+    if n_classes > 2 and rng.random() < 0.25:  # grades
+        quality = tendencies(1)[:, 0] + rng.normal(0, rng.uniform(0.3, 1.2), rows)
+        cuts = np.linspace(-1, 1, n_classes - 1) * rng.uniform(0.7, 3) + rng.normal(0, 0.3)
+        return _as_table(points, rng), np.digitize(quality / quality.std(), cuts)
+    # Families of classes are told apart well, and the classes within one less so.
+    families = rng.integers(rng.integers(1, n_classes), size=n_classes)
+    scores = tendencies(n_classes)[:, families] * log_uniform(rng, 3, 20)
+    scores += tendencies(n_classes) * log_uniform(rng, 0.6, 3.5)
+    scores += rng.normal(0, rng.uniform(0.2, 1.6), n_classes)
+    return _as_table(points, rng), draw(softmax(scores), rng)
+
+
 def log_uniform(rng: Rng, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 

@@ -8,10 +8,11 @@ import numpy as np
 from labelsift.common.arrays import softmax
 from labelsift.common.views import Views
 from labelsift.denoiser.corruption import random_noise
-from labelsift.denoiser.generated import Rng, generate, log_uniform
+from labelsift.denoiser.generated import Rng, generate, generate_overlapping, log_uniform
 from labelsift.signals import Evidence, gather
 from labelsift.signals.meta import MetaFeatures, describe
 
+LARGE_TABLE = 1_000
 _ROWS_KEPT = 400
 _MOST_ROWS = 5_000
 _HOPELESS = 0.6
@@ -36,14 +37,18 @@ class Lesson:
     wrong: np.ndarray
 
 
-def make_lessons(source: SourceSet | None, seed: int) -> list[Lesson]:
-    """Audit one noisy draw from `source` or, if it is None, from a generated set."""
+def make_lessons(source: SourceSet | None, seed: int, overlap: bool = False) -> list[Lesson]:
+    """Audit one noisy draw from `source` or, if it is None, from a generated set.
+
+    With `overlap` it is a larger table whose classes overlap, where the audit errs most.
+    """
     rng = np.random.default_rng(seed)
     size = round(
         log_uniform(rng, 600, _MOST_ROWS) if rng.random() < 0.8 else log_uniform(rng, 40, 600)
     )
-    made_up = source is None
-    source = source or SourceSet(f"generated {seed}", *generate(size, rng))
+    size = round(log_uniform(rng, LARGE_TABLE, 2 * _MOST_ROWS)) if overlap else size
+    made_up, make = source is None, generate_overlapping if overlap else generate
+    source = source or SourceSet(f"generated {seed}", *make(size, rng))
     rows = rng.permutation(len(source.gold))
     if source.noisy:
         views, gold = source.views.take(rows[:size]), source.gold[rows[:size]]
@@ -59,7 +64,7 @@ def make_lessons(source: SourceSet | None, seed: int) -> list[Lesson]:
         gold = np.unique(gold, return_inverse=True)[1]
         if not gold.any():
             return []
-        views = views if made_up else _other_inputs(views, rng)
+        views = views if made_up else _other_inputs(views, overlap, rng)
         labels = random_noise(views, gold, rng)
         if np.mean(labels != gold) > _HOPELESS:
             return []
@@ -106,15 +111,16 @@ def split_classes(gold: np.ndarray, rng: Rng) -> np.ndarray:
     return gold + count * ((gold >= 0) & (rng.random(len(gold)) < shares[gold]))
 
 
-def _other_inputs(views: Views, rng: Rng) -> Views:
+def _other_inputs(views: Views, overlap: bool, rng: Rng) -> Views:
     """Sometimes make a source harder by blanking columns, or pass it off as an embedding."""
     assert views.dense is not None
     if views.table is None or views.origin is None:
         return replace(views, sparse=None) if rng.random() < 0.25 else views
-    if views.table.shape[1] >= 30 and rng.random() < 0.2:
+    width = views.table.shape[1]
+    if not overlap and width >= 30 and rng.random() < 0.2:
         return Views(dense=views.dense)
-    if views.table.shape[1] >= 6 and rng.random() < 0.25:
-        kept = rng.permutation(views.table.shape[1]) < rng.uniform(0.4, 0.9) * views.table.shape[1]
+    if width >= 6 and rng.random() < (0.7 if overlap else 0.25):
+        kept = rng.permutation(width) < rng.uniform(0.4, 0.9) * width
         return replace(views, table=views.table * kept, dense=views.dense * kept[views.origin])
     return views
 

@@ -52,9 +52,10 @@ def held_out_scores(
     denoiser: Denoiser, lessons: Sequence[Lesson], folds: np.ndarray
 ) -> list[np.ndarray]:
     """Each lesson's log-odds, from the members of the stages so far that never saw its fold."""
+    count, stages = folds.max() + 1, denoiser.networks.items()
     members = [
-        replace(denoiser, networks={kind: [each[fold]] for kind, each in denoiser.networks.items()})
-        for fold in range(folds.max() + 1)
+        replace(denoiser, networks={kind: each[fold::count] for kind, each in stages})
+        for fold in range(count)
     ]
     return [members[f].log_odds(lesson.meta) for lesson, f in zip(lessons, folds, strict=True)]
 
@@ -66,11 +67,13 @@ def fit_level(
     recipe: Recipe,
     seed: int,
     median: float = 0,
+    repeats: int = 1,
 ) -> list[Network]:
     """The shift and the stretch that turn a lesson's ranking scores into log-odds.
 
     Log loss aims at the mean rate of the sets that look alike, which may be a rate that none of
-    them has. `median` is the share of the shift's loss that aims at their median.
+    them has. `median` is the share of the shift's loss that aims at their median. Each fold
+    gets that many `repeats`, since a network's level for an unusual set owes much to its seed.
     """
     pairs = list(zip(lessons, held_out_scores(denoiser, lessons, folds), strict=True))
     inputs = np.vstack([denoiser.set_inputs(lesson.meta, own) for lesson, own in pairs])
@@ -89,8 +92,9 @@ def fit_level(
         return np.column_stack([shift, STRETCH * (misses * (odds - USUAL_SCORE)).mean(axis=1)])
 
     shared, members = np.ones(inputs.shape[1]), []
-    for member in range(folds.max() + 1):
-        rows, rng = np.flatnonzero(folds != member), np.random.default_rng([seed, member])
+    for repeat, fold in np.ndindex(repeats, folds.max() + 1):
+        rows = np.flatnonzero(folds != fold)
+        rng = np.random.default_rng([seed * repeats + repeat, fold])
         rows = np.resize(rows, max(len(rows), _LEAST_LEVEL_LESSONS))
         members.append(fit_network(recipe, inputs, rows, errors, 2, shared, rng))
     return members

@@ -9,7 +9,7 @@ from labelsift.common.network import Network
 from labelsift.common.parallel import own_threads, thread_map
 from labelsift.common.progress import Progress, silent
 from labelsift.denoiser import stages
-from labelsift.denoiser.lessons import Lesson, SourceSet, make_lessons
+from labelsift.denoiser.lessons import LARGE_TABLE, Lesson, SourceSet, make_lessons
 from labelsift.denoiser.model import Denoiser, baseline
 from labelsift.denoiser.stages import Recipe, fit_scaler
 from labelsift.signals.meta import CLASS_FEATURES, SHAPES
@@ -23,23 +23,36 @@ _POOLED = (
     *("class rarity", "class share", "conflict", "seconded", "outvoted"),
 )
 _RANKINGS = {"detailed": Recipe([96, 48], 3, 0.3, 0.12), "pooled": Recipe([48, 24], 3, 0.15, 0.12)}
-_LEVEL, _MEDIAN = Recipe([128, 64], 40, 0.5, 0.1), 0.9
+_LEVEL = Recipe([128, 64], 40, 0.5, 0.1)
 
 
 def train_denoiser(
     sources: Sequence[SourceSet], draws: int, generated: int, seed: int, progress: Progress = silent
 ) -> Denoiser:
-    """Learn from `draws` noisy draws of each source, and from `generated` made-up sets."""
-    plan = [*sources] * draws + [None] * generated
+    """Learn from `draws` noisy draws of each source, and from `generated` made-up sets,
+    and from half as many again that are tables with overlapping classes."""
+    plan = plan_draws(sources, draws, generated)
     lessons: list[Lesson] = []
     with own_threads():
         jobs = enumerate(plan, seed * len(plan))
-        for done, made in enumerate(thread_map(lambda job: make_lessons(job[1], job[0]), jobs), 1):
+        batches = thread_map(lambda job: make_lessons(job[1][0], job[0], job[1][1]), jobs)
+        for done, made in enumerate(batches, 1):
             lessons += made
             progress("Auditing noisy sources", done, len(plan))
         names = list(dict.fromkeys(source.name for source in sources))
         names += [f"{generated} generated sets"] * (generated > 0)
         return fit_denoiser(lessons, names, seed, progress)
+
+
+def plan_draws(
+    sources: Sequence[SourceSet], draws: int, generated: int
+) -> list[tuple[SourceSet | None, bool]]:
+    """The source of each draw, and whether its classes are made to overlap."""
+    large = [s for s in sources if s.views.table is not None and len(s.gold) >= LARGE_TABLE]
+    simulated = [source for source in large if not source.noisy]
+    usual = [*sources] * draws + [None] * generated
+    overlapping = [*simulated] * (draws // 2) + [None] * (generated // 2)
+    return [(source, False) for source in usual] + [(source, True) for source in overlapping]
 
 
 def fit_denoiser(
@@ -65,7 +78,9 @@ def fit_denoiser(
         progress("Fitting the denoiser", done, 3)
         denoiser.networks[kind] = _fit_ranking(denoiser, kind, lessons, folds, seed)
     progress("Fitting the denoiser", 2, 3)
-    denoiser.networks["level"] = stages.fit_level(denoiser, lessons, folds, _LEVEL, seed, _MEDIAN)
+    denoiser.networks["level"] = stages.fit_level(
+        denoiser, lessons, folds, _LEVEL, seed, median=0.7, repeats=2
+    )
     denoiser.networks["spread"] = stages.fit_spread(denoiser, lessons, folds, seed)
     return denoiser
 
