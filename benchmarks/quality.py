@@ -39,6 +39,11 @@ def score_task(task: Task, with_peers: bool = True) -> list[dict]:
             "AUM": peers.aum(labels, data.dense),
             "MeDe-C": paper_mede()(labels, data.dense),
         }
+        lent = detections["cleanlab"], detections["Datalab"]
+        if (ours := data.other_embeddings) is not None:
+            probs = peers.tutorial_probs(ours, labels, is_table=False)
+            lent = peers.cleanlab_filter(labels, probs), peers.datalab(labels, ours)
+        detections |= zip(quality_report.WITH_OUR_ENCODER, lent, strict=True)
         scores |= {name: score_detection(found, task.wrong) for name, found in detections.items()}
     about = {"set": data.name, "rows": len(labels), "noise": task.noise, "real": task.real}
     about["held_out"] = data.name in HELD_OUT

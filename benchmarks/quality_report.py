@@ -5,6 +5,7 @@ import pandas as pd
 from benchmarks.publishing import DOCS, RESULTS, markdown, replace_section
 
 CLEANLAB = ["cleanlab", "Datalab"]
+WITH_OUR_ENCODER = [f"{name}, with our text encoder" for name in CLEANLAB]
 
 
 def publish(scores: pd.DataFrame, cifar: pd.DataFrame) -> None:
@@ -38,6 +39,7 @@ def _targets(scores: pd.DataFrame) -> pd.DataFrame:
     table = {
         "Measure": [
             "1 − AP, over cleanlab's",
+            "The same, if cleanlab gets our text encoder",
             "1 − F1, over cleanlab's",
             'F1 less that of "the prediction differs"',
             "Precision of `wrong`",
@@ -46,7 +48,7 @@ def _targets(scores: pd.DataFrame) -> pd.DataFrame:
             "The interval covers the truth (its mean width)",
             "Calibration error of `p_wrong`",
         ],
-        "Target": ["≤ 0.5", "≤ 0.75", "> 0", "≥ 0.90", "≤ 1%", "≤ 0.5", "≥ 85%", "≤ 0.03"],
+        "Target": ["≤ 0.5", "", "≤ 0.75", "> 0", "≥ 0.90", "≤ 1%", "≤ 0.5", "≥ 85%", "≤ 0.03"],
     }
     for suffix, part in (("", scores), (", held out", scores[scores["held_out"]])):
         for real, group in part.groupby("real"):
@@ -58,6 +60,7 @@ def _targets(scores: pd.DataFrame) -> pd.DataFrame:
                 on_clean = f"{clean.loc['labelsift', 'proven']:.1%} ({flags:.1%})"
             table[("Real" if real else "Simulated") + suffix] = [
                 f"{(1 - ours['ap']) / (1 - theirs['ap'].max()):.2f}",
+                f"{(1 - ours['ap']) / (1 - means.loc[WITH_OUR_ENCODER, 'ap'].max()):.2f}",
                 f"{(1 - ours['f1']) / (1 - theirs['f1'].max()):.2f}",
                 f"{ours['f1'] - means.loc['prediction differs', 'f1']:+.3f}",
                 f"{ours['precision']:.2f}",

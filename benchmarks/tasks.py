@@ -75,13 +75,12 @@ class DataSet:
 
     @cached_property
     def matrix(self) -> np.ndarray:
-        """What the peers get: the encoder's own embeddings, or numbers and category codes."""
+        """What the peers get: MiniLM's or our images' embeddings, or numbers and category codes."""
         from labelsift.features.images import choose_frame, embed_images
-        from labelsift.features.texts import choose_text_model, embed_texts
+        from labelsift.features.texts import QUICK_MODEL, embed_texts
 
         if self.kind == "text":
-            texts = self.frame["text"].tolist()
-            return embed_texts(texts, choose_text_model(texts))
+            return embed_texts(self.frame["text"].tolist(), QUICK_MODEL)
         if self.kind == "image":
             cells = [cell["bytes"] for cell in self.frame["image"]]
             return embed_images(cells, choose_frame(cells))
@@ -89,6 +88,15 @@ class DataSet:
         for column in table.select_dtypes(exclude="number"):
             table[column] = pd.factorize(table[column], sort=True)[0]
         return table.to_numpy(float)
+
+    @cached_property
+    def other_embeddings(self) -> np.ndarray | None:
+        """Ours, where labelsift takes another text encoder than the peers."""
+        from labelsift.features.texts import QUICK_MODEL, choose_text_model, embed_texts
+
+        texts = self.frame["text"].tolist() if self.kind == "text" else []
+        model = choose_text_model(texts) if texts else QUICK_MODEL
+        return None if model == QUICK_MODEL else embed_texts(texts, model)
 
     @cached_property
     def dense(self) -> np.ndarray:

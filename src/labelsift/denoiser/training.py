@@ -15,6 +15,7 @@ from labelsift.denoiser.stages import Recipe, fit_scaler
 from labelsift.signals.meta import CLASS_FEATURES, SHAPES
 
 _MEMBERS = 4
+_MOST_TELLING_ROWS = 3_000
 _POOLED = (
     *("first posterior", "final posterior", "first doubt", "final doubt"),
     *("surest posterior", "surer posterior", "surer flow", "surer return", "stray share"),
@@ -70,6 +71,9 @@ def fit_denoiser(
             [{name: each[name] for name in _POOLED if name in each} for each in rows]
         ),
     }
+    # Past this size most lessons are of one kind, which the size would give away.
+    whole = scalers["whole"]
+    whole.statistics[-1, whole.names.index("rows")] = np.log(_MOST_TELLING_ROWS)
     denoiser = Denoiser(scalers, {}, sources)
     # Each member is blind to some origins, and the later stages learn from its errors on those.
     origins = np.unique([lesson.origin for lesson in lessons], return_inverse=True)[1]

@@ -107,10 +107,8 @@ def _shapes(evidence: Evidence, meta: MetaFeatures) -> None:
     for name, posterior in zip(SHAPES, thread_map(refit, SHAPES), strict=True):
         rows[f"{name} posterior"] = logit(posterior.truth[1:].sum(axis=0), 1e-4)
         rows[f"{name} doubt"] = doubt(posterior)
-        gains = free - posterior.surprise()
         whole[f"{name} rate"] = posterior.rate**0.5
-        whole[f"{name} fit"] = np.arcsinh(200 * gains.mean())
-        whole[f"{name} proof"] = np.arcsinh(gains.sum() / 5)
+        whole[f"{name} fit"] = np.arcsinh(200 * np.mean(free - posterior.surprise()))
 
 
 def _opinions(evidence: Evidence, meta: MetaFeatures) -> None:
