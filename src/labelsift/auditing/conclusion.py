@@ -79,7 +79,7 @@ def _flagrancy(meta: MetaFeatures) -> np.ndarray:
     """
     nearly_clean = np.interp(meta.whole["final disagreement"] ** 2, [0.05, 0.08], [1, 0])
     firm = (meta.rows["highest margin"] < -0.45) & (meta.rows["final doubt"] > 3)
-    firmness = np.interp(meta.rows["highest margin"], [-1, -0.8], [2.6, 1.6]).astype(np.float32)
+    firmness = np.interp(meta.rows["highest margin"], [-1, -0.8], [3.0, 2.0]).astype(np.float32)
     return np.float32(nearly_clean) * firmness * firm * meta.whole.get("kernel ran", 0)
 
 

@@ -83,7 +83,10 @@ class Cleaner:
         sizes = np.bincount(codes, minlength=rivals.max() + 1)
         # A rare class's row is weighed half way to what it would be if its class were not rare.
         ratio = np.where(self.rare_classes[codes], sizes[rivals] / sizes[codes], 1).clip(1)
-        p_wrong = sigmoid(logit(self.judgement.p_wrong, 1e-9) - np.log(ratio) / 2)
+        # A label that the models dispute teaches little even if it is right, and may be noise
+        # that the audit took for overlap.
+        odds = 0.75 * logit(self.judgement.p_wrong, 1e-9) + 0.25 * self.judgement.doubt
+        p_wrong = sigmoid(odds - np.log(ratio) / 2)
         p_wrong[self._fixed] = 0
         # A flexible model fits a row of half the weight all the same, so weights fall steeply.
         weights = np.square([1 - p_wrong, p_wrong])
