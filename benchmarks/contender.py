@@ -45,8 +45,7 @@ def cleanlab(kind: str, path: str) -> np.ndarray:
     ).score
 
 
-def dinov2_in_float32(images: list[bytes], side: int = 140) -> np.ndarray:
-    """At the size that labelsift uses for these images, which is quicker than the usual 224."""
+def dinov2_in_float32(images: list[bytes], side: int = 224) -> np.ndarray:
     import io
 
     import torch

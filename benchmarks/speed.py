@@ -20,9 +20,10 @@ TABLES = ("credit_g", "segment", "spambase", "pendigits", "letter", "adult", "fa
 CASES = [
     *(("table", name, None) for name in TABLES),
     ("text", "wrench_youtube", None),
+    ("text", "sst2", None),  # near the most that the slower text encoder is given
     ("text", "noisyag_med", None),
     ("image", "cifar10n", 300),
-    ("image", "cifar10n", 5_000),
+    ("image", "cifar10n", 3_000),
     *(
         (kind, "cifar10n", rows)
         for kind in ("embeddings", "probabilities")

@@ -199,3 +199,14 @@ def test_less_is_proved_where_the_rate_could_be_almost_anything(digits, monkeypa
     assert unsure.wrong.sum() < usual.wrong.sum()
     assert unsure.p_wrong.max() < 0.99 < usual.p_wrong.max()
     assert (np.argsort(unsure.p_wrong)[-50:] == np.argsort(usual.p_wrong)[-50:]).all()
+
+
+def test_a_link_too_faint_to_prove_still_orders_the_rows(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 3))
+    labels = (X[:, 0] > 0) ^ (wrong := np.arange(400) < 100)
+    monkeypatch.setattr("labelsift.auditing.conclusion._signal", lambda *_: "none")
+    result = labelsift.audit(X, labels)
+    assert np.ptp(result.p_wrong) < 0.03
+    assert not (result.wrong | result.check).any()
+    assert wrong[result.p_wrong.argsort()[-100:]].mean() > 0.7

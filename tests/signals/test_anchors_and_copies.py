@@ -31,6 +31,20 @@ def test_the_surest_rows_show_the_noise_and_not_the_overlap(rate):
     assert found == pytest.approx(truth, abs=0.1)
 
 
+@pytest.mark.parametrize(
+    ("shape", "other", "matrix"),
+    [
+        ("symmetric", "paired", noise.symmetric(3, 0.2)),
+        ("paired", "symmetric", noise.pair_flip(3, 0.2)),
+    ],
+)
+def test_the_shape_that_the_noise_has_fits_best_and_finds_the_noise(shape, other, matrix):
+    X, y = overlapping(4_000)
+    whole = describe(evidence_of(X, noise.corrupt(y, matrix).labels)).whole
+    assert whole[f"{shape} fit"] > whole[f"{other} fit"]
+    assert 0.1 < whole[f"{shape} rate"] ** 2 < 0.25 < whole["final disagreement"] ** 2
+
+
 def test_the_stray_share_is_that_of_labels_given_at_random():
     X, y = make_blobs(1_500, centers=[[0, 0], [6, 0], [3, 6]], random_state=0)
     labels = np.where(np.random.default_rng(0).random(len(y)) < 0.3, 2, y)

@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from labelsift import RobustClassifier, noise
+from labelsift.common.arrays import logit
 from labelsift.train import selection
 from labelsift.train.cleaning import KEPT_PER_CLASS, Cleaner
 from labelsift.train.holdout import hold_out
@@ -149,6 +150,7 @@ def test_no_cleaning_empties_a_class_or_touches_a_reviewed_row(name):
     codes, reviewed = np.arange(60) % 3, np.arange(60) == 59
     all_wrong = SimpleNamespace(
         p_wrong=np.full(60, 0.99),
+        doubt=np.full(60, 5),
         verdict=np.full(60, "wrong"),
         alternative=(codes + 1) % 3,
         signal="strong",
@@ -164,10 +166,15 @@ def test_reweighting_moves_weight_to_the_rival_and_less_so_from_a_rare_class():
     p_wrong[[0, 1, 99]] = 0.75, 0.99, 0.75
     verdict = np.where(p_wrong > 0, "check", "ok")
     audit = SimpleNamespace(p_wrong=p_wrong, verdict=verdict, alternative=1 - codes, signal="weak")
+    audit.doubt = logit(p_wrong, 1e-9)
     lesson = Cleaner(codes, audit, np.zeros(100, bool)).lesson("reweight")
     rows = [0, 1, 2, 99]
     assert lesson.weight_on(codes)[rows] == pytest.approx([0.25**2, 0, 1, 0.5**2])
     assert lesson.weight_on(1 - codes)[rows] == pytest.approx([0.75**2, 0.99**2, 0, 0.5**2])
+
+    audit.doubt[0] += 4 * np.log(3)  # which triples the odds
+    disputed = Cleaner(codes, audit, np.zeros(100, bool)).lesson("reweight")
+    assert disputed.weight_on(1 - codes)[0] == pytest.approx(0.9**2)
 
 
 def hits(wins, losses):

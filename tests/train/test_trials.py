@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from labelsift.common.arrays import logit
 from labelsift.common.progress import silent
 from labelsift.train.cleaning import Cleaner
 from labelsift.train.trials import Trials
@@ -31,6 +32,7 @@ def tried(scores, suspects=200, try_all=False):
     p_wrong = np.where(suspects > TRAINING, np.where(TRAINING % 4 < 2, 0.95, 0.4), 0.0)
     audit = SimpleNamespace(
         p_wrong=p_wrong,
+        doubt=logit(p_wrong, 1e-9),
         verdict=np.where(p_wrong > 0, "check", "ok"),
         alternative=1 - CODES[TRAINING],
         signal="strong",
