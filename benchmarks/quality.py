@@ -16,7 +16,7 @@ from labelsift.common.parallel import cores
 from labelsift.denoiser import shipped
 
 QUICK_SETS = ("adult", "cifar10n", "credit_g", "noisyag_med", "segment", "trec6", "wrench_trec")
-WHOLE_CIFAR = ("noisy_aggregate", "noisy_random1", "noisy_worst")
+CIFAR_LABELS = ("noisy_aggregate", "noisy_random1", "noisy_worst")
 
 
 @cache
@@ -25,9 +25,9 @@ def paper_mede() -> peers.PaperMeDe:
     return peers.PaperMeDe(source.dense, source.codes())
 
 
-def score_task(task: Task, with_peers: bool = True) -> list[dict]:
+def score_task(task: Task, with_peers: bool = True, image_model: str | None = None) -> list[dict]:
     data, labels = task.data, task.labels
-    audit = labelsift.audit(data.inputs, data.classes[labels])
+    audit = labelsift.audit(data.inputs, data.classes[labels], image_model=image_model)
     scores = {"labelsift": score_audit(audit.assessment, task.wrong)}
     scores["labelsift"]["cautioned"] = "cannot prove much" in " ".join(audit.assessment.notes)
     if with_peers:
@@ -61,9 +61,15 @@ def score_set(name: str, rows: int) -> list[dict]:
     return records
 
 
-def score_whole_cifar() -> pd.DataFrame:
-    tasks = [task for task in DataSet.load("cifar10n").tasks() if task.noise in WHOLE_CIFAR]
-    return pd.DataFrame([row for task in tasks for row in score_task(task, with_peers=False)])
+def score_cifar() -> pd.DataFrame:
+    """All rows with the default encoder, and a tenth of them with the next larger one."""
+    return pd.DataFrame(
+        row | {"encoder": size}
+        for size, rows in (("small", None), ("base", 5_000))
+        for task in DataSet.load("cifar10n", rows).tasks()
+        if task.noise in CIFAR_LABELS
+        for row in score_task(task, with_peers=False, image_model=f"facebook/dinov2-{size}")
+    )
 
 
 def main() -> None:
@@ -79,7 +85,7 @@ def main() -> None:
     if options.quick or options.part != "all":
         print(quality_report.tables(scores))
     else:
-        quality_report.publish(scores, score_whole_cifar())
+        quality_report.publish(scores, score_cifar())
 
 
 if __name__ == "__main__":

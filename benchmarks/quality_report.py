@@ -11,9 +11,10 @@ WITH_OUR_ENCODER = [f"{name}, with our text encoder" for name in CLEANLAB]
 def publish(scores: pd.DataFrame, cifar: pd.DataFrame) -> None:
     scores.round(4).to_csv(RESULTS / "quality.csv", index=False)
     cifar.round(4).to_csv(RESULTS / "quality_cifar10n.csv", index=False)
-    whole = cifar[["noise", "truth", "rate", "ap", "f1", "precision"]].round(3)
-    whole.columns = ["Labels", "True rate", "Estimate", "AP", "F1", "Precision of `wrong`"]
-    text = f"{tables(scores)}\n\n### All 50,000 rows of CIFAR-10N\n\n{markdown(whole)}"
+    whole = cifar[["encoder", "rows", "noise", "truth", "rate", "ap", "f1", "precision"]].round(3)
+    about = ["DINOv2", "Rows", "Labels", "True rate"]
+    whole.columns = [*about, "Estimate", "AP", "F1", "Precision of `wrong`"]
+    text = f"{tables(scores)}\n\n### CIFAR-10N\n\n{markdown(whole)}"
     replace_section("benchmarks.md", "quality", text)
     plot(scores)
 
