@@ -203,10 +203,11 @@ def test_only_a_win_beyond_chance_displaces_the_safer_choice(
     assert selection.choose(right, np.zeros(1_000, bool), audit) == chosen
 
 
-def test_an_unproven_gain_at_the_cost_of_a_rare_class_is_not_taken():
-    audit = SimpleNamespace(noise_is_proven=False, judgement=SimpleNamespace(noise_rate=0.1))
+@pytest.mark.parametrize(("rate", "chosen"), [(0.1, "as is"), (0.3, "reweight")])
+def test_an_unproven_gain_at_a_rare_classs_cost_is_taken_only_in_heavy_noise(rate, chosen):
+    audit = SimpleNamespace(noise_is_proven=False, judgement=SimpleNamespace(noise_rate=rate))
     right = {"as is": hits(0, 0), "reweight": hits(25, 20)}
-    assert selection.choose(right, np.arange(1_000) < 50, audit) == "as is"
+    assert selection.choose(right, np.arange(1_000) < 50, audit) == chosen
 
 
 @pytest.mark.parametrize(("wins", "chosen"), [(18, "as is"), (25, "drop")])

@@ -21,7 +21,7 @@ from labelsift.train.report import Candidate, Outcome, Report, answer
 from labelsift.train.trials import STEP, STEPS, Learner, Trials, teach
 
 _LEAST_VALIDATION_ROWS = 20
-_LIKELY_NOISE = 0.05
+_LIKELY_NOISE, _HEAVY_NOISE = 0.05, 0.2
 _HELD_SHARES = (0.5, 0.2)  # the second, where half of the rows are too few for the audit
 
 
@@ -119,9 +119,14 @@ def _is_safer(
         return False
     if cleaner.noise_is_proven:
         return True
-    if cleaner.judgement.noise_rate < _LIKELY_NOISE:
+    if (rate := cleaner.judgement.noise_rate) < _LIKELY_NOISE:
         return False
-    if rare.any() and intervals.difference(mild[rare], plain[rare]).high < 0:
+    # Under heavy noise many rare labels are wrong, and they reward whoever guesses them most.
+    if (
+        rate < _HEAVY_NOISE
+        and rare.any()
+        and intervals.difference(mild[rare], plain[rare]).high < 0
+    ):
         return False
     # A wrong suspicion costs a reweighted row only part of its weight.
     return name == REWEIGHT or gain.value > 0
