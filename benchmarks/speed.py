@@ -23,14 +23,21 @@ CASES = [
     ("text", "sst2", None),  # near the most that the slower text encoder is given
     ("text", "noisyag_med", None),
     ("image", "cifar10n", 300),
-    ("image", "cifar10n", 3_000),
+    ("image", "cifar10n", 2_000),
     *(
         (kind, "cifar10n", rows)
         for kind in ("embeddings", "probabilities")
         for rows in (5_000, None)
     ),
 ]
-REPEAT_UNDER = 6.0  # seconds
+WARM_UPS = [
+    ("table", "credit_g", 200),
+    ("text", "wrench_youtube", 100),
+    ("image", "cifar10n", 100),
+    ("embeddings", "cifar10n", 200),
+]
+"""Untimed, so that no contender pays for compiling its modules or downloading its model."""
+REPEAT_UNDER = 4.0  # seconds
 
 
 def write_input(kind: str, data: DataSet, labels: np.ndarray, folder: Path) -> Path:
@@ -51,6 +58,7 @@ def timed(words: list, cache: str | None = None) -> float:
     """Seconds for one process, with an empty embedding cache unless one is named."""
     with tempfile.TemporaryDirectory() as empty:
         environment = os.environ | {"LABELSIFT_CACHE": cache or empty}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)
         start = time.perf_counter()
         subprocess.run(
             [sys.executable, "-m", *words], env=environment, check=True, capture_output=True
@@ -63,9 +71,21 @@ def typical(words: list) -> float:
     return float(np.median([first, timed(words), timed(words)])) if first < REPEAT_UNDER else first
 
 
-def measure(kind: str, name: str, rows: int | None, folder: Path) -> dict:
+def noisy_labels(data: DataSet) -> np.ndarray:
+    return data.codes(data.real_columns[0]) if data.real_columns else data.simulate("symmetric")
+
+
+def warm_up(kind: str, name: str, rows: int, folder: Path) -> None:
     data = DataSet.load(name, rows)
-    labels = data.codes(data.real_columns[0]) if data.real_columns else data.simulate("symmetric")
+    path = write_input(kind, data, noisy_labels(data), folder)
+    for who in ("cleanlab", "python"):
+        timed(["benchmarks.contender", who, kind, path, folder / "scores.npy"])
+    if kind != "embeddings":
+        timed(["labelsift", "audit", path, "--label", "label", "--out", folder / "out"])
+
+
+def measure(kind: str, name: str, rows: int | None, folder: Path) -> dict:
+    labels = noisy_labels(data := DataSet.load(name, rows))
     path, scores = write_input(kind, data, labels, folder), folder / "scores.npy"
     record = {"work": kind, "set": name, "rows": len(labels)}
     for who in ("cleanlab", "python"):
@@ -105,6 +125,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="kinds of work or sets; the docs then stay as is")
     only = set(parser.parse_args().only)
+    for case in WARM_UPS:
+        with tempfile.TemporaryDirectory() as folder:
+            warm_up(*case, Path(folder))
     records = []
     for case in (case for case in CASES if not only or only & set(case)):
         with tempfile.TemporaryDirectory() as folder:
