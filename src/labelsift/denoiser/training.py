@@ -34,10 +34,13 @@ def train_denoiser(
     and from half as many again that are tables with overlapping classes."""
     plan = plan_draws(sources, draws, generated)
     lessons: list[Lesson] = []
+
+    def draw(number: int) -> list[Lesson]:
+        source, overlap = plan[number]
+        return make_lessons(source, seed * len(plan) + number, overlap)
+
     with own_threads():
-        jobs = enumerate(plan, seed * len(plan))
-        batches = thread_map(lambda job: make_lessons(job[1][0], job[0], job[1][1]), jobs)
-        for done, made in enumerate(batches, 1):
+        for done, made in enumerate(thread_map(draw, range(len(plan))), 1):
             lessons += made
             progress("Auditing noisy sources", done, len(plan))
         names = list(dict.fromkeys(source.name for source in sources))

@@ -54,12 +54,16 @@ def doubt(posterior: Posterior) -> np.ndarray:
     return np.log(belief[1:].max(axis=0) / belief[0])
 
 
+def _add_posterior(name: str, posterior: Posterior, meta: MetaFeatures) -> None:
+    meta.rows[f"{name} posterior"] = logit(posterior.truth[1:].sum(axis=0), 1e-4)
+    meta.rows[f"{name} doubt"] = doubt(posterior)
+    meta.whole[f"{name} rate"] = posterior.rate**0.5
+
+
 def _posteriors(evidence: Evidence, meta: MetaFeatures) -> None:
     rows, whole = meta
     for name, posterior in (("first", evidence.first), ("final", evidence.final)):
-        rows[f"{name} posterior"] = logit(posterior.truth[1:].sum(axis=0), 1e-4)
-        rows[f"{name} doubt"] = doubt(posterior)
-        whole[f"{name} rate"] = posterior.rate**0.5
+        _add_posterior(name, posterior, meta)
         whole[f"{name} disagreement"] = np.mean(rows[f"{name} doubt"] > 0) ** 0.5
 
     final, count = evidence.final, len(evidence.labels)
@@ -97,18 +101,16 @@ def _shapes(evidence: Evidence, meta: MetaFeatures) -> None:
     shape cannot, so where it explains the labels as well, it tells the two apart far better."""
     if evidence.effort != "full":
         return
-    rows, whole = meta
 
     def refit(name: str) -> Posterior:
         opinions, groups = evidence.first_opinions, evidence.groups
         return infer(opinions, evidence.labels, groups=groups, focus=SHAPES[name])
 
-    free, whole["shapes ran"] = evidence.first.surprise(), 1.0
+    meta.whole["shapes ran"] = 1.0
+    free = evidence.first.surprise()
     for name, posterior in zip(SHAPES, thread_map(refit, SHAPES), strict=True):
-        rows[f"{name} posterior"] = logit(posterior.truth[1:].sum(axis=0), 1e-4)
-        rows[f"{name} doubt"] = doubt(posterior)
-        whole[f"{name} rate"] = posterior.rate**0.5
-        whole[f"{name} fit"] = np.arcsinh(200 * np.mean(free - posterior.surprise()))
+        _add_posterior(name, posterior, meta)
+        meta.whole[f"{name} fit"] = np.arcsinh(200 * np.mean(free - posterior.surprise()))
 
 
 def _opinions(evidence: Evidence, meta: MetaFeatures) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 
 import numpy as np
 
@@ -19,7 +20,7 @@ def unfamiliar_values(columns: Sequence[Column], featurizer: Featurizer) -> Iter
     plans = featurizer.plans.get("table", ())
     categories = [column for column in columns if column.kind == "category"]
     levels = [plan["levels"] for plan in plans if "levels" in plan]
-    yield from filter(None, map(_new_categories, categories, levels))
+    yield from filter(None, starmap(_new_categories, zip(categories, levels, strict=True)))
 
     numbers = [column for column in columns if column.kind == "number"]
     if numbers and featurizer.plans.get("matrix 0 is an embedding") is False:
