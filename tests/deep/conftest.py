@@ -2,15 +2,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import torch
 from sklearn.datasets import load_digits
 
 from labelsift import noise
-
-
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
-        pytest.skip("there is no GPU")
 
 
 @pytest.fixture(scope="session")

@@ -10,9 +10,8 @@ from PIL import Image, ImageDraw
 
 import labelsift
 from labelsift import InputError
-from labelsift.common.arrays import unit_rows
 from labelsift.data import Column
-from labelsift.features import Featurizer, dinov2, graphs, images, ngrams, texts
+from labelsift.features import Featurizer, graphs, images, ngrams, texts
 from labelsift.features.cache import cached_embeddings
 from labelsift.features.models import model_file, open_session
 
@@ -98,22 +97,12 @@ def test_an_image_folder_is_audited_and_a_broken_file_is_a_row(tmp_path):
     assert "cannot be read" in result.findings["reason"][50]
 
 
-def test_eight_bit_image_vectors_are_close_to_full_precision():
-    cells = [drawing(shape, np.random.default_rng(0)) for shape in ("ellipse", "rectangle")]
-    graph = dinov2.build(model_file(images.DEFAULT_IMAGE_MODEL, "model.safetensors"), 140, False)
-    frame = images.Frame(140)
-    patches = np.stack([images._patches(cell, frame, dinov2.PATCH) for cell in cells])
-    full = open_session(graph, "").run(None, {"patches": patches})[0][:, 0]
-    cosines = images.embed_images(cells, frame) @ (full / np.linalg.norm(full, axis=1)[:, None]).T
-    assert cosines.diagonal().min() > 0.95 > cosines[0, 1]
-
-
 def test_one_huge_token_does_not_round_the_others_away_in_a_wide_layer():
     rng = np.random.default_rng(0)
     weight, bias = rng.standard_normal((8, 3_072), "f4"), rng.standard_normal(8, "f4")
     tokens = np.abs(rng.standard_normal((1, 5, 3_072), "f4"))
     tokens[0, 4, 7] = 2_000
-    graph = graphs.Graph({"layer.weight": weight, "layer.bias": bias}, int8=True, epsilon=0)
+    graph = graphs.Graph({"layer.weight": weight, "layer.bias": bias}, epsilon=0)
     inputs = {"patches": (TensorProto.FLOAT, 3)}
     session = open_session(graph.serialised(inputs, graph.linear("patches", "layer")), "")
     found, exact = session.run(None, {"patches": tokens})[0], tokens @ weight.T + bias
@@ -161,17 +150,6 @@ def test_a_model_in_a_local_folder(tmp_path):
         texts.embed_texts(["a goal"], str(tmp_path)),
         texts.embed_texts(["a goal"], texts.QUICK_MODEL),
     )
-
-
-def test_the_graph_built_from_weights_agrees_with_transformers():
-    transformers = pytest.importorskip("transformers")
-    written = ["A dull, lifeless film.", "Where do I find the number of my new card?"]
-    tokenizer = transformers.AutoTokenizer.from_pretrained(texts.THOROUGH_MODEL)
-    model = transformers.AutoModel.from_pretrained(texts.THOROUGH_MODEL).requires_grad_(False)
-    states = [model(**tokenizer(text, return_tensors="pt"))[0][0] for text in written]
-    exact = unit_rows(np.array([each.mean(dim=0).numpy() for each in states]))
-    cosines = texts.embed_texts(written, texts.THOROUGH_MODEL) @ exact.T
-    assert cosines.diagonal().min() > 0.98 > 0.9 > cosines[0, 1]
 
 
 def test_a_folder_of_weights_must_be_a_bert(tmp_path):

@@ -15,9 +15,9 @@ def is_bert(config: dict[str, Any]) -> bool:
     return (config["model_type"], config["hidden_act"], positions) == ("bert", "gelu", "absolute")
 
 
-def build(checkpoint: Path, config: dict[str, Any], int8: bool) -> bytes:
+def build(checkpoint: Path, config: dict[str, Any]) -> bytes:
     """The graph from `input_ids` and `position_ids` (texts, tokens) to the tokens' last states."""
-    graph = Graph(load_file(checkpoint), int8, config["layer_norm_eps"])
+    graph = Graph(load_file(checkpoint), config["layer_norm_eps"])
     words, places, kinds = (
         graph.weights[f"embeddings.{kind}_embeddings.weight"]
         for kind in ("word", "position", "token_type")

@@ -17,9 +17,9 @@ One 8-bit scale for all would round the rest to nothing, so there each token get
 class Graph:
     """Each method adds nodes, and gives the name of their output."""
 
-    def __init__(self, weights: dict[str, np.ndarray], int8: bool, epsilon: float) -> None:
+    def __init__(self, weights: dict[str, np.ndarray], epsilon: float) -> None:
         self.weights = {name: w.astype(np.float32, copy=False) for name, w in weights.items()}
-        self._int8, self._epsilon = int8, epsilon
+        self._epsilon = epsilon
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
 
@@ -38,9 +38,9 @@ class Graph:
         gain, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
         return self.op("LayerNormalization", x, gain, bias, epsilon=self._epsilon)
 
-    def linear(self, x: str, name: str, gain: np.ndarray | float = 1.0) -> str:
+    def linear(self, x: str, name: str, gain: np.ndarray | float = 1.0, exact: bool = False) -> str:
         matrix, bias = self.weights[f"{name}.weight"].T * gain, self.weights[f"{name}.bias"] * gain
-        if not self._int8:
+        if exact:
             return self.op("Add", self.op("MatMul", x, matrix), bias)
         # Seven bits, because processors without VNNI overflow on sums of full 8-bit products.
         step = np.abs(matrix).max(axis=0) / 63 + 1e-12

@@ -1,6 +1,7 @@
 """Embed images with DINOv2."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,13 @@ from labelsift.common.parallel import blocks, thread_map
 from labelsift.common.progress import Progress, silent
 from labelsift.data.pictures import Cell, open_picture, picture_bytes, square_picture
 from labelsift.features.cache import Batches, cached_embeddings, content_key
-from labelsift.features.models import WEIGHTS, has_gpu, identity, model_file, open_session
+from labelsift.features.gpu import Encoder, image_encoder
+from labelsift.features.models import WEIGHTS, identity, model_file, open_session
 
 DEFAULT_IMAGE_MODEL = "facebook/dinov2-small"
 _SIDE, _THUMBNAIL_SIDE, _THUMBNAIL_MARGIN = 224, 84, 28
-_GRAPH_VERSION = 2  # part of the cache's key: raise it when the vectors change
+_GRAPH_VERSION = 3  # part of the cache's key: raise it when the vectors change
+_WORTH_A_GPU = 1_000  # a processor embeds fewer while torch and transformers would load
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
@@ -44,25 +47,15 @@ def embed_images(
     checkpoint = model_file(model, WEIGHTS)
 
     def embed(rows: list[int]) -> Batches:
-        from safetensors import SafetensorError
-
-        try:
-            from labelsift.features import dinov2
-        except ImportError as error:
-            raise missing_extra("images", "Embedding images") from error
-        try:
-            session = open_session(dinov2.build(checkpoint, frame.side, int8=not has_gpu()), model)
-        except (KeyError, SafetensorError) as error:
-            raise InputError(f"{model!r} is not a small, base or large DINOv2 model.") from error
+        on_gpu = image_encoder(model, frame.side) if len(rows) >= _WORTH_A_GPU else None
+        encode = on_gpu or _cpu_encoder(checkpoint, frame.side, model)
 
         def run(block: slice) -> tuple[list[int], np.ndarray]:
-            patches = np.stack([_patches(cells[row], frame, dinov2.PATCH) for row in rows[block]])
-            # In 8 bits a vector depends on its batch, so the processor takes one image at a time.
-            batches = [patches] if has_gpu() else np.split(patches, len(patches))
-            tokens = np.vstack([session.run(None, {"patches": b})[0][:, 0] for b in batches])
-            return rows[block], unit_rows(tokens) * np.reshape(patches.any(axis=(1, 2)), (-1, 1))
+            pixels = np.stack([_pixels(cells[row], frame) for row in rows[block]])
+            readable = np.reshape(pixels.any(axis=(1, 2, 3)), (-1, 1))
+            return rows[block], unit_rows(encode(pixels)) * readable
 
-        return thread_map(run, blocks(len(rows), 64 if has_gpu() else 8))
+        return thread_map(run, blocks(len(rows), 64 if on_gpu else 8))
 
     keys: list[bytes] = []
     for block in blocks(len(cells), 256):
@@ -72,12 +65,27 @@ def embed_images(
     return cached_embeddings(settings, keys, embed, "Embedding images", progress)
 
 
-def _patches(cell: Cell, frame: Frame, patch: int) -> np.ndarray:
-    grid, margin = frame.side // patch, frame.margin
-    tokens = np.zeros((1 + grid * grid, 3 * patch * patch), np.float32)
-    if picture := square_picture(cell, frame.side - 2 * margin, sharp=margin > 0):
-        pixels = (np.asarray(picture, np.float32) - _MEAN) / _DEVIATION
-        pixels = np.pad(pixels, [(margin, margin), (margin, margin), (0, 0)])
-        cut = pixels.reshape(grid, patch, grid, patch, 3).transpose(0, 2, 4, 1, 3)
-        tokens[1:] = cut.reshape(grid * grid, -1)
-    return tokens
+def _cpu_encoder(checkpoint: Path, side: int, model: str) -> Encoder:
+    from safetensors import SafetensorError
+
+    try:
+        from labelsift.features import dinov2
+    except ImportError as error:
+        raise missing_extra("images", "Embedding images") from error
+    try:
+        session = open_session(dinov2.build(checkpoint, side), model)
+    except (KeyError, SafetensorError) as error:
+        raise InputError(f"{model!r} is not a small, base or large DINOv2 model.") from error
+    # In 8 bits a vector depends on its batch, so each image goes alone.
+    return lambda images: np.vstack(
+        [session.run(None, {"patches": dinov2.patches(image)})[0][:, 0] for image in images]
+    )
+
+
+def _pixels(cell: Cell, frame: Frame) -> np.ndarray:
+    """Normalised, and all zero if the image cannot be read."""
+    pixels, inner = np.zeros((frame.side, frame.side, 3), np.float32), frame.side - 2 * frame.margin
+    if picture := square_picture(cell, inner, sharp=frame.margin > 0):
+        within = slice(frame.margin, frame.margin + inner)
+        pixels[within, within] = (np.asarray(picture, np.float32) - _MEAN) / _DEVIATION
+    return pixels

@@ -40,12 +40,6 @@ def identity(weights: Path) -> str:
     return f"{weights.resolve()}:{status.st_size}:{status.st_mtime_ns}"
 
 
-def has_gpu() -> bool:
-    import onnxruntime
-
-    return "CUDAExecutionProvider" in onnxruntime.get_available_providers()
-
-
 def open_session(graph: Path | bytes, model: str) -> Any:
     """A session that uses one core a call: a batch for each core beats all cores on one batch."""
     import onnxruntime
@@ -53,8 +47,7 @@ def open_session(graph: Path | bytes, model: str) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    providers = ["CUDAExecutionProvider"] * has_gpu() + ["CPUExecutionProvider"]
     try:
-        return onnxruntime.InferenceSession(graph, options, providers=providers)
+        return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no base class
         raise InputError(f"Cannot load the model {model!r}: its files look damaged.") from error

@@ -12,10 +12,13 @@ from labelsift.common.errors import InputError
 from labelsift.common.parallel import blocks, thread_map
 from labelsift.common.progress import Progress, silent
 from labelsift.features.cache import Batches, cached_embeddings, content_key
-from labelsift.features.models import WEIGHTS, has_gpu, identity, model_file, open_session
+from labelsift.features.gpu import Encoder, text_encoder
+from labelsift.features.models import WEIGHTS, identity, model_file, open_session
 
 THOROUGH_MODEL, QUICK_MODEL = "intfloat/e5-small-v2", "Xenova/all-MiniLM-L6-v2"
 _THOROUGH_BYTES = 1_000_000
+_IN_TORCH = {QUICK_MODEL: "sentence-transformers/all-MiniLM-L6-v2"}
+_WORTH_A_GPU = 2_000_000  # bytes; a processor embeds fewer while torch and transformers would load
 _INT8_GRAPHS = ("onnx/model_quantized.onnx", "onnx/model_quint8_avx2.onnx", "model_quantized.onnx")
 _FLOAT_GRAPHS = ("onnx/model.onnx", "model.onnx")
 _MAX_TOKENS = 128  # the n-grams read on from where the encoder stops
@@ -45,36 +48,44 @@ def embed_texts(texts: Sequence[str], model: str, progress: Progress = silent) -
         tokenizer = Tokenizer.from_file(str(model_file(model, "tokenizer.json")))
         tokenizer.no_padding()
         tokenizer.enable_truncation(_MAX_TOKENS)
-        session = open_session(
-            _built(weights, model) if weights.name == WEIGHTS else weights, model
-        )
-        wanted = [entry.name for entry in session.get_inputs()]
+        twin = model if weights.name == WEIGHTS else _IN_TORCH.get(model)
+        worth_it = sum(len(opening(row)) for row in rows) >= _WORTH_A_GPU
+        on_gpu = text_encoder(twin) if twin and worth_it else None
+        encode = on_gpu or _cpu_encoder(weights, model)
 
         def run(batch: list[tuple[int, list[int]]]) -> tuple[list[int], np.ndarray]:
             ids = np.array([tokens for _, tokens in batch], np.int64)
-            feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
-            feed["position_ids"] = ids * 0 + np.arange(ids.shape[1])
-            states = session.run(None, {name: feed[name] for name in wanted})[0]
-            pooled = states.mean(axis=1) if states.ndim == 3 else states
-            return [row for row, _ in batch], unit_rows(pooled)
+            return [row for row, _ in batch], unit_rows(encode(ids))
 
         for block in blocks(len(rows), 20_000):
             encoded = tokenizer.encode_batch_fast([opening(row).decode() for row in rows[block]])
             tokenised = [(row, e.ids or [0]) for row, e in zip(rows[block], encoded, strict=True)]
-            yield from thread_map(run, _batches(tokenised, 16_384 if has_gpu() else 384))
+            yield from thread_map(run, _batches(tokenised, 16_384 if on_gpu else 384))
 
     keys = [content_key(opening(row)) for row in range(len(texts))]
     settings = f"{identity(weights)}:{_MAX_TOKENS}"
     return cached_embeddings(settings, keys, embed, "Embedding texts", progress)
 
 
+def _cpu_encoder(weights: Path, model: str) -> Encoder:
+    session = open_session(_built(weights, model) if weights.name == WEIGHTS else weights, model)
+    wanted = [entry.name for entry in session.get_inputs()]
+
+    def encode(ids: np.ndarray) -> np.ndarray:
+        feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        feed["position_ids"] = ids * 0 + np.arange(ids.shape[1])
+        states = session.run(None, {name: feed[name] for name in wanted})[0]
+        return states.mean(axis=1) if states.ndim == 3 else states
+
+    return encode
+
+
 def _weights(model: str) -> Path:
     """A published graph, or else the weights to build one from."""
     if model == THOROUGH_MODEL:  # built here, so as to be in 8 bits on any processor
         return model_file(model, WEIGHTS)
-    graphs = _FLOAT_GRAPHS + _INT8_GRAPHS if has_gpu() else _INT8_GRAPHS + _FLOAT_GRAPHS
     try:
-        return model_file(model, *graphs)
+        return model_file(model, *_INT8_GRAPHS, *_FLOAT_GRAPHS)
     except InputError:
         with suppress(InputError):
             return model_file(model, WEIGHTS)
@@ -89,7 +100,7 @@ def _built(weights: Path, model: str) -> bytes:
     described = model_file(model, "config.json")
     with suppress(KeyError, SafetensorError, json.JSONDecodeError):
         if bert.is_bert(config := json.loads(described.read_bytes())):
-            return bert.build(weights, config, int8=not has_gpu())
+            return bert.build(weights, config)
     raise InputError(f"{model!r} has no model.onnx, and is not a plain BERT encoder.")
 
 

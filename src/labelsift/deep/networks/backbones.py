@@ -1,18 +1,16 @@
-"""Pretrained image backbones from Hugging Face: safetensors only, and no remote code."""
+"""Pretrained image backbones from Hugging Face."""
 
 import inspect
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from labelsift.common.errors import InputError, missing_extra
+from labelsift.common.errors import InputError
 from labelsift.deep.networks.network import Network, Shape
 from labelsift.features.models import model_file
+from labelsift.features.pretrained import load_pretrained
 
 Statistics = tuple[tuple[float, ...], tuple[float, ...], int]
 """Each channel's mean and deviation, for pixels in [0, 1], and the side of the images."""
@@ -76,36 +74,7 @@ def backbone_statistics(name: str) -> Statistics:
 
 
 def _load(name: str, pretrained: bool) -> Any:
-    try:
-        from transformers import AutoConfig, AutoModel
-    except ImportError as error:
-        raise missing_extra("torch", "A pretrained network") from error
-
-    settings = model_file(name, "config.json").parent
-    weights = model_file(name, "model.safetensors").parent if pretrained else None
-    options = {"trust_remote_code": False, "dtype": torch.float32}
-    missing = []
-    try:
-        with _quiet():
-            config = AutoConfig.from_pretrained(settings, trust_remote_code=False)
-            if weights is None:
-                model = AutoModel.from_config(config, **options)
-            else:
-                model, report = AutoModel.from_pretrained(
-                    weights,
-                    config=config,
-                    use_safetensors=True,
-                    output_loading_info=True,
-                    **options,
-                )
-                missing = [key for key in report["missing_keys"] if not key.startswith("pooler.")]
-    except (OSError, ValueError, RuntimeError, ImportError, SafetensorError) as error:
-        raise InputError(
-            f"Cannot load the model {name!r}: its files are damaged, or it needs code that "
-            "transformers lacks. Use another, such as facebook/dinov2-small."
-        ) from error
-    if missing:
-        raise InputError(f"The model {name!r} has no weights for {min(missing)}. Use another.")
+    model = load_pretrained(name, pretrained)
     model = getattr(model, "vision_model", model)  # CLIP and its kin also hold a text model
     if model.main_input_name != "pixel_values":
         raise InputError(f"{name!r} is no image model. Use one such as facebook/dinov2-small.")
@@ -113,19 +82,3 @@ def _load(name: str, pretrained: bool) -> Any:
     if hasattr(getattr(model, "pooler", None), "dense"):
         model.pooler = None
     return model
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Transformers would print a progress bar, and a table about the classifier that we drop."""
-    from transformers.utils import logging
-
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()

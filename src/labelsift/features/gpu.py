@@ -1,0 +1,65 @@
+"""Run an encoder on a GPU, through torch and transformers."""
+
+import shutil
+from collections.abc import Callable
+from importlib.util import find_spec
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from labelsift.common.errors import InputError
+from labelsift.features.pretrained import load_pretrained
+
+Encoder = Callable[[np.ndarray], np.ndarray]
+"""From a batch of token ids, or of normalised images (rows, height, width, 3), to a vector each."""
+
+
+def gpu_device() -> str | None:
+    """Looking for the driver first spares other machines the import of torch."""
+    if not (shutil.which("nvidia-smi") and find_spec("torch") and find_spec("transformers")):
+        return None
+    import torch
+
+    return "cuda" if torch.cuda.is_available() else None
+
+
+def text_encoder(name: str) -> Encoder | None:
+    if (model := _loaded(name, "bert")) is None:
+        return None
+    return _encoder(model, lambda ids: model(ids).last_hidden_state.float().mean(dim=1))
+
+
+def image_encoder(name: str, side: int) -> Encoder | None:
+    if (model := _loaded(name, "dinov2")) is None:
+        return None
+    from labelsift.features.dinov2 import resampled
+
+    # Transformers resamples in another way, and a model must get alike vectors on any machine.
+    table = model.embeddings.position_embeddings
+    table.data = table.new_tensor(resampled(table[0].numpy(force=True), side)[None])
+    return _encoder(model, lambda images: model(images.permute(0, 3, 1, 2)).last_hidden_state[:, 0])
+
+
+def _loaded(name: str, kind: str) -> Any:
+    """None without a GPU, or unless transformers reads the model as one of that kind."""
+    if not (device := gpu_device()):
+        return None
+    try:
+        model = load_pretrained(name)
+        return model.to(device).eval() if model.config.model_type == kind else None
+    except (InputError, RuntimeError):  # the second is a GPU that other programs have filled
+        return None
+
+
+def _encoder(model: Any, vectors_of: Callable[[Any], Any]) -> Encoder:
+    import torch
+
+    turn, half = Lock(), model.device.type == "cuda"
+
+    def encode(batch: np.ndarray) -> np.ndarray:
+        inputs = torch.from_numpy(batch)
+        with turn, torch.inference_mode(), torch.autocast(model.device.type, enabled=half):
+            return vectors_of(inputs.to(model.device)).float().cpu().numpy()
+
+    return encode
