@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from labelsift import RobustClassifier, noise
+from labelsift.auditing.judgement import Beliefs
 from labelsift.common.arrays import logit
 from labelsift.train import selection
 from labelsift.train.cleaning import KEPT_PER_CLASS, Cleaner
@@ -63,7 +64,7 @@ def test_where_half_of_the_rows_show_the_audit_nothing_it_gets_more(trees, monke
 @pytest.mark.parametrize(
     ("estimator", "efforts"),
     [
-        (DecisionTreeClassifier(), ["quick", "full"]),
+        (DecisionTreeClassifier(), ["least", "full"]),
         (make_pipeline(StandardScaler(), LogisticRegression()), ["least", "least"]),
     ],
 )
@@ -154,6 +155,7 @@ def test_no_cleaning_empties_a_class_or_touches_a_reviewed_row(name):
         verdict=np.full(60, "wrong"),
         alternative=(codes + 1) % 3,
         signal="strong",
+        beliefs=None,
     )
     lesson = Cleaner(codes, all_wrong, reviewed).lesson(name)
     untouched = (lesson.weight_on(codes) == 1) & (lesson.weights.sum(axis=0) == 1)
@@ -161,20 +163,39 @@ def test_no_cleaning_empties_a_class_or_touches_a_reviewed_row(name):
     assert np.bincount(codes[untouched & ~reviewed]).tolist() == [KEPT_PER_CLASS] * 3
 
 
-def test_reweighting_moves_weight_to_the_rival_and_less_so_from_a_rare_class():
+def test_reweighting_moves_weight_to_a_likely_rival_and_spares_a_rare_class():
     codes, p_wrong = np.repeat([0, 1], [90, 10]), np.zeros(100)
-    p_wrong[[0, 1, 99]] = 0.75, 0.99, 0.75
+    rows = [0, 1, 2, 99]
+    p_wrong[rows] = 0.75, 0.99, 0, 0.75
     verdict = np.where(p_wrong > 0, "check", "ok")
     audit = SimpleNamespace(p_wrong=p_wrong, verdict=verdict, alternative=1 - codes, signal="weak")
-    audit.doubt = logit(p_wrong, 1e-9)
-    lesson = Cleaner(codes, audit, np.zeros(100, bool)).lesson("reweight")
-    rows = [0, 1, 2, 99]
-    assert lesson.weight_on(codes)[rows] == pytest.approx([0.25**2, 0, 1, 0.5**2])
-    assert lesson.weight_on(1 - codes)[rows] == pytest.approx([0.75**2, 0.99**2, 0, 0.5**2])
+    audit.doubt, audit.noise_rate, audit.beliefs = logit(p_wrong, 1e-9), 0.1, None
 
+    def weights_on(classes):
+        return Cleaner(codes, audit, np.zeros(100, bool)).lesson("reweight").weight_on(classes)
+
+    assert weights_on(codes)[rows] == pytest.approx([0.25**2, 0, 1, 1])
+    assert weights_on(1 - codes)[rows] == pytest.approx([0.75**2, 0.99**2, 0, 0])
+    audit.noise_rate = 0.3
+    assert weights_on(1 - codes)[99] == pytest.approx(0.75**2)
     audit.doubt[0] += 4 * np.log(3)  # which triples the odds
-    disputed = Cleaner(codes, audit, np.zeros(100, bool)).lesson("reweight")
-    assert disputed.weight_on(1 - codes)[0] == pytest.approx(0.9**2)
+    assert weights_on(1 - codes)[0] == pytest.approx(0.9**2)
+    audit.beliefs = Beliefs(np.c_[codes, 1 - codes], np.tile([0.2, 0.8], (100, 1)))
+    assert weights_on(1 - codes)[0] == pytest.approx((0.9 * 0.8) ** 2)
+
+
+@pytest.mark.parametrize(("rate", "chosen"), [(0.01, "as is"), (0.12, "reweight")])
+def test_a_little_noise_in_half_of_the_rows_is_looked_at_in_all(rate, chosen, monkeypatch):
+    X, y = make_blobs(600, centers=[[0, 0], [3, 0]], random_state=0)
+    judge = selection.judge
+
+    def told(views, codes, *arguments, **options):
+        found = judge(views, codes, *arguments, **options)
+        found = replace(found, p_wrong=found.p_wrong.clip(0.01, 0.02))  # so nothing is proved
+        return found.given_rate(rate if len(codes) == len(y) else 0.03)
+
+    monkeypatch.setattr(selection, "judge", told)
+    assert RobustClassifier(LogisticRegression()).fit(X, y).report_.chosen == chosen
 
 
 def hits(wins, losses):

@@ -36,6 +36,8 @@ def tried(scores, suspects=200, try_all=False):
         verdict=np.where(p_wrong > 0, "check", "ok"),
         alternative=1 - CODES[TRAINING],
         signal="strong",
+        noise_rate=p_wrong.mean(),
+        beliefs=None,
     )
     trials = Trials(Scripted(scores), CODES, TRAINING, VALIDATION, try_all)
     trials.try_cleanings(Cleaner(CODES[TRAINING], audit, np.zeros(1_000, bool)), silent)

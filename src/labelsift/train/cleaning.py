@@ -13,6 +13,7 @@ CLEANINGS = (REWEIGHT, DROP, RELABEL, STUDENT)
 """From the mildest to the boldest."""
 KEPT_PER_CLASS = 5
 """No class is left with fewer of its own rows, so five folds inside an estimator still work."""
+HEAVY_NOISE = 0.2
 _RARE = 0.7  # of the rows that a class would have if all were equal
 _LEAST_WEIGHT = 0.03
 _PROVEN_SHARE = 0.01
@@ -80,14 +81,17 @@ class Cleaner:
     def _reweighted(self) -> Lesson:
         """Each row as its own class and as its likeliest other one, by the chance of each."""
         codes, rivals = self.codes, self.judgement.alternative
-        sizes = np.bincount(codes, minlength=rivals.max() + 1)
-        # A rare class's row is weighed half way to what it would be if its class were not rare.
-        ratio = np.where(self.rare_classes[codes], sizes[rivals] / sizes[codes], 1).clip(1)
         # A label that the models dispute teaches little even if it is right, and may be noise
         # that the audit took for overlap.
         odds = 0.75 * logit(self.judgement.p_wrong, 1e-9) + 0.25 * self.judgement.doubt
-        p_wrong = sigmoid(odds - np.log(ratio) / 2)
-        p_wrong[self._fixed] = 0
+        plainly_noisy = self.noise_is_proven or self.judgement.noise_rate >= HEAVY_NOISE
+        p_wrong = np.where(self._fixed if plainly_noisy else self._spared, 0, sigmoid(odds))
         # A flexible model fits a row of half the weight all the same, so weights fall steeply.
-        weights = np.square([1 - p_wrong, p_wrong])
+        weights = np.square([1 - p_wrong, p_wrong * self._belief_in(rivals)])
         return Lesson(np.array([codes, rivals]), np.where(weights < _LEAST_WEIGHT, 0, weights))
+
+    def _belief_in(self, rivals: np.ndarray) -> np.ndarray | float:
+        """A wrong label does not make the rival right."""
+        if (beliefs := self.judgement.beliefs) is None:
+            return 1.0
+        return (beliefs.chances * (beliefs.classes == rivals[:, None])).sum(axis=1)

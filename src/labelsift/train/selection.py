@@ -14,14 +14,22 @@ from labelsift.data.names import listing
 from labelsift.signals.evidence import Effort
 from labelsift.train import intervals
 from labelsift.train.assumptions import doubts, random_part, sure_misses, true_accuracy
-from labelsift.train.cleaning import AS_IS, CLEANINGS, REWEIGHT, STUDENT, Cleaner, Lesson
+from labelsift.train.cleaning import (
+    AS_IS,
+    CLEANINGS,
+    HEAVY_NOISE,
+    REWEIGHT,
+    STUDENT,
+    Cleaner,
+    Lesson,
+)
 from labelsift.train.holdout import hold_out, holding_keys
 from labelsift.train.intervals import Estimate
 from labelsift.train.report import Candidate, Outcome, Report, answer
 from labelsift.train.trials import STEP, STEPS, Learner, Trials, teach
 
 _LEAST_VALIDATION_ROWS = 20
-_LIKELY_NOISE, _HEAVY_NOISE = 0.05, 0.2
+_POSSIBLE_NOISE, _LIKELY_NOISE = 0.025, 0.05
 _HELD_SHARES = (0.5, 0.2)  # the second, where half of the rows are too few for the audit
 
 
@@ -48,9 +56,7 @@ def train_robustly(
     if len(rows) < len(codes):
         notes.append(f"Rows without a label were left out: {len(codes) - len(rows):,}.")
 
-    def audited(part: np.ndarray, trials: Trials, effort: Effort) -> Cleaner:
-        # A linear model learns as much from the least audit, and would wait long for another.
-        effort = "least" if learner.is_linear(trials.tried[AS_IS].model) else effort
+    def audited(part: np.ndarray, effort: Effort) -> Cleaner:
         judgement = judge(
             views.take(part), codes[part], len(classes), progress=progress, effort=effort
         )
@@ -63,7 +69,11 @@ def train_robustly(
             break
         # Before the audit, so that an estimator that cannot be fitted says so at once.
         trials = Trials(learner, codes, rows[~held], rows[held], try_all)
-        cleaner = audited(trials.training, trials, "quick")
+        # A linear model learns as much from the least audit, and would wait long for another.
+        linear = learner.is_linear(trials.tried[AS_IS].model)
+        cleaner = audited(trials.training, "least")
+        if not linear and cleaner.judgement.signal != "strong":
+            cleaner = audited(trials.training, "quick")
         if cleaner.judgement.signal != "none":
             break
     if trials is None:
@@ -73,13 +83,16 @@ def train_robustly(
     trials.try_cleanings(cleaner, progress)
     notes += trials.notes
     labels, right = codes[trials.validation], {n: t.right for n, t in trials.tried.items()}
-    chosen = choose(right, cleaner.rare_classes[labels], cleaner)
-    best = trials.tried[chosen]
+    rare = cleaner.rare_classes[labels]
+    chosen = choose(right, rare, cleaner)
+    if chosen != AS_IS or (len(right) > 1 and cleaner.judgement.noise_rate >= _POSSIBLE_NOISE):
+        # The audit of all rows knows the noise better, so it says which choice is the safer.
+        cleaner = audited(rows, "least" if linear else "full")
+        chosen = choose(right, rare, cleaner)
 
     lesson = Lesson.plain(codes[rows])
     if chosen != AS_IS:
-        cleaner = audited(rows, trials, "full")
-        lesson = cleaner.lesson(best.teacher or chosen)
+        lesson = cleaner.lesson(trials.tried[chosen].teacher or chosen)
         if chosen == STUDENT:
             lesson = cleaner.taught(learner.predict(teach(learner, rows, lesson), rows))
     model = teach(learner, rows, lesson)
@@ -122,11 +135,7 @@ def _is_safer(
     if (rate := cleaner.judgement.noise_rate) < _LIKELY_NOISE:
         return False
     # Under heavy noise many rare labels are wrong, and they reward whoever guesses them most.
-    if (
-        rate < _HEAVY_NOISE
-        and rare.any()
-        and intervals.difference(mild[rare], plain[rare]).high < 0
-    ):
+    if rate < HEAVY_NOISE and rare.any() and intervals.difference(mild[rare], plain[rare]).high < 0:
         return False
     # A wrong suspicion costs a reweighted row only part of its weight.
     return name == REWEIGHT or gain.value > 0
