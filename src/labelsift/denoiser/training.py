@@ -75,8 +75,8 @@ def fit_denoiser(
         ),
     }
     # Past this size most lessons are of one kind, which the size would give away.
-    whole = scalers["whole"]
-    whole.statistics[-1, whole.names.index("rows")] = np.log(_MOST_TELLING_ROWS)
+    size = scalers["whole"].statistics[:, scalers["whole"].names.index("rows")]
+    size[2:] = np.minimum(size[2:], np.log(_MOST_TELLING_ROWS))
     denoiser = Denoiser(scalers, {}, sources)
     # Each member is blind to some origins, and the later stages learn from its errors on those.
     origins = np.unique([lesson.origin for lesson in lessons], return_inverse=True)[1]

@@ -12,7 +12,7 @@ import numpy as np
 from labelsift.common.arrays import place_in_class
 from labelsift.signals.posterior import Posterior, transitions_from
 
-_MOST_ROWS = 20_000
+_USUAL_ROWS, _MOST_ROWS = 5_000, 20_000
 _LEAST_ANCHORS = 8
 _PRIOR_ROWS = 3
 
@@ -52,7 +52,9 @@ def stray_share(posterior: Posterior, labels: np.ndarray) -> np.ndarray:
     alike = posterior.belief[:, :count] > 0.3 * shares[classes]
     strays = np.bincount(labels[~alike[0]], minlength=n_classes)
     expected = shares * (count - np.bincount(classes[alike], minlength=n_classes))
-    return (strays + 0.3) / (expected + 2)
+    # A large set must not give smaller shares than those that a denoiser has learnt from.
+    prior = max(count / _USUAL_ROWS, 1)
+    return (strays + 0.3 * prior) / (expected + 2 * prior)
 
 
 def typicality(posterior: Posterior, labels: np.ndarray, places: np.ndarray) -> np.ndarray:
