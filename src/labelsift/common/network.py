@@ -26,6 +26,11 @@ class Network:
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         return self.forward(inputs)[-1]
 
+    def narrowed(self, varying: list[int], others: np.ndarray) -> "Network":
+        """The network of the `varying` inputs alone. `others` holds the rest, and 0 for those."""
+        first, bias, *later = self.parameters
+        return Network([first[varying], bias + others @ first, *later])
+
     def forward(self, inputs: np.ndarray) -> list[np.ndarray]:
         """The inputs, each hidden layer and the outputs."""
         layers = [inputs]

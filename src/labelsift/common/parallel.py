@@ -1,12 +1,14 @@
 """Spread independent jobs over the cores."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from functools import lru_cache
+from typing import Any, TypeVar
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -57,9 +59,15 @@ def one_core() -> Iterator[None]:
 def own_threads() -> AbstractContextManager:
     """Hold BLAS to one thread while `thread_map` spreads the work, so that the two do not compete
     and results are the same on any number of cores."""
-    from threadpoolctl import threadpool_limits
+    return _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
 
-    return threadpool_limits(1, "blas")
+
+@lru_cache(1)
+def _thread_pools(modules: int) -> Any:
+    """Finding them takes a while, and only an import can bring a new one."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def blocks(count: int, size: int) -> list[slice]:

@@ -33,12 +33,14 @@ class Scaler:
     """Four rows: mean, deviation, and the least and greatest value met in training."""
 
     def __call__(self, features: dict, count: int) -> np.ndarray:
-        scores = np.zeros((len(self.names), count), np.float32)
-        for row, name, (mean, deviation, low, high) in zip(
-            scores, self.names, self.statistics.T, strict=True
-        ):
-            if name in features:
-                row[:] = (np.clip(np.float32(features[name]), low, high) - mean) / deviation
+        mean, deviation, low, high = self.statistics[..., None]
+        scores = np.empty((len(self.names), count), np.float32)
+        for row, name in zip(scores, self.names, strict=True):
+            row[:] = features.get(name, 0)
+        scores.clip(low, high, out=scores)
+        scores -= mean
+        scores /= deviation
+        scores[[name not in features for name in self.names]] = 0
         return scores.T
 
 
@@ -68,13 +70,23 @@ class Denoiser:
         if "shortlists" in meta.whole:  # several models that the detailed ones read did not run
             trust = 0.7
 
-        def score(block: slice) -> np.ndarray:
-            part = MetaFeatures({name: v[block] for name, v in meta.rows.items()}, meta.whole)
-            pooled, detailed = (self._mean(k, self.inputs(k, part)) for k in ("pooled", "detailed"))
-            return baseline(part) + trust * pooled[:, 0] + (1 - trust) * detailed[:, 0]
+        pooled, detailed = (self.outputs(kind, meta)[:, 0] for kind in ("pooled", "detailed"))
+        return self.levelled(meta, baseline(meta) + trust * pooled + (1 - trust) * detailed)
 
-        scores = np.concatenate(list(thread_map(score, blocks(meta.size, 2_048))))
-        return self.levelled(meta, scores)
+    def outputs(self, kind: str, meta: MetaFeatures) -> np.ndarray:
+        """The networks' mean on `inputs`, with what all rows share worked out once."""
+        names, statistics = self.scalers[kind].names, self.scalers[kind].statistics
+        present = [place for place, name in enumerate(names) if name in meta.rows]
+        scaler = Scaler([names[place] for place in present], statistics[:, present])
+        shared = np.pad(self.scalers["whole"](meta.whole, 1)[0], (len(names), 0))
+        networks = [network.narrowed(present, shared) for network in self.networks[kind]]
+
+        def run(block: slice) -> np.ndarray:
+            part = {name: meta.rows[name][block] for name in scaler.names}
+            inputs = scaler(part, block.stop - block.start)
+            return np.mean([network(inputs) for network in networks], axis=0)
+
+        return np.vstack(list(thread_map(run, blocks(meta.size, 2_048))))
 
     def levelled(self, meta: MetaFeatures, scores: np.ndarray) -> np.ndarray:
         if not self.networks.get("level"):

@@ -9,11 +9,10 @@ import numpy as np
 
 from labelsift.common.arrays import sigmoid
 from labelsift.common.errors import InputError
-from labelsift.common.parallel import blocks
 from labelsift.denoiser.model import Denoiser
 from labelsift.denoiser.trajectories import Trajectories
 from labelsift.denoiser.trajectory_blend import SHARES, blended, disagreement
-from labelsift.denoiser.trajectory_features import RunFeatures, describe_run
+from labelsift.denoiser.trajectory_features import describe_run
 from labelsift.denoiser.trajectory_pool import likeliest_rival
 from labelsift.signals.meta import MetaFeatures
 
@@ -27,11 +26,7 @@ class TrajectoryDenoiser(Denoiser):
     the "signal" ones how much the model learnt."""
 
     def log_odds(self, meta: MetaFeatures) -> np.ndarray:
-        parts = (
-            RunFeatures({name: values[block] for name, values in meta.rows.items()}, meta.whole)
-            for block in blocks(meta.size, 8_192)
-        )
-        outputs = np.vstack([self._mean("detailed", self.inputs("detailed", p)) for p in parts])
+        outputs = self.outputs("detailed", meta)
         return self.levelled(meta, self._blended(meta, starting_scores(meta) + outputs[:, 0]))
 
     def signal(self, meta: MetaFeatures) -> np.ndarray:
