@@ -14,7 +14,7 @@ CLEANINGS = (REWEIGHT, DROP, RELABEL, STUDENT)
 KEPT_PER_CLASS = 5
 """No class is left with fewer of its own rows, so five folds inside an estimator still work."""
 HEAVY_NOISE = 0.2
-_RARE = 0.7  # of the rows that a class would have if all were equal
+_RARE, _SCARCE = 0.7, 0.25  # of the rows that a class would have if all were equal
 _LEAST_WEIGHT = 0.03
 _PROVEN_SHARE = 0.01
 
@@ -84,8 +84,11 @@ class Cleaner:
         # A label that the models dispute teaches little even if it is right, and may be noise
         # that the audit took for overlap.
         odds = 0.75 * logit(self.judgement.p_wrong, 1e-9) + 0.25 * self.judgement.doubt
-        plainly_noisy = self.noise_is_proven or self.judgement.noise_rate >= HEAVY_NOISE
-        p_wrong = np.where(self._fixed if plainly_noisy else self._spared, 0, sigmoid(odds))
+        p_wrong = np.where(self._fixed, 0, sigmoid(odds))
+        if not self.noise_is_proven and self.judgement.noise_rate < HEAVY_NOISE:
+            # Sparing a larger class would move the border, as only its rivals would be cleaned.
+            sizes = np.bincount(codes)
+            p_wrong[self._spared & (sizes < _SCARCE * sizes.mean())[codes]] = 0
         # A flexible model fits a row of half the weight all the same, so weights fall steeply.
         weights = np.square([1 - p_wrong, p_wrong * self._belief_in(rivals)])
         return Lesson(np.array([codes, rivals]), np.where(weights < _LEAST_WEIGHT, 0, weights))
