@@ -62,11 +62,11 @@ def score_set(name: str, rows: int) -> list[dict]:
 
 
 def score_cifar() -> pd.DataFrame:
-    """All rows with the default encoder, and a tenth of them with the next larger one."""
+    """All rows, with the default encoder and with the next larger one."""
     return pd.DataFrame(
         row | {"encoder": size}
-        for size, rows in (("small", None), ("base", 5_000))
-        for task in DataSet.load("cifar10n", rows).tasks()
+        for size in ("small", "base")
+        for task in DataSet.load("cifar10n").tasks()
         if task.noise in CIFAR_LABELS
         for row in score_task(task, with_peers=False, image_model=f"facebook/dinov2-{size}")
     )
