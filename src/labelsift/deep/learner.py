@@ -1,6 +1,7 @@
 """A network with its optimiser."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -35,6 +36,11 @@ class Learner:
         if hardware.compiled:
             mode = "reduce-overhead" if hardware.device.type == "cuda" else None
             self._body = torch.compile(network.features, mode=mode)
+        self._momenta: dict[Any, float] = {
+            part: part.momentum
+            for part in network.modules()
+            if isinstance(part, nn.modules.batchnorm._BatchNorm) and part.momentum
+        }
         self.steps = 0
         self._losses: list[Tensor] = []
 
@@ -49,6 +55,17 @@ class Learner:
 
     def __call__(self, inputs: Tensor) -> Tensor:
         return self.network.head(self.features(inputs))
+
+    @contextmanager
+    def counting(self, passes: int) -> Iterator[None]:
+        """Let one pass move BatchNorm's running statistics as far as that many would."""
+        for norm, momentum in self._momenta.items():
+            norm.momentum = 1 - (1 - momentum) ** passes
+        try:
+            yield
+        finally:
+            for norm, momentum in self._momenta.items():
+                norm.momentum = momentum
 
     def train(self, training: bool = True) -> None:
         if self.modules.training != training or self.network.training != training:

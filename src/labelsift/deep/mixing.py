@@ -83,7 +83,10 @@ def _guesses(learner: Learner, batches: Sequence[Batch]) -> list[Tensor]:
     """For each batch, the mean probabilities over its first two views."""
     if not batches:
         return []
-    probs = learner(_stacked(batches, slice(2))).softmax(dim=1)
+    # The papers' code makes a pass for each view. Those keep the running statistics near the ones
+    # of unmixed inputs, which are all that the network meets later.
+    with learner.counting(2 * len(batches)):
+        probs = learner(_stacked(batches, slice(2))).softmax(dim=1)
     parts = probs.split([2 * len(batch) for batch in batches])
     return [part.unflatten(0, (2, -1)).mean(dim=0) for part in parts]
 
