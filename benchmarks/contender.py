@@ -52,7 +52,8 @@ def dinov2_in_float32(images: list[bytes], side: int = 224) -> np.ndarray:
     from PIL import Image
     from transformers import AutoModel
 
-    model = AutoModel.from_pretrained("facebook/dinov2-small").eval()
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    model = AutoModel.from_pretrained("facebook/dinov2-small").eval().to(device)
     vectors = []
     for start in range(0, len(images), 32):
         opened = [
@@ -61,7 +62,8 @@ def dinov2_in_float32(images: list[bytes], side: int = 224) -> np.ndarray:
         pixels = np.stack([image.resize((side, side), Image.BICUBIC) for image in opened]) / 255
         pixels = (pixels - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
         with torch.inference_mode():
-            vectors.append(model(torch.tensor(pixels).float().permute(0, 3, 1, 2)).pooler_output)
+            batch = torch.tensor(pixels).float().permute(0, 3, 1, 2).to(device)
+            vectors.append(model(batch).pooler_output.cpu())
     return torch.nn.functional.normalize(torch.cat(vectors)).numpy()
 
 

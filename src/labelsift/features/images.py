@@ -8,7 +8,7 @@ import numpy as np
 
 from labelsift.common.arrays import unit_rows
 from labelsift.common.errors import InputError, missing_extra
-from labelsift.common.parallel import blocks, thread_map
+from labelsift.common.parallel import blocks, cores, thread_map
 from labelsift.common.progress import Progress, silent
 from labelsift.data.pictures import Cell, open_picture, picture_bytes, square_picture
 from labelsift.features.cache import Batches, cached_embeddings, content_key
@@ -18,7 +18,7 @@ from labelsift.features.models import WEIGHTS, identity, model_file, open_sessio
 DEFAULT_IMAGE_MODEL = "facebook/dinov2-small"
 _SIDE, _THUMBNAIL_SIDE, _THUMBNAIL_MARGIN = 224, 84, 28
 _GRAPH_VERSION = 3  # part of the cache's key: raise it when the vectors change
-_WORTH_A_GPU = 1_000  # a processor embeds fewer while torch and transformers would load
+_WORTH_A_GPU = 300  # images that a core embeds while torch and transformers would load
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
@@ -47,7 +47,7 @@ def embed_images(
     checkpoint = model_file(model, WEIGHTS)
 
     def embed(rows: list[int]) -> Batches:
-        on_gpu = image_encoder(model, frame.side) if len(rows) >= _WORTH_A_GPU else None
+        on_gpu = image_encoder(model, frame.side) if len(rows) >= _WORTH_A_GPU * cores() else None
         encode = on_gpu or _cpu_encoder(checkpoint, frame.side, model)
 
         def run(block: slice) -> tuple[list[int], np.ndarray]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from labelsift.common.arrays import unit_rows
 from labelsift.common.errors import InputError
-from labelsift.common.parallel import blocks, thread_map
+from labelsift.common.parallel import blocks, cores, thread_map
 from labelsift.common.progress import Progress, silent
 from labelsift.features.cache import Batches, cached_embeddings, content_key
 from labelsift.features.gpu import Encoder, text_encoder
@@ -18,7 +18,7 @@ from labelsift.features.models import WEIGHTS, identity, model_file, open_sessio
 THOROUGH_MODEL, QUICK_MODEL = "intfloat/e5-small-v2", "Xenova/all-MiniLM-L6-v2"
 _THOROUGH_BYTES = 1_000_000
 _IN_TORCH = {QUICK_MODEL: "sentence-transformers/all-MiniLM-L6-v2"}
-_WORTH_A_GPU = 2_000_000  # bytes; a processor embeds fewer while torch and transformers would load
+_WORTH_A_GPU = 700_000  # bytes that a core embeds while torch and transformers would load
 _INT8_GRAPHS = ("onnx/model_quantized.onnx", "onnx/model_quint8_avx2.onnx", "model_quantized.onnx")
 _FLOAT_GRAPHS = ("onnx/model.onnx", "model.onnx")
 _MAX_TOKENS = 128  # the n-grams read on from where the encoder stops
@@ -49,7 +49,7 @@ def embed_texts(texts: Sequence[str], model: str, progress: Progress = silent) -
         tokenizer.no_padding()
         tokenizer.enable_truncation(_MAX_TOKENS)
         twin = model if weights.name == WEIGHTS else _IN_TORCH.get(model)
-        worth_it = sum(len(opening(row)) for row in rows) >= _WORTH_A_GPU
+        worth_it = sum(len(opening(row)) for row in rows) >= _WORTH_A_GPU * cores()
         on_gpu = text_encoder(twin) if twin and worth_it else None
         encode = on_gpu or _cpu_encoder(weights, model)
 
