@@ -44,7 +44,7 @@ CASES = (
     if GPU
     else {
         "plain": Case("ce", "small-cnn", 4_096, 32, 5, 3),
-        "semi": Case("dividemix", "small-cnn", 4_096, 16, 7, 3, warm_up=4),
+        "semi": Case("dividemix", "small-cnn", 4_096, 16, 7, 8, warm_up=4),
         "large": Case("ce", "preact-resnet18", 128, 32, 4, 1),
     }
 )

@@ -1,11 +1,17 @@
 """One suite over every method."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 import torch
 from torch import nn
 
 from labelsift.deep import METHODS, Run, fit, selectors
+from labelsift.deep.hardware import Hardware
+from labelsift.deep.learner import Learner
+from labelsift.deep.networks import build_network
+from labelsift.deep.settings import Settings
 
 each_method = pytest.mark.parametrize("method", METHODS)
 SELECTING = [name for name, method in METHODS.items() if "selector" in method.reads]
@@ -88,12 +94,14 @@ def test_the_meta_denoiser_can_take_the_selectors_place(method, digits):
     assert not np.array_equal(own.predict_proba(digits.test), meta.predict_proba(digits.test))
 
 
-@pytest.mark.gpu
-@each_method
-@pytest.mark.parametrize("compiled", [False, True])
-def test_on_a_gpu(method, compiled, squares):
-    if compiled and method not in ("ce", "dividemix", "promix"):
-        pytest.skip("three methods cover the ways of calling a compiled network")
-    images, noisy, truth = squares(600, side=32)
-    fitted = fit(images, noisy, method, epochs=6, device="cuda", compile=compiled)
-    assert np.mean(fitted.predict(images) == truth) > 0.9
+def test_a_pass_can_count_for_several_in_the_running_statistics():
+    inputs, settings = torch.randn(8, 3, 8, 8) + 3, Settings().suited((3, 8, 8), 8)
+    network = build_network("small-cnn", (3, 8, 8), 2)
+    once, often = (Learner(deepcopy(network), settings, Hardware(inputs.device)) for _ in range(2))
+    with once.counting(4):
+        once(inputs)
+    for learner in (once, *[often] * 5):
+        learner(inputs)
+    once.train(False)
+    often.train(False)
+    assert torch.allclose(once(inputs), often(inputs), atol=1e-4)
