@@ -13,6 +13,13 @@ from labelsift.features.models import model_file
 WRITTEN = ["A dull, lifeless film.", "Where do I find the number of my new card?"]
 
 
+@pytest.fixture
+def pretend_gpu(monkeypatch):
+    monkeypatch.setattr(gpu, "gpu_device", lambda: "cpu")
+    monkeypatch.setattr(gpu, "IMAGES_A_BATCH", 1)
+    monkeypatch.setattr(gpu, "TOKENS_A_BATCH", 32)
+
+
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def both(request, monkeypatch, tmp_path):
     """Embeds in 8 bits, and again in torch."""
@@ -23,7 +30,7 @@ def both(request, monkeypatch, tmp_path):
         monkeypatch.setattr(module, "_WORTH_A_GPU", 0)
         monkeypatch.delattr(module, "open_session")
         if request.param == "cpu":
-            monkeypatch.setattr(gpu, "gpu_device", lambda: "cpu")
+            request.getfixturevalue("pretend_gpu")
         return eight_bits, embed()
 
     return embed_twice
@@ -52,9 +59,24 @@ def test_texts(model, both):
     assert cosines.diagonal().min() > 0.98 > 0.9 > cosines[0, 1]
 
 
-def test_a_folder_that_transformers_cannot_read_stays_on_the_processor(monkeypatch, tmp_path):
-    monkeypatch.setattr(gpu, "gpu_device", lambda: "cpu")
+def test_a_folder_that_transformers_cannot_read_stays_on_the_processor(
+    pretend_gpu, monkeypatch, tmp_path
+):
     monkeypatch.setattr(images, "_WORTH_A_GPU", 0)
     shutil.copy(model_file(images.DEFAULT_IMAGE_MODEL, "model.safetensors"), tmp_path)
     vectors = images.embed_images([shape("ellipse")], images.Frame(140), str(tmp_path))
     assert np.linalg.norm(vectors) == pytest.approx(1, abs=0.01)
+
+
+def test_a_gpu_that_is_too_small_leaves_the_work_to_the_processor(pretend_gpu, monkeypatch):
+    import torch
+    from transformers import BertModel
+
+    def overflowing(*_):
+        tried.append(True)
+        raise torch.OutOfMemoryError
+
+    tried = []
+    monkeypatch.setattr(BertModel, "forward", overflowing)
+    monkeypatch.setattr(texts, "_WORTH_A_GPU", 0)
+    assert texts.embed_texts(["Is there room for me?"], texts.THOROUGH_MODEL).any() and tried

@@ -11,6 +11,8 @@ import numpy as np
 from labelsift.common.errors import InputError
 from labelsift.features.pretrained import load_pretrained
 
+IMAGES_A_BATCH, TOKENS_A_BATCH = 64, 16_384
+
 Encoder = Callable[[np.ndarray], np.ndarray]
 """From a batch of token ids, or of normalised images (rows, height, width, 3), to a vector each."""
 
@@ -27,7 +29,8 @@ def gpu_device() -> str | None:
 def text_encoder(name: str) -> Encoder | None:
     if (model := _loaded(name, "bert")) is None:
         return None
-    return _encoder(model, lambda ids: model(ids).last_hidden_state.float().mean(dim=1))
+    trial = np.zeros((TOKENS_A_BATCH // 32, 32), np.int64)
+    return _encoder(model, lambda ids: model(ids).last_hidden_state.float().mean(dim=1), trial)
 
 
 def image_encoder(name: str, side: int) -> Encoder | None:
@@ -38,7 +41,8 @@ def image_encoder(name: str, side: int) -> Encoder | None:
     # Transformers resamples in another way, and a model must get alike vectors on any machine.
     table = model.embeddings.position_embeddings
     table.data = table.new_tensor(resampled(table[0].numpy(force=True), side)[None])
-    return _encoder(model, lambda images: model(images.permute(0, 3, 1, 2)).last_hidden_state[:, 0])
+    trial = np.zeros((IMAGES_A_BATCH, side, side, 3), np.float32)
+    return _encoder(model, lambda x: model(x.permute(0, 3, 1, 2)).last_hidden_state[:, 0], trial)
 
 
 def _loaded(name: str, kind: str) -> Any:
@@ -52,7 +56,8 @@ def _loaded(name: str, kind: str) -> Any:
         return None
 
 
-def _encoder(model: Any, vectors_of: Callable[[Any], Any]) -> Encoder:
+def _encoder(model: Any, vectors_of: Callable[[Any], Any], trial: np.ndarray) -> Encoder | None:
+    """None if the GPU is too small or too old for the `trial` batch."""
     import torch
 
     turn, half = Lock(), model.device.type == "cuda"
@@ -62,4 +67,7 @@ def _encoder(model: Any, vectors_of: Callable[[Any], Any]) -> Encoder:
         with turn, torch.inference_mode(), torch.autocast(model.device.type, enabled=half):
             return vectors_of(inputs.to(model.device)).float().cpu().numpy()
 
-    return encode
+    try:
+        return encode if np.isfinite(encode(trial)).all() else None
+    except RuntimeError:
+        return None

@@ -12,7 +12,7 @@ from labelsift.common.parallel import blocks, cores, thread_map
 from labelsift.common.progress import Progress, silent
 from labelsift.data.pictures import Cell, open_picture, picture_bytes, square_picture
 from labelsift.features.cache import Batches, cached_embeddings, content_key
-from labelsift.features.gpu import Encoder, image_encoder
+from labelsift.features.gpu import IMAGES_A_BATCH, Encoder, image_encoder
 from labelsift.features.models import WEIGHTS, identity, model_file, open_session
 
 DEFAULT_IMAGE_MODEL = "facebook/dinov2-small"
@@ -55,7 +55,7 @@ def embed_images(
             readable = np.reshape(pixels.any(axis=(1, 2, 3)), (-1, 1))
             return rows[block], unit_rows(encode(pixels)) * readable
 
-        return thread_map(run, blocks(len(rows), 64 if on_gpu else 8))
+        return thread_map(run, blocks(len(rows), IMAGES_A_BATCH if on_gpu else 8))
 
     keys: list[bytes] = []
     for block in blocks(len(cells), 256):

@@ -12,7 +12,7 @@ from labelsift.common.errors import InputError
 from labelsift.common.parallel import blocks, cores, thread_map
 from labelsift.common.progress import Progress, silent
 from labelsift.features.cache import Batches, cached_embeddings, content_key
-from labelsift.features.gpu import Encoder, text_encoder
+from labelsift.features.gpu import TOKENS_A_BATCH, Encoder, text_encoder
 from labelsift.features.models import WEIGHTS, identity, model_file, open_session
 
 THOROUGH_MODEL, QUICK_MODEL = "intfloat/e5-small-v2", "Xenova/all-MiniLM-L6-v2"
@@ -60,7 +60,7 @@ def embed_texts(texts: Sequence[str], model: str, progress: Progress = silent) -
         for block in blocks(len(rows), 20_000):
             encoded = tokenizer.encode_batch_fast([opening(row).decode() for row in rows[block]])
             tokenised = [(row, e.ids or [0]) for row, e in zip(rows[block], encoded, strict=True)]
-            yield from thread_map(run, _batches(tokenised, 16_384 if on_gpu else 384))
+            yield from thread_map(run, _batches(tokenised, TOKENS_A_BATCH if on_gpu else 384))
 
     keys = [content_key(opening(row)) for row in range(len(texts))]
     settings = f"{identity(weights)}:{_MAX_TOKENS}"
