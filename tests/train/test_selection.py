@@ -64,7 +64,7 @@ def test_where_half_of_the_rows_show_the_audit_nothing_it_gets_more(trees, monke
 @pytest.mark.parametrize(
     ("estimator", "efforts"),
     [
-        (DecisionTreeClassifier(), ["least", "full"]),
+        (DecisionTreeClassifier(), ["quick", "full"]),
         (make_pipeline(StandardScaler(), LogisticRegression()), ["least", "least"]),
     ],
 )

@@ -56,7 +56,9 @@ def train_robustly(
     if len(rows) < len(codes):
         notes.append(f"Rows without a label were left out: {len(codes) - len(rows):,}.")
 
-    def audited(part: np.ndarray, effort: Effort) -> Cleaner:
+    def audited(part: np.ndarray, trials: Trials, effort: Effort) -> Cleaner:
+        # A linear model learns as much from the least audit, and would wait long for another.
+        effort = "least" if learner.is_linear(trials.tried[AS_IS].model) else effort
         judgement = judge(
             views.take(part), codes[part], len(classes), progress=progress, effort=effort
         )
@@ -69,11 +71,7 @@ def train_robustly(
             break
         # Before the audit, so that an estimator that cannot be fitted says so at once.
         trials = Trials(learner, codes, rows[~held], rows[held], try_all)
-        # A linear model learns as much from the least audit, and would wait long for another.
-        linear = learner.is_linear(trials.tried[AS_IS].model)
-        cleaner = audited(trials.training, "least")
-        if not linear and cleaner.judgement.signal != "strong":
-            cleaner = audited(trials.training, "quick")
+        cleaner = audited(trials.training, trials, "quick")
         if cleaner.judgement.signal != "none":
             break
     if trials is None:
@@ -87,7 +85,7 @@ def train_robustly(
     chosen = choose(right, rare, cleaner)
     if chosen != AS_IS or (len(right) > 1 and cleaner.judgement.noise_rate >= _POSSIBLE_NOISE):
         # The audit of all rows knows the noise better, so it says which choice is the safer.
-        cleaner = audited(rows, "least" if linear else "full")
+        cleaner = audited(rows, trials, "full")
         chosen = choose(right, rare, cleaner)
 
     lesson = Lesson.plain(codes[rows])
