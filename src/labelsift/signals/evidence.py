@@ -24,7 +24,7 @@ from labelsift.signals.trees import boosted_trees
 
 Effort = Literal["full", "quick", "least"]
 """The lesser ones suffice to clean a training set. "quick" goes without the network and the
-neighbours, and has a coarse kernel. "least" also goes without the trees."""
+neighbours, and has a coarse kernel and fewer folds. "least" also goes without the trees."""
 
 SKETCH_WIDTH = 12
 _STEP = "Weighing the labels"
@@ -98,7 +98,7 @@ def gather(
         dense *= _column_weights(views, *_separation(views, labels, n_classes))
     elif views.table is not None and n_classes <= _MANY_CLASSES:
         opinions["trees"], gains = boosted_trees(
-            views.table, views.categorical, labels, n_classes, groups
+            views.table, views.categorical, labels, n_classes, groups, coarse=effort == "quick"
         )
         dense *= _column_weights(views, gains, skill(opinions["trees"][:count], labels))
     dense -= dense[:count].mean(axis=0)  # in place, as `take` has made a copy

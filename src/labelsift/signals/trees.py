@@ -9,7 +9,6 @@ from labelsift.common.parallel import thread_map
 from labelsift.signals.booster import Booster
 from labelsift.signals.folds import make_folds
 
-_FOLDS = 4
 _ROUNDS_A_STAGE = 6
 _MAX_TREES = 400
 _MAX_TRAINING_ROWS = 40_000
@@ -21,12 +20,13 @@ def boosted_trees(
     labels: np.ndarray,
     n_classes: int,
     groups: np.ndarray | None = None,
+    coarse: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Class probabilities for every row, and each column's share of the gain."""
     settings = _settings(len(labels), n_classes, table.shape[1])
     if categorical:
         settings["categorical_feature"] = ",".join(map(str, categorical))
-    folds = make_folds(labels, len(table), _FOLDS, groups)
+    folds = make_folds(labels, len(table), 3 if coarse else 4, groups)
     training = [fold.train[:_MAX_TRAINING_ROWS] for fold in folds]
     boosters = list(thread_map(lambda rows: Booster(table[rows], labels[rows], settings), training))
     outputs = settings.get("num_class", 1)
