@@ -62,14 +62,17 @@ def test_where_half_of_the_rows_show_the_audit_nothing_it_gets_more(trees, monke
 
 
 @pytest.mark.parametrize(
-    ("estimator", "efforts"),
+    ("estimator", "rows", "efforts"),
     [
-        (DecisionTreeClassifier(), ["quick", "full"]),
-        (make_pipeline(StandardScaler(), LogisticRegression()), ["least", "least"]),
+        (DecisionTreeClassifier(), 600, ["quick", "full"]),
+        (DecisionTreeClassifier(), 3_200, ["full", "full"]),
+        (make_pipeline(StandardScaler(), LogisticRegression()), 3_200, ["least", "least"]),
     ],
 )
-def test_the_audits_take_the_effort_that_the_estimator_can_use(estimator, efforts, monkeypatch):
-    X, y = make_blobs(600, n_features=4, random_state=0)
+def test_the_audits_take_the_effort_that_the_estimator_can_use(
+    estimator, rows, efforts, monkeypatch
+):
+    X, y = make_blobs(rows, n_features=4, random_state=0)
     asked, judge = [], selection.judge
 
     def spy(*arguments, effort, **options):

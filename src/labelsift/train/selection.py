@@ -29,6 +29,7 @@ from labelsift.train.report import Candidate, Outcome, Report, answer
 from labelsift.train.trials import STEP, STEPS, Learner, Trials, teach
 
 _LEAST_VALIDATION_ROWS = 20
+_MOST_QUICK_ROWS = 1_500  # from more a model learns what a quick audit takes for noise
 _POSSIBLE_NOISE, _LIKELY_NOISE = 0.025, 0.05
 _HELD_SHARES = (0.5, 0.2)  # the second, where half of the rows are too few for the audit
 
@@ -71,7 +72,8 @@ def train_robustly(
             break
         # Before the audit, so that an estimator that cannot be fitted says so at once.
         trials = Trials(learner, codes, rows[~held], rows[held], try_all)
-        cleaner = audited(trials.training, trials, "quick")
+        effort: Effort = "quick" if len(trials.training) <= _MOST_QUICK_ROWS else "full"
+        cleaner = audited(trials.training, trials, effort)
         if cleaner.judgement.signal != "none":
             break
     if trials is None:
