@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 
 import labelsift
 from labelsift import InputError
+from labelsift.common.arrays import unit_rows
 from labelsift.data import Column
 from labelsift.features import Featurizer, graphs, images, ngrams, texts
 from labelsift.features.cache import cached_embeddings
@@ -150,6 +151,17 @@ def test_a_model_in_a_local_folder(tmp_path):
         texts.embed_texts(["a goal"], str(tmp_path)),
         texts.embed_texts(["a goal"], texts.QUICK_MODEL),
     )
+
+
+def test_the_graph_built_from_weights_agrees_with_transformers():
+    transformers = pytest.importorskip("transformers")
+    written = ["A dull, lifeless film.", "Where do I find the number of my new card?"]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(texts.THOROUGH_MODEL)
+    model = transformers.AutoModel.from_pretrained(texts.THOROUGH_MODEL).requires_grad_(False)
+    states = [model(**tokenizer(text, return_tensors="pt"))[0][0] for text in written]
+    exact = unit_rows(np.array([each.mean(dim=0).numpy() for each in states]))
+    cosines = texts.embed_texts(written, texts.THOROUGH_MODEL) @ exact.T
+    assert cosines.diagonal().min() > 0.98 > 0.9 > cosines[0, 1]
 
 
 def test_a_folder_of_weights_must_be_a_bert(tmp_path):
