@@ -158,7 +158,7 @@ def test_no_cleaning_empties_a_class_or_touches_a_reviewed_row(name):
         verdict=np.full(60, "wrong"),
         alternative=(codes + 1) % 3,
         signal="strong",
-        beliefs=None,
+        beliefs=Beliefs((codes[:, None] + 1) % 3, np.ones((60, 1))),
     )
     lesson = Cleaner(codes, all_wrong, reviewed).lesson(name)
     untouched = (lesson.weight_on(codes) == 1) & (lesson.weights.sum(axis=0) == 1)
@@ -172,7 +172,8 @@ def test_reweighting_moves_weight_to_a_likely_rival_and_spares_a_rare_class():
     p_wrong[rows] = 0.75, 0.99, 0, 0.75
     verdict = np.where(p_wrong > 0, "check", "ok")
     audit = SimpleNamespace(p_wrong=p_wrong, verdict=verdict, alternative=1 - codes, signal="weak")
-    audit.doubt, audit.noise_rate, audit.beliefs = logit(p_wrong, 1e-9), 0.1, None
+    audit.doubt, audit.noise_rate = logit(p_wrong, 1e-9), 0.1
+    audit.beliefs = Beliefs(1 - codes[:, None], np.ones((100, 1)))
 
     def weights_on(classes):
         return Cleaner(codes, audit, np.zeros(100, bool)).lesson("reweight").weight_on(classes)

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from labelsift.auditing.judgement import Beliefs
 from labelsift.common.arrays import logit
 from labelsift.common.progress import silent
 from labelsift.train.cleaning import Cleaner
@@ -37,7 +38,7 @@ def tried(scores, suspects=200, try_all=False):
         alternative=1 - CODES[TRAINING],
         signal="strong",
         noise_rate=p_wrong.mean(),
-        beliefs=None,
+        beliefs=Beliefs(1 - CODES[TRAINING, None], np.ones((1_000, 1))),
     )
     trials = Trials(Scripted(scores), CODES, TRAINING, VALIDATION, try_all)
     trials.try_cleanings(Cleaner(CODES[TRAINING], audit, np.zeros(1_000, bool)), silent)

@@ -19,8 +19,10 @@ THOROUGH_MODEL, QUICK_MODEL = "intfloat/e5-small-v2", "Xenova/all-MiniLM-L6-v2"
 _THOROUGH_BYTES = 1_000_000
 _IN_TORCH = {QUICK_MODEL: "sentence-transformers/all-MiniLM-L6-v2"}
 _WORTH_A_GPU = 700_000  # bytes that a core embeds while torch and transformers would load
-_INT8_GRAPHS = ("onnx/model_quantized.onnx", "onnx/model_quint8_avx2.onnx", "model_quantized.onnx")
-_FLOAT_GRAPHS = ("onnx/model.onnx", "model.onnx")
+_GRAPHS = (  # those in 8 bits first
+    *("onnx/model_quantized.onnx", "onnx/model_quint8_avx2.onnx", "model_quantized.onnx"),
+    *("onnx/model.onnx", "model.onnx"),
+)
 _MAX_TOKENS = 128  # the n-grams read on from where the encoder stops
 _MAX_CHARACTERS = 10 * _MAX_TOKENS
 
@@ -85,7 +87,7 @@ def _weights(model: str) -> Path:
     if model == THOROUGH_MODEL:  # built here, so as to be in 8 bits on any processor
         return model_file(model, WEIGHTS)
     try:
-        return model_file(model, *_INT8_GRAPHS, *_FLOAT_GRAPHS)
+        return model_file(model, *_GRAPHS)
     except InputError:
         with suppress(InputError):
             return model_file(model, WEIGHTS)

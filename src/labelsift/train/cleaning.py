@@ -59,6 +59,11 @@ class Cleaner:
         self._fixed = reviewed | (place_in_class(codes, judgement.p_wrong) < KEPT_PER_CLASS)
         self._fixed |= judgement.signal == "none"
         self._spared = self._fixed | (self.rare_classes[codes] & ~beyond_doubt)
+        self._full_weight = self._fixed
+        if not self.noise_is_proven and judgement.noise_rate < HEAVY_NOISE:
+            # Sparing a larger class would move the border, as only its rivals would be cleaned.
+            scarce = sizes < _SCARCE * sizes.mean()
+            self._full_weight = self._fixed | (scarce[codes] & ~beyond_doubt)
 
     def lesson(self, name: str) -> Lesson:
         if name == AS_IS:
@@ -84,17 +89,13 @@ class Cleaner:
         # A label that the models dispute teaches little even if it is right, and may be noise
         # that the audit took for overlap.
         odds = 0.75 * logit(self.judgement.p_wrong, 1e-9) + 0.25 * self.judgement.doubt
-        p_wrong = np.where(self._fixed, 0, sigmoid(odds))
-        if not self.noise_is_proven and self.judgement.noise_rate < HEAVY_NOISE:
-            # Sparing a larger class would move the border, as only its rivals would be cleaned.
-            sizes = np.bincount(codes)
-            p_wrong[self._spared & (sizes < _SCARCE * sizes.mean())[codes]] = 0
+        p_wrong = np.where(self._full_weight, 0, sigmoid(odds))
         # A flexible model fits a row of half the weight all the same, so weights fall steeply.
         weights = np.square([1 - p_wrong, p_wrong * self._belief_in(rivals)])
         return Lesson(np.array([codes, rivals]), np.where(weights < _LEAST_WEIGHT, 0, weights))
 
-    def _belief_in(self, rivals: np.ndarray) -> np.ndarray | float:
+    def _belief_in(self, rivals: np.ndarray) -> np.ndarray:
         """A wrong label does not make the rival right."""
-        if (beliefs := self.judgement.beliefs) is None:
-            return 1.0
-        return (beliefs.chances * (beliefs.classes == rivals[:, None])).sum(axis=1)
+        assert self.judgement.beliefs is not None  # `judge` always gives them
+        classes, chances = self.judgement.beliefs
+        return (chances * (classes == rivals[:, None])).sum(axis=1)
