@@ -17,7 +17,8 @@ app = typer.Typer()
 def reproduce(
     name: Annotated[str | None, Argument(help="An experiment. [default: list them]")] = None,
     scale: Annotated[
-        Literal["small", "paper"], Option(help="Small runs on a laptop; paper is as published.")
+        Literal["small", "medium", "paper"],
+        Option(help="Small suits a laptop, and medium a GPU. Paper is as published."),
     ] = "small",
     data: Annotated[
         Path, Option(envvar="LABELSIFT_DATA", help="The folder of the public sets.")

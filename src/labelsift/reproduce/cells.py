@@ -72,5 +72,6 @@ class Scale:
 SCALES = {
     # Few rows and many epochs, since a network that cannot memorise has nothing to withstand.
     "small": Scale("small", (2_500, 10_000), side=16, network="small-cnn", epochs=60, seeds=1),
+    "medium": Scale("medium", (50_000, 10_000), 32, "preact-resnet18", epochs=50, seeds=1),
     "paper": Scale("paper"),
 }
