@@ -7,6 +7,29 @@ from sklearn.datasets import load_digits
 from labelsift import noise
 
 
+class Killed(Exception):
+    pass
+
+
+@pytest.fixture
+def whole_and_resumed(tmp_path):
+    """Fits once without a break, and once more with a kill after every epoch."""
+    from labelsift.deep import fit
+
+    def kill(epoch):
+        raise Killed
+
+    def fit_twice(*given, **choices):
+        whole = fit(*given, **choices)
+        choices |= {"checkpoints": tmp_path, "on_epoch": kill}
+        for _ in whole.log:
+            with pytest.raises(Killed):
+                fit(*given, **choices)
+        return whole, fit(*given, **choices)
+
+    return fit_twice
+
+
 @pytest.fixture(scope="session")
 def digits():
     """1,500 training rows with half of their labels redrawn, and the rest with true ones."""

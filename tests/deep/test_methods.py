@@ -18,10 +18,6 @@ SELECTING = [name for name, method in METHODS.items() if "selector" in method.re
 QUICK = {"epochs": 5, "batch_size": 32}
 
 
-class Killed(Exception):
-    pass
-
-
 def tiny_cnn():
     layers = nn.Conv2d(3, 8, 3, 2), nn.BatchNorm2d(8), nn.ReLU(), nn.Dropout(0.1)
     return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(8, 3))
@@ -43,18 +39,10 @@ def test_it_learns_with_half_the_labels_redrawn(method, digits):
 
 
 @each_method
-def test_a_run_killed_after_every_epoch_ends_as_an_unbroken_one(method, squares, tmp_path):
+def test_a_run_killed_after_every_epoch_ends_as_an_unbroken_one(method, squares, whole_and_resumed):
     images, noisy, _ = squares(48, side=8)
     choices = {"network": tiny_cnn, "nts": True, "epochs": 4, "batch_size": 24}
-    whole = fit(images, noisy, method, **choices)
-
-    def kill(epoch):
-        raise Killed
-
-    for _ in whole.log:
-        with pytest.raises(Killed):
-            fit(images, noisy, method, checkpoints=tmp_path, on_epoch=kill, **choices)
-    resumed = fit(images, noisy, method, checkpoints=tmp_path, on_epoch=kill, **choices)
+    whole, resumed = whole_and_resumed(images, noisy, method, **choices)
     assert [epoch.loss for epoch in resumed.log] == [epoch.loss for epoch in whole.log]
     assert list(whole.networks) == ["Last", "NT", "NS"]
     for name, networks in whole.networks.items():
