@@ -8,6 +8,7 @@ PROOF = 0.9
 """The least `p_wrong` of a `wrong` row."""
 _LEAST_WORTH_CHECKING = 0.08
 _LEAST_WITHOUT_DOUBT = 0.12
+_MOST_FLAGS_A_MISTAKE = 1.5
 _VERDICTS = np.array(["ok", "check", "wrong", "unlabelled"], object)
 
 
@@ -26,7 +27,9 @@ def _best_cut(p_wrong: np.ndarray) -> float:
     """The cut of highest expected F1 lies at half that F1.
 
     It is lowered where that F1 is poor, since there the noise that models have learnt goes unseen.
+    But where classes overlap, that would flag several times as many rows as are thought wrong.
     """
     ordered = np.sort(p_wrong[~np.isnan(p_wrong)])[::-1]
     f1 = 2 * ordered.cumsum() / (np.arange(1, len(ordered) + 1) + ordered.sum())
-    return max(f1.max(initial=0) ** 1.5 / 2, _LEAST_WORTH_CHECKING)
+    past_the_most = ordered[int(np.ceil(_MOST_FLAGS_A_MISTAKE * ordered.sum())) :]
+    return max(f1.max(initial=0) ** 1.5 / 2, past_the_most.max(initial=_LEAST_WORTH_CHECKING))
