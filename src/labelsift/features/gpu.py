@@ -27,7 +27,10 @@ def gpu_device() -> str | None:
 
 
 def text_encoder(name: str) -> Encoder | None:
-    if (model := _loaded(name, "bert")) is None:
+    from labelsift.features.bert import is_bert
+
+    # What the processor cannot run would give models that open only where there is a GPU.
+    if (model := _loaded(name, "bert")) is None or not is_bert(model.config.to_dict()):
         return None
     trial = np.zeros((TOKENS_A_BATCH // 32, 32), np.int64)
     return _encoder(model, lambda ids: model(ids).last_hidden_state.float().mean(dim=1), trial)
