@@ -1,5 +1,7 @@
 import numpy as np
+import pandas as pd
 
+import labelsift
 from labelsift.auditing import assign_verdicts
 
 
@@ -19,3 +21,11 @@ def test_a_lone_suspect_is_flagged():
 
 def test_rows_with_equal_odds_share_a_verdict():
     assert flagged([0.25] * 100).all()
+
+
+def test_only_rows_with_the_same_cells_are_called_identical():
+    table = pd.DataFrame({"size": np.arange(200) % 2, "town": [f"t{r % 9}" for r in range(200)]})
+    table.loc[[10, 20], "town"] = "Oslo", "Bern"  # too rare for the models to tell apart
+    labels = np.where(table.index.isin([10, 30]), 1, table["size"])
+    reasons = labelsift.audit(table, labels).assessment.reason
+    assert "identical" in reasons[30] and "identical" not in reasons[10] + reasons[20]

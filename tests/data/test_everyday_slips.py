@@ -105,3 +105,71 @@ def test_notes_on_the_votes_stay_when_inputs_are_joined(tmp_path):
     (tmp_path / "votes.csv").write_text("Votes\nann,bob,eve\n" + "a,a,b\nb,b,b\n" * 6)
     result = consensus(tmp_path / "votes.csv", ["ann", "bob", "eve"], inputs={"x": [0] * 12})
     assert "1 above the header" in result.summary["notes"][0]
+
+
+MOMENTS = pd.date_range("2024-03-27", periods=120, freq="97min")
+
+
+@pytest.mark.parametrize(
+    "cells, reason",
+    [
+        (MOMENTS.strftime("%a %b %d %H:%M:%S +0000 %Y"), "it is a time stamp"),
+        (MOMENTS.strftime("%Y/%m/%d %I:%M:%S %p GMT+1"), "it is a time stamp"),
+        (MOMENTS.strftime("%B %d, %Y at %I:%M %p"), "it is a time stamp"),
+        (MOMENTS.strftime("%d. März %Y, %H:%M Uhr"), "it is a time stamp"),
+        (45_322.011 + np.arange(120) ** 1.5 / 7, "it is a time stamp"),
+        ([f"{row // 7}:{row % 60:02}" for row in range(120)], "it has units or signs"),
+        ([f"{'good' if row % 3 else 'bad'} film number {row}" for row in range(120)], "used"),
+        (MOMENTS.strftime("%Y-%m-%d %H:%M the disk of the second server was full"), "used"),
+    ],
+)
+def test_stamps_that_read_like_sentences(cells, reason):
+    table = pd.DataFrame({"Date": cells, "x": np.arange(120) % 7, "y": np.arange(120) // 60})
+    assert read_dataset(table, label="y").ignored.get("Date", "used").startswith(reason)
+
+
+@pytest.mark.parametrize("name, form", [("id", "Order No. {}"), ("File name", "IMG {:04} (1).CR2")])
+def test_ids_with_spaces(name, form):
+    table = pd.DataFrame({name: map(form.format, range(120)), "y": np.arange(120) // 60})
+    assert read_dataset(table, label="y").ignored == {name: "it is an id"}
+
+
+@pytest.mark.parametrize("form", [list, np.array])
+def test_vectors_that_pandas_wrote_into_a_csv_file(form, tmp_path):
+    vectors = np.random.default_rng(0).normal(size=(20, 30)).round(3)
+    cells = [None, *(form(row) for row in vectors[1:].tolist())]
+    pd.DataFrame({"v": cells, "y": [0, 1] * 10}).to_csv(tmp_path / "v.csv", index=False)
+    (column,) = read_dataset(tmp_path / "v.csv", label="y").columns
+    assert np.isnan(column.values[0]).all() and np.array_equal(column.values[1:], vectors[1:])
+
+
+def test_classes_that_look_like_several_labels_can_be_insisted_on():
+    table = pd.DataFrame({"x": range(12), "y": ["Home", "Garden", "Home, Garden"] * 4})
+    with pytest.raises(InputError, match="--keep 'y'"):
+        read_dataset(table, label="y")
+    assert len(read_dataset(table, label="y", keep="y").labels.classes) == 3
+
+
+def test_one_class_that_comes_of_merging_names_the_spellings():
+    with pytest.raises(InputError, match="'AA', which 'Aa', 'aa' also spell"):
+        read_dataset(np.eye(12), ["AA", "Aa", "aa"] * 4)
+
+
+def test_split_folders_with_longer_names(photos):
+    (photos / "train").rename(photos / "Training Data")
+    (photos / "test").rename(photos / "Testing Data")
+    assert list(read_dataset(photos).labels.classes) == ["cat", "dog"]
+
+
+def test_folders_above_the_classes_that_are_no_known_splits_are_pointed_out(photos):
+    (photos / "train").rename(photos / "batch0")
+    (photos / "test").rename(photos / "batch1")
+    assert "each holds the folders 'cat', 'dog'" in read_dataset(photos).notes[0]
+
+
+def test_a_test_folder_inside_its_namesake_is_no_class(photos):
+    shutil.rmtree(photos / "test" / "dog")
+    shutil.copytree(photos / "train", photos / "val")
+    (photos / "test" / "cat").rename(photos / "test" / "test")
+    labels = read_dataset(photos).labels
+    assert list(labels.classes) == ["cat", "dog"] and (labels.codes < 0).sum() == 4

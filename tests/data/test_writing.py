@@ -240,3 +240,31 @@ def test_our_own_csv_guards_formulas_and_nothing_else(tmp_path):
         header, *rows = csv.reader(file)
     assert header == ["'=a", "b"]
     assert rows == [[text, "0.25"] for text in same + ["'" + f for f in formulas]] + [["", ""]]
+
+
+@pytest.mark.parametrize("index", [pd.RangeIndex(40, name="patient"), pd.RangeIndex(900, 980, 2)])
+def test_a_parquet_files_range_index_outlasts_a_drop(index, pets, tmp_path):
+    table = pd.DataFrame(pets, index)
+    table.to_parquet(tmp_path / "pets.parquet")
+    out = fixed(tmp_path / "pets.parquet", {}, {3}, "species")
+    pd.testing.assert_frame_equal(pd.read_parquet(out), table.drop(index[3]))
+
+
+def test_a_dropped_row_leaves_merged_cells_and_a_block_beside_the_table(tmp_path):
+    book = openpyxl.Workbook()
+    for cells in [("site", "x", "y"), *((f"s{r}", r % 5, "ab"[r % 2]) for r in range(2, 22))]:
+        book.active.append(cells)
+    book.active.merge_cells("A4:A6")
+    book.active["E8"] = 0.19
+    book.save(tmp_path / "book.xlsx")
+    sheet = openpyxl.load_workbook(fixed(tmp_path / "book.xlsx", {}, {2, 6, 9})).active
+    left = {cell.coordinate: cell.value for row in (4, 8, 11) for cell in sheet[row] if cell.value}
+    assert left == {"A4": "s4", "E8": 0.19}
+
+
+def test_a_relabelled_image_takes_its_companion_file_along(photos):
+    (photos / "test" / "cat" / "0.json").write_text("boxes")
+    out = fixed(photos, {0: "dog"}, label="label")
+    assert [path.relative_to(out).as_posix() for path in out.rglob("*.json")] == [
+        "test/dog/0-2.json"
+    ]

@@ -20,6 +20,7 @@ from labelsift.data import row_keys
 from labelsift.data.dataset import Column, Dataset, Labels
 from labelsift.denoiser import Denoiser
 from labelsift.features import Featurizer
+from labelsift.signals.copies import find_copies
 
 _P_MISSPELT = 0.99
 
@@ -58,9 +59,10 @@ def check_request(dataset: Dataset, noise_rate: float | None, has_probs: bool = 
     if dataset.columns or has_probs:
         return
     if dataset.ignored:
+        reasons = (f"{name!r}, as {why}" for name, why in list(dataset.ignored.items())[:5])
         raise InputError(
-            f"No column is left to judge the labels by: {', '.join(list(dataset.ignored)[:8])} "
-            "were left out. Bring one back with --keep, or read it as text with --text."
+            f"No column is left to judge the labels by. Left out: {'; '.join(reasons)}. "
+            "Where that is a mistake, use --keep, or --text for words."
         )
     raise InputError("There is no column to judge the labels by, apart from the label.")
 
@@ -77,7 +79,11 @@ def put_into_words(judgement: Judgement, dataset: Dataset, keys: np.ndarray) -> 
     misspelt = meant >= 0
     p_wrong = np.where(misspelt, np.maximum(judgement.p_wrong, _P_MISSPELT), judgement.p_wrong)
     alternative = np.where(misspelt, meant, judgement.alternative)
-    judgement = replace(judgement, p_wrong=p_wrong, alternative=alternative)
+    # Rows that differ only in a rare category look alike to the models, but not to a reader.
+    conflict = judgement.conflict.copy()
+    if conflict.any():
+        conflict[conflict] = find_copies(keys[conflict], codes[conflict]).conflict
+    judgement = replace(judgement, p_wrong=p_wrong, alternative=alternative, conflict=conflict)
     verdict, rate = judgement.verdict, judgement.noise_rate
     unseen = judgement.blank & (codes >= 0)
     relabel = (verdict != "ok") & ~unseen

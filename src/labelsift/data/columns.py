@@ -172,6 +172,8 @@ def _images(cells: pa.Array, table: Table, name: str) -> np.ndarray:
 
 
 def _vectors(cells: pa.Array, table: Table, name: str) -> np.ndarray:
+    if cells.type == arrow.TEXT and (cells := spelling.parse_lists(cells)) is None:
+        raise _wrong_kind(table, name, "vector")
     widths = pc.unique(pc.list_value_length(cells).drop_null()).to_pylist()
     if len(widths) != 1:
         raise _wrong_kind(table, name, "vector")

@@ -40,9 +40,12 @@ def judge_kind(cells: pa.Array, table: Table) -> Kind | None:
     if arrow.is_list(kind):
         if arrow.is_text(kind.value_type):
             return "text"
-        even = len(pc.unique(pc.list_value_length(cells).drop_null())) == 1
-        return "vector" if even and arrow.is_number(kind.value_type) else None
+        return "vector" if _are_even(cells) and arrow.is_number(kind.value_type) else None
     return "image" if holds_pictures(cells) else None
+
+
+def _are_even(lists: pa.Array | None) -> bool:
+    return lists is not None and len(pc.unique(pc.list_value_length(lists).drop_null())) == 1
 
 
 def holds_pictures(cells: pa.Array) -> bool:
@@ -92,6 +95,8 @@ def _judge_strings(cells: pa.Array, table: Table) -> Kind:
             return "number"
     if np.mean(~np.isnan(spelling.parse_dates(sample).values)) >= _READABLE:
         return "date"
+    if all(_are_even(spelling.parse_lists(each)) for each in (sample, cells)):
+        return "vector"
     texts = sample.to_pylist()
     if _are_pictures(texts, table.folder):
         return "image"

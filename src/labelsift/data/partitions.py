@@ -1,5 +1,6 @@
 """Which rows belong together: the groups, such as patients, and the splits, such as train."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,8 +22,8 @@ _COLUMN_WORDS = {"split", "splits", "set", "fold", "subset", "partition", "datas
 
 
 def is_split_name(name: str) -> bool:
-    """Like train, Test or val_2017."""
-    return not _SPLITS.isdisjoint(name.casefold().replace("-", "_").split("_"))
+    """Like train, Test Data or val_2017."""
+    return not _SPLITS.isdisjoint(re.split("[-_ ]", name.casefold()))
 
 
 def are_splits(folders: set[str]) -> bool:
@@ -67,7 +68,7 @@ def _holds_splits(table: Table, name: str) -> bool:
     if not arrow.is_simple(cells.type) or len(pc.unique(arrow.whole(cells))) > 10:
         return False
     values = {value.casefold() for value in set(_names(table, name, "split")) if value}
-    named = {value for value in values if is_split_name(value.replace(" ", "_"))}
+    named = {value for value in values if is_split_name(value)}
     return len(values) > 1 and bool(named) and values - named <= _OTHER_SPLITS
 
 

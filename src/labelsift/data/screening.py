@@ -4,6 +4,7 @@ In a file sorted by label a row number predicts every label, the wrong ones too.
 """
 
 import re
+from collections import Counter
 
 import numpy as np
 
@@ -17,10 +18,14 @@ COPY = "it is a copy of the label"
 
 _ID_WORDS = {"id", "uid", "uuid", "guid", "idx", "key", "identifier", "rowid", "rownum", "sku"}
 _ID_NAMES = {"index", "row", "row number", "no", "nr", "unnamed 0", "index level 0", "serial"}
+_ID_NAMES |= {"filename", "file name"}
 _TIME_WORDS = {"timestamp", "ts", "epoch", "created", "updated", "unixtime"}
-_CLOCK_WORDS = _TIME_WORDS | {"time", "t", "elapsed", "seconds", "sec", "secs"}
+_CLOCK_WORDS = _TIME_WORDS | {"time", "t", "elapsed", "seconds", "sec", "secs", "date", "datetime"}
 _DAY = 86_400
-_MEASURE = re.compile(r"[<>≤≥~]?=? ?-?[\d.,]+( ?[^\d\s]{1,6})?")
+_MEASURE = re.compile(r"[<>≤≥~]?=? ?-?[\d.,]+( ?[^\d\s]{1,6})?|\d+(:\d\d){1,2}(\.\d+)?")
+_WORD = re.compile(r"[^\W\d_]+")
+_YEAR_AND_CLOCK = re.compile(r"(?=.*(?<!\d)(19|20)\d\d(?!\d)).*\d:\d\d")
+_CALENDAR_WORDS = 30  # months, weekdays, and a few such as PM and GMT
 
 
 def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | None:
@@ -140,7 +145,21 @@ def _string_reason(sample: list[str], column: Column, named_id: bool) -> str | N
         if odd and not named_id and all(map(_MEASURE.fullmatch, sample)):
             return f"it has units or signs, as in {odd[0]!r}: save plain numbers to use it"
         return "it is an id"
-    return "it is an id" if named_id and not any(" " in text for text in sample) else None
+    forms = [re.sub(r"\d+", "0", " ".join(text[:200].split())) for text in sample]
+    if column.kind == "text" and _are_moments(sample, forms):
+        return "it is a time stamp"
+    numbered = len(set(forms)) == 1 or not any(" " in text for text in sample)
+    return "it is an id" if named_id and numbered else None
+
+
+def _are_moments(sample: list[str], forms: list[str]) -> bool:
+    """A year, a clock time and a few calendar words in one layout, whatever the language."""
+    layout, count = Counter(_WORD.sub("a", form) for form in forms).most_common(1)[0]
+    if count < 0.9 * len(sample) or layout.count("a") > 5:
+        return False
+    words = {word for form in forms for word in _WORD.findall(form)}
+    timed = sum(bool(_YEAR_AND_CLOCK.match(text[:200])) for text in sample)
+    return len(words) <= _CALENDAR_WORDS and timed >= 0.9 * len(sample)
 
 
 def _is_ordered(values: np.ndarray) -> bool:

@@ -134,6 +134,17 @@ def _marks(texts: pa.Array) -> set[str]:
     return {mark for mark in ".," if pc.match_substring(texts, mark).true_count}
 
 
+def parse_lists(texts: pa.Array) -> pa.Array | None:
+    """Lists of numbers as Python and numpy print them, `[0.5, 2]` and `[0.5 2.]`; else None."""
+    texts = without_missing(pc.utf8_trim_whitespace(texts))
+    if not pc.all(pc.match_substring_regex(texts, r"^\[[^\[\]]+\]$")).as_py():
+        return None
+    numbers = pc.replace_substring(pc.utf8_trim(texts, "[] "), ",", " ")
+    with suppress(pa.ArrowInvalid):
+        return pc.ascii_split_whitespace(numbers).cast(pa.large_list(pa.float64()))
+    return None
+
+
 def parse_dates(texts: pa.Array, usual: Style | None = None) -> Parsed:
     """Seconds since 1970. `usual` says whether the day comes first, if the cells do not."""
     codes, distinct = arrow.factorize(texts)

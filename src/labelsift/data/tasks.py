@@ -22,7 +22,7 @@ def as_numbers(classes: Sequence[str]) -> np.ndarray | None:
 
 
 def checked_task(labels: Labels, where: str, column: str | None = None) -> Labels:
-    """`column` names labels that may turn out to be amounts."""
+    """`column` names labels that nobody has declared to be classes."""
     classes, rows = labels.classes, len(labels.codes)
     count, labelled = len(classes), np.count_nonzero(labels.codes != UNLABELLED)
     if rows < MIN_ROWS:
@@ -32,20 +32,25 @@ def checked_task(labels: Labels, where: str, column: str | None = None) -> Label
             f"{where} has too few labelled rows: {labelled}, and at least {MIN_ROWS} are needed."
         )
     if count == 1:
-        raise InputError(f"{where} has only one class, {classes[0]!r}. At least two are needed.")
+        others = labels.merged.get(classes[0])
+        merged = f", which {listing(others, 3)} also spell" if others else ""
+        raise InputError(
+            f"{where} has only one class, {classes[0]!r}{merged}. At least two are needed."
+        )
+    insist = "give y as a pandas Categorical" if where == "y" else f"add --keep {column!r}"
     numeric, mostly_single = as_numbers(classes) is not None, count > max(labelled / 2, 8)
     if (numeric and mostly_single) or (
         column is not None and are_amounts(classes, np.bincount(labels.codes + 1)[1:], column)
     ):
-        insist = "give y as a pandas Categorical" if where == "y" else f"add --keep {column!r}"
         raise InputError(
             f"{where} looks like a continuous target: {count:,} different numbers in "
             f"{labelled:,} rows. Only classes can be checked; choose another column or bin it."
             + ("" if mostly_single else f" If these numbers are classes, {insist}.")
         )
-    if not numeric and (combined := _combinations(classes)):
+    if column is not None and not numeric and (combined := _combinations(classes)):
         raise InputError(
-            f"{where} has several labels in a row, as {listing(combined, 2)}. {SEVERAL}"
+            f"{where} has several labels in a row, as {listing(combined, 2)}. {SEVERAL} "
+            f"If each is a class of its own, {insist}."
         )
     if mostly_single:
         raise InputError(

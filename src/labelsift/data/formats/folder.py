@@ -3,6 +3,7 @@
 import itertools
 import re
 import shutil
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
@@ -38,6 +39,12 @@ def read(path: Path, request: Request) -> Table:
     table.splits = splits_of_files([next(filter(is_split_name, each), None) for each in above], 1)
     if others := sorted(set(everything) - set(files)):
         table.notes.append(f"Files that are not rows: {listing(others, 3)}.")
+    if shared := _shared_subfolders(files, depth, classes):
+        table.notes.append(
+            f"The classes were taken to be {listing(sorted(set(filter(None, classes))), 3)}, but "
+            f"each holds the folders {listing(shared, 3)}. If those are the classes, put them at "
+            "the top, or below train/ and test/."
+        )
     return table
 
 
@@ -58,6 +65,11 @@ def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
         moved[row] = _free_name(PurePosixPath(*above[:depth], folder, *below), taken)
 
     places = {name: name for name in everything} | {files[row]: to for row, to in moved.items()}
+    for row, name in _companions(files, everything):
+        if row in moved:
+            places[name] = _free_name(
+                PurePosixPath(moved[row]).with_suffix(PurePosixPath(name).suffix), taken
+            )
     dropped = {files[row] for row in edits.drop}
     lost = [name for name in everything if not (path / name).is_file()]
     out.mkdir()
@@ -65,6 +77,13 @@ def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
         (out / places[name]).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(path / name, out / places[name])
     return Written([f"Broken links were not copied: {listing(lost, 3)}."] if lost else [], moved)
+
+
+def _companions(files: Sequence[str], everything: Sequence[str]) -> list[tuple[int, str]]:
+    """The other files that are named as a row's is, such as 7.json beside 7.png."""
+    row_of = {name.rpartition(".")[0]: row for row, name in enumerate(files)}
+    others = sorted(set(everything) - set(files))
+    return [(row_of[stem], name) for name in others if (stem := name.rpartition(".")[0]) in row_of]
 
 
 def _free_name(wish: PurePosixPath, taken: set[str]) -> str:
@@ -97,7 +116,26 @@ def _class_folders(files: Sequence[str]) -> tuple[int, list[str | None]]:
         if len(level) > 1 and not are_splits(level):
             break
         depth += 1
-    return depth, [parts[depth] if len(parts) > depth else None for parts in folders]
+    # An archive that is unpacked into a folder of its name gives test/test/, which is no class.
+    pairs = {tuple(parts[depth - 1 : depth + 1]) for parts in folders if len(parts) > depth > 0}
+    parents = Counter(parent for parent, _ in pairs)
+    doubled = [[parent, name] for parent, name in pairs if parent == name and parents[parent] == 1]
+    return depth, [
+        parts[depth] if len(parts) > depth and parts[depth - 1 : depth + 1] not in doubled else None
+        for parts in folders
+    ]
+
+
+def _shared_subfolders(
+    files: Sequence[str], depth: int, classes: Sequence[str | None]
+) -> list[str]:
+    """Several folders that every class has, unless they are splits."""
+    within: dict[str, set[str]] = {}
+    for name, label in zip(files, classes, strict=True):
+        if label:
+            within.setdefault(label, set()).update(name.split("/")[:-1][depth + 1 : depth + 2])
+    shared = set.intersection(*within.values()) if within else set()
+    return sorted(shared) if len(shared) > 1 and not are_splits(shared) else []
 
 
 def _read_text(path: Path, encoding: str | None) -> str | None:

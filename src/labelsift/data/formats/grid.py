@@ -10,7 +10,9 @@ import pyarrow.compute as pc
 from labelsift.data import arrow, spelling
 from labelsift.data.table import Request, Table
 
-_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|totale|totaal|合計|合计|总计):?")
+_TOTAL = re.compile(
+    r"(?i)((grand )?totals?|sum|average|summe|gesamt(ergebnis)?|totale|totaal|合計|合计|总计):?"
+)
 _REMARK = re.compile(r"(?i)```|#|\(\d+ rows?|(source|notes?|exported|generated)\b")
 _NO_UNIT = re.compile(r"[-–—]*|\[.{0,20}\]|\(.{0,20}\)")
 _UNIT = re.compile(r"(1/|[^\d\s.,+-]).{0,19}")

@@ -1,14 +1,17 @@
 """Parquet, with the images and class names of Hugging Face data sets."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from labelsift.common.errors import InputError
+from labelsift.data import arrow
 from labelsift.data.edits import Edits, Written, edit_arrow
 from labelsift.data.frames import from_arrow
 from labelsift.data.limits import check_shape
@@ -23,10 +26,29 @@ def read(path: Path, request: Request) -> Table:
 def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
     table = from_arrow(data := load(path), path.name)
     position = list(table.cells).index(edits.column)
+    data = _with_index_column(data) if edits.drop else data
     save(
         edit_arrow(data, position, edits, table.class_names.get(edits.column)), describe(path), out
     )
     return Written()
+
+
+def _with_index_column(data: pa.Table) -> pa.Table:
+    """pandas stores an index such as 1000, 1001, … as its range alone, which a gap would spoil."""
+    about = data.schema.pandas_metadata or {}
+    match about.get("index_columns"):
+        case [{"kind": "range", "name": name, "start": start, "stop": stop, "step": step}]:
+            index = np.arange(start, stop, step)
+        case _:
+            return data
+    if (name, start, step) == (None, 0, 1) or len(index) != len(data):
+        return data
+    field = "__index_level_0__" if name is None or name in data.column_names else str(name)
+    about["index_columns"] = [field]
+    types = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
+    about["columns"].append({"name": name, "field_name": field} | types)
+    metadata = data.schema.metadata | {b"pandas": json.dumps(about)}
+    return data.append_column(field, arrow.from_numpy(index)).replace_schema_metadata(metadata)
 
 
 def shard_files(folder: Path) -> list[Path]:

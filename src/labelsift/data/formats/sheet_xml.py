@@ -7,11 +7,13 @@ import html
 import posixpath
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
 from labelsift.data.edits import Edits, NewLabel, splice
+from labelsift.data.names import listing
 
 _NAME = r"(?:\w+:)?"  # some programs give every tag a prefix
 _ELEMENT = (
@@ -20,6 +22,7 @@ _ELEMENT = (
 _ROW, _CELL, _FORMULA = (
     re.compile(_ELEMENT.format(name=_NAME, tag=tag), re.DOTALL) for tag in ("row", "c", "f")
 )
+_FILLED = r'c r="([A-Z]+)(\d+)"[^>]*(?<!/)><(?=[^/])'
 _POINTS_AT_ROWS = re.compile(
     rf"<{_NAME}(f|mergeCell|hyperlink|tablePart|drawing|legacyDrawing|conditionalFormatting"
     r"|dataValidation|definedName|pivotCache)[\s>/]"
@@ -38,7 +41,7 @@ def used_area(archive: zipfile.ZipFile, part: str, enough: int) -> int:
     with archive.open(part) as file:
         while more := file.read(1 << 22):
             block = block[-200:] + more
-            filled = re.findall(rb'c r="([A-Z]+)(\d+)"[^>]*(?<!/)><(?=[^/])', block)
+            filled = re.findall(_FILLED.encode(), block)
             columns.update(letters for letters, _ in filled)
             height = max(height, int(filled[-1][1])) if filled else height
     return height * max((_column_number(letters.decode()) for letters in columns), default=0)
@@ -54,18 +57,23 @@ def copy_edited(path: Path, sheet: str, column: int, edits: Edits, out: Path) ->
         parts[name].decode(errors="replace") for name in parts if _is_other_sheet(name, target)
     ]
     has_formulas = any(_FORMULA.search(text) for text in (xml, *others))
-    anchored = has_formulas or any(
-        map(_POINTS_AT_ROWS.search, (xml, parts["xl/workbook.xml"].decode()))
-    )
+    pointing = any(map(_POINTS_AT_ROWS.search, (xml, parts["xl/workbook.xml"].decode())))
+    spared = _spared_cells(xml, column, edits) if edits.drop else []
+    anchored = has_formulas or pointing or bool(spared)
 
-    edited = _edit_rows(
-        _unshare_formulas(xml, column, edits), column, edits, close_gaps=not anchored
-    )
+    unshared = _unshare_formulas(xml, column, edits)
+    edited = _edit_rows(unshared, column, edits, set(spared), close_gaps=not anchored)
     parts[target] = edited.encode()
     notes = []
     if edits.drop and anchored:
         notes.append(
             "Dropped rows were left as empty rows, as other things refer to the sheet's rows."
+        )
+    if spared:
+        addresses = (f"{_column_letters(at)}{number}" for number, at in spared)
+        notes.append(
+            "Cells of dropped rows were kept where they lie beside the table or are merged with "
+            f"other rows: {listing(addresses, 3)}."
         )
     if has_formulas and edited != xml:
         _recalculate_on_opening(parts)
@@ -121,14 +129,41 @@ def _cells(content: str) -> Iterator[tuple[int, re.Match[str]]]:
         yield number, cell
 
 
-def _edit_rows(xml: str, column: int, edits: Edits, close_gaps: bool) -> str:
+def _spared_cells(xml: str, column: int, edits: Edits) -> list[tuple[int, int]]:
+    """The row and column of each cell in a dropped row that is not that row's alone.
+
+    A block lies beside the table if an empty column parts them, and it is under half as long.
+    """
+    heights: Counter[str] = Counter()
+    cells = []
+    for found in re.finditer(_FILLED, xml):
+        heights[found[1]] += 1
+        cells += [(int(found[2]), found[1])] if int(found[2]) in edits.drop else []
+    merges = re.findall(r'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"', xml)
+    last_row = {(int(top), letters): int(bottom) for letters, top, bottom in merges}
+
+    def is_shared(number: int, letters: str) -> bool:
+        left, right = sorted((column, _column_number(letters)))
+        apart = not all(heights[_column_letters(at)] for at in range(left, right))
+        beside = apart and 2 * heights[letters] < heights[_column_letters(column)]
+        below = range(number + 1, last_row.get((number, letters), 0) + 1)
+        return left != right and (beside or any(row not in edits.drop for row in below))
+
+    return [(row, _column_number(letters)) for row, letters in cells if is_shared(row, letters)]
+
+
+def _edit_rows(
+    xml: str, column: int, edits: Edits, spared: set[tuple[int, int]], close_gaps: bool
+) -> str:
     rows, parts, gone = dict(_rows(xml)), [], 0
     values = {new: _cell_value(new, rows, column) for new in set(edits.relabel.values())}
     for number, row in rows.items():
         text = row[0]
         if number in edits.drop:
             gone += close_gaps
-            text = "" if close_gaps else f'<{row["prefix"]}row r="{number}"/>'
+            left = "".join(cell[0] for at, cell in _cells(row["content"]) if (number, at) in spared)
+            tag = f"{row['prefix']}row"
+            text = "" if close_gaps else f'<{tag} r="{number}">{left}</{tag}>'
         elif number in edits.relabel:
             text = _with_cell(row, number, column, *values[edits.relabel[number]])
         if gone:
