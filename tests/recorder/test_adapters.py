@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from accelerate.data_loader import prepare_data_loader
 from torch import nn
 from torch.utils.data import ChainDataset, DataLoader, Subset, TensorDataset
 
@@ -155,3 +156,11 @@ def test_a_lightning_trainer_resumes(tmp_path, when):
     model = Classifier()
     record = fit(tmp_path, model, tmp_path / "step=8.ckpt")
     assert_every_row_is_in_place(record, model.head(model.body(POINTS)), 3)
+
+
+def test_a_loader_is_numbered_before_accelerate_prepares_it():
+    record, loader = Recorder(LABELS), DataLoader(TensorDataset(LABELS), 8)
+    indices, (labels,) = next(iter(prepare_data_loader(record.numbered(loader))))
+    assert torch.equal(LABELS[indices], labels)
+    with pytest.raises(InputError, match="before accelerate"):
+        record.numbered(prepare_data_loader(loader))

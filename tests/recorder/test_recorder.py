@@ -259,3 +259,14 @@ def test_bad_input_is_refused(task, record, train):
     }.items():
         with pytest.raises(InputError, match=message):
             call()
+
+
+def test_a_sigmoids_output_gives_the_same_run_as_its_logit(blobs):
+    task, generator = blobs(n_classes=2), torch.Generator().manual_seed(0)
+    of_logits, of_chances = Recorder(task.labels), Recorder(task.labels)
+    for _ in range(3):
+        logits = torch.tensor(4.0 * task.gold - 2) + torch.randn(600, generator=generator)
+        for record, outputs in ((of_logits, logits), (of_chances, logits.sigmoid())):
+            record.update(torch.arange(600), outputs)
+            record.end_epoch()
+    assert np.allclose(of_chances.trajectories(), of_logits.trajectories(), atol=0.01)

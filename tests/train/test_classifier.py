@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -138,3 +138,28 @@ def test_one_hot_and_missing_labels(trees):
     model = RobustClassifier().fit(X, [None] * 5 + list(truth[5:]))
     assert list(model.classes_) == ["ash", "birch", "cedar"]
     assert "Rows without a label were left out: 5." in model.report_.notes
+
+
+def test_a_strict_encoder_meets_every_rare_code():
+    codes = np.append(np.arange(190) % 4, 10 + np.arange(10))[:, None]
+    pipeline = make_pipeline(OneHotEncoder(), LogisticRegression())
+    assert RobustClassifier(pipeline).fit(codes, codes[:, 0] % 2).score(codes, codes % 2) > 0.95
+
+
+@pytest.mark.parametrize(
+    "make, analyzer",
+    [
+        (lambda word, row: f"https://example.org/{word}/{row}.html", "char"),
+        (lambda word, row: [word, *["filler"] * (row % 5)], list),
+    ],
+)
+def test_pipelines_on_addresses_and_on_tokens(make, analyzer):
+    labels = ["shop", "news"] * 30
+    X = list(map(make, labels, range(60)))
+    pipeline = make_pipeline(TfidfVectorizer(analyzer=analyzer), LogisticRegression())
+    assert RobustClassifier(pipeline).fit(X, labels).score(X, labels) == 1
+
+
+def test_a_precomputed_kernel_is_refused():
+    with pytest.raises(InputError, match="precomputed"):
+        RobustClassifier(SVC(kernel="precomputed")).fit(np.eye(40), [0, 1] * 20)

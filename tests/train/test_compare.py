@@ -103,3 +103,32 @@ def test_rows_in_another_order_are_refused(tmp_path):
     test.assign(predicted=test["pet"])[::-1].to_csv(tmp_path / "p.csv", index=False)
     with pytest.raises(InputError, match="another order than the data, as 'id' shows"):
         compare(test, [tmp_path / "p.csv"], label="pet")
+
+
+PETS = pd.DataFrame({"id": range(20), "note": ["hi"] * 2 + list("cdefghijklmnopqrst")}).assign(
+    pet=list("ab" * 10)
+)
+
+
+@pytest.mark.parametrize(
+    "shared", [PETS[["pet"]], PETS[["note"]], PETS.id.rename("ID").to_frame(), PETS[["id"]] * 1.0]
+)
+def test_any_shared_column_shows_another_order(shared, tmp_path):
+    shared.assign(predicted=PETS.pet)[::-1].to_csv(tmp_path / "p.csv", index=False)
+    with pytest.raises(InputError, match="another order"):
+        compare(PETS, [tmp_path / "p.csv"], label="pet")
+
+
+def test_the_test_labels_beside_numbered_predictions_are_no_perfect_model():
+    with pytest.raises(InputError, match="copy of the test labels"):
+        compare(PETS, {"model": PETS.assign(guess=0)}, label="pet")
+
+
+def test_one_column_of_predictions_saved_with_its_index(tmp_path):
+    pd.DataFrame({"predicted": PETS.pet}).to_csv(tmp_path / "p.csv")
+    assert compare(PETS, [tmp_path / "p.csv"], label="pet").standings[0].accuracy.value == 1
+
+
+def test_a_noise_rate_that_the_accuracy_rules_out_is_pointed_out():
+    labels = list("ab" * 50)
+    assert "too high" in compare(labels, {"model": labels}, noise_rate=0.3).notes[0]

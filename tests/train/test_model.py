@@ -112,5 +112,5 @@ def test_a_column_of_mostly_unknown_categories_is_pointed_out(stored):
     model, rows, notes = load_model(stored), pd.read_csv(VERSION_1 / "rows.csv"), []
     model.predict(rows.assign(soil=["peat", *rows["soil"][1:]]), on_note=notes.append)
     assert not notes
-    model.predict(rows.assign(soil=rows["soil"].str.upper()), on_note=notes.append)
-    assert "In 'soil'" in notes[0] and "'CLAY'" in notes[0]
+    model.predict(rows.assign(soil=rows["soil"] + "s"), on_note=notes.append)
+    assert "In 'soil'" in notes[0] and "'clays'" in notes[0]

@@ -16,9 +16,10 @@ from sklearn.tree import DecisionTreeClassifier
 from labelsift import RobustClassifier, noise
 from labelsift.auditing.judgement import Beliefs
 from labelsift.common.arrays import logit
+from labelsift.data import read_dataset
 from labelsift.train import selection
 from labelsift.train.cleaning import KEPT_PER_CLASS, Cleaner
-from labelsift.train.holdout import hold_out
+from labelsift.train.holdout import hold_out, holding_keys
 
 
 def test_cleaning_helps_a_model_that_memorises_and_the_report_says_so(trees):
@@ -263,3 +264,11 @@ def test_inputs_that_say_nothing_give_no_estimate():
     report = RobustClassifier().fit(rng.random((400, 5)), rng.integers(3, size=400)).report_
     assert (report.chosen, report.clean_accuracy) == ("as is", None)
     assert "no link between the inputs and the labels" in report.warnings[0]
+
+
+@pytest.mark.parametrize("levels, distinct", [(1_000, 100), (2, 300)])
+def test_copies_stay_together_however_many_unless_the_inputs_are_coarse(levels, distinct):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(levels, size=(100, 3)) / 7, rng.integers(2, size=100)
+    keys = holding_keys(read_dataset(X.repeat(3, axis=0), y.repeat(3)))
+    assert len(set(keys)) == distinct

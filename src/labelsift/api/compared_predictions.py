@@ -1,5 +1,6 @@
 """Read one model's predictions for a comparison, and line them up with the test rows."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,11 @@ from labelsift.common.errors import InputError
 from labelsift.data import Column, Labels, arrow, csv_cell, frames
 from labelsift.data.columns import make_column
 from labelsift.data.labels import class_key
-from labelsift.data.names import count_wanted, find_name
+from labelsift.data.names import count_wanted, find_name, loose
 from labelsift.data.reading import read_table
 from labelsift.data.table import Request, Table
-from labelsift.train.predictions import FILE, PREDICTED
+from labelsift.data.votes import id_key
+from labelsift.train.predictions import CONFIDENCE, FILE, PREDICTED
 
 
 def read_predictions(
@@ -44,8 +46,12 @@ def read_predictions(
     predicted = _texts(table, column)
     codes = _as_codes(predicted, labels)
     if present != PREDICTED and np.array_equal(codes, labels.codes):
+        usual = {*map(loose, test.cells), CONFIDENCE, FILE, "column 1"}  # the last is an index
         for other in others:
-            if (_as_codes(_texts(table, other), labels) >= 0).mean() > 0.9:
+            if (
+                loose(other) not in usual
+                or (_as_codes(_texts(table, other), labels) >= 0).mean() > 0.9
+            ):
                 raise InputError(
                     f"In {name}, {column!r} is a copy of the test labels. Name the column of "
                     f"predictions, such as {other!r}, {PREDICTED!r}."
@@ -54,15 +60,19 @@ def read_predictions(
 
 
 def _is_reordered(table: Table, test: Table, name: str) -> bool:
-    """Whether both have this column of ids, with the same ones in different orders."""
+    """Whether both have this column, with the same cells in different orders."""
+    twin = next((each for each in test.cells if loose(each) == loose(name)), None)
     if name == FILE and test.files is not None:
-        theirs = list(test.files)
-    elif name in test.cells and _is_plain(test, name):
-        theirs = list(_texts(test, name))
+        depth = 1 + min(path.count("/") for path in test.files)  # theirs may start higher up
+        ours, theirs = (
+            ["/".join(str(path).replace("\\", "/").split("/")[-depth:]) for path in paths]
+            for paths in (_texts(table, name), test.files)
+        )
+    elif twin is not None and _is_plain(test, twin):
+        ours, theirs = ([*map(id_key, _texts(*each))] for each in ((table, name), (test, twin)))
     else:
         return False
-    ours = list(_texts(table, name))
-    return ours != theirs and len(ids := set(ours)) == len(ours) and ids == set(theirs)
+    return ours != theirs and Counter(ours) == Counter(theirs)
 
 
 def _is_plain(table: Table, name: str) -> bool:

@@ -64,4 +64,10 @@ def compare(
     if not labelled.all():
         notes.append(f"Rows without a label were left out: {(~labelled).sum():,}.")
     standings = rank(right, len(labels.classes), noise_rate)
+    if noise_rate is not None and standings[0].accuracy.low > 1 - noise_rate:
+        notes.append(
+            f"With {noise_rate:.1%} of the labels wrong at random, not even a perfect model would "
+            f"score {standings[0].accuracy.value:.1%}. The rate is too high or the noise is not "
+            "random, so the true accuracies do not hold."
+        )
     return Comparison(standings, int(labelled.sum()), tuple(notes))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from labelsift.common.arrays import logit, sigmoid
 from labelsift.common.errors import InputError
 from labelsift.data import UNLABELLED, Labels
 from labelsift.data.limits import MAX_CLASSES
@@ -42,6 +43,22 @@ def labels_by_column(read: Labels, classes: Sequence[Any] | None) -> tuple[Label
     codes = np.fromiter((column_of.get(v, UNLABELLED) for v in read.given), np.int64)
     given = np.array([*values, None], object)[codes]
     return Labels(codes, [str(value) for value in values], values, given), numbered
+
+
+def without_sigmoid(run: Trajectories, codes: np.ndarray) -> Trajectories:
+    """Where a single logit never leaves 0 to 1, and fits better as a probability, it is one."""
+    assert run.rival is not None
+    if codes.max() > 1 or run.rival.max(initial=0) > 1:
+        return run
+    sides = np.select([codes == 1, codes == 0], [1, -1]).astype(np.float32)[:, None]
+    outputs, seen = run.margin * sides, run.rival >= 0
+    if not (np.abs(outputs - 0.5) <= 0.501)[seen].all():
+        return run
+    margin = (logit(outputs, 1e-6) * sides).astype(np.float32)
+    loss = np.logaddexp(0, -margin)
+    fits_better = (loss - run.loss)[seen & (sides != 0)].sum() < 0
+    mismatch = (1 - 2 * sigmoid(margin)).clip(0)
+    return Trajectories(loss, mismatch, margin, run.rival) if fits_better else run
 
 
 def check_order(run: Trajectories, labels: Labels) -> None:

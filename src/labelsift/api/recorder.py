@@ -4,7 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-from labelsift.api.recorded_labels import check_order, labels_by_column, match_columns
+from labelsift.api.recorded_labels import (
+    check_order,
+    labels_by_column,
+    match_columns,
+    without_sigmoid,
+)
 from labelsift.api.recorded_verdicts import assess_run
 from labelsift.api.result import Audit
 from labelsift.common.errors import InputError
@@ -82,7 +87,7 @@ class Recorder:
 
     def trajectories(self) -> Trajectories:
         """Each row's loss, mismatch, margin and rival class in each epoch."""
-        return self._recorder.trajectories()
+        return without_sigmoid(self._recorder.trajectories(), self._labels.codes)
 
     def audit(self, data: Any = None, label: str | None = None, **reading: Any) -> Audit:
         """Judge the labels by the epochs so far. Nothing is written until the result is saved.
@@ -96,7 +101,8 @@ class Recorder:
         if self.epochs < LEAST_EPOCHS:
             raise InputError(
                 f"An audit needs {LEAST_EPOCHS} epochs, and the recorder has {self.epochs}. "
-                "Call update in each step and end_epoch after each epoch."
+                "Call update in each step and end_epoch after each epoch. An epoch does not count "
+                "if all of its logits are NaN or infinite."
             )
         if data is None and (label is not None or reading):
             raise InputError("label and the reading options describe the data. Give the data too.")

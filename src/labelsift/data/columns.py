@@ -114,6 +114,14 @@ def _numbers(cells: pa.Array, table: Table, name: str) -> np.ndarray:
 
 
 def _dates(cells: pa.Array, table: Table, name: str) -> np.ndarray:
+    if arrow.is_number(cells.type):  # pandas writes dates to JSON as milliseconds
+        numbers = arrow.to_floats(cells)
+        sizes = np.abs(known := numbers[~np.isnan(numbers)])
+        if len(known) and not 1e10 < np.median(sizes) < 1e13:
+            raise InputError(
+                f"{table.name}: column {name!r} should hold dates, not {known[0]:.15g}."
+            )
+        return numbers / 1e3
     return _seconds(cells if pa.types.is_timestamp(cells.type) else cells.cast(pa.timestamp("ms")))
 
 

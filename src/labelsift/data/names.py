@@ -86,7 +86,9 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> int | N
         return None
     usual = max(Counter(filter(None, filled)).items(), key=lambda pair: pair[::-1])[0]
     wide = [position for position, count in enumerate(filled) if count > usual / 2]
-    naming = [position for position in wide[:20] if count_wanted(rows[position], wanted)]
+    # Above one column and its index, pandas writes a header with an empty first cell.
+    indexed = [0] if usual == 2 and 0 not in wide and not "".join(rows[0][:1]).strip() else []
+    naming = [position for position in indexed + wide[:20] if count_wanted(rows[position], wanted)]
     # A name that stands in different rows is a value, such as a class given in place of its column.
     alone = len({tuple(rows[position]) for position in naming}) == 1
     return naming[0] if alone else wide[0]

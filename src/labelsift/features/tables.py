@@ -32,11 +32,10 @@ def encode_table(columns: Sequence[Column], plans: Sequence[Plan]) -> Views:
     categorical: list[int] = []
     for column, plan in zip(columns, plans, strict=True):
         if "levels" in plan:
-            code_of = {level: code for code, level in enumerate(plan["levels"])}
-            codes = np.array([code_of.get(value, np.nan) for value in column.values], np.float32)
+            codes = level_codes(column.values, plan["levels"])
             categorical.append(len(raw))
             raw.append(codes)
-            scaled.append(codes == np.arange(min(len(code_of), _MAX_ONE_HOT))[:, None])
+            scaled.append(codes == np.arange(min(len(plan["levels"]), _MAX_ONE_HOT))[:, None])
             continue
         for numbers, scale in zip(_numbers(column), plan["scales"], strict=True):
             # Centring first keeps the detail of large values, such as dates, in 32 bits.
@@ -48,6 +47,14 @@ def encode_table(columns: Sequence[Column], plans: Sequence[Plan]) -> Views:
         categorical=tuple(categorical),
         origin=np.repeat(np.arange(len(raw)), [len(block) for block in scaled]),
     )
+
+
+def level_codes(values: np.ndarray, levels: Sequence[str | None]) -> np.ndarray:
+    """NaN for a value that is none of the levels, in any letter case."""
+    exact = {level: code for code, level in enumerate(levels)}
+    loose = {level.casefold(): code for level, code in reversed(exact.items()) if level}
+    code_of = {v: exact.get(v, loose.get((v or "").casefold(), np.nan)) for v in set(values)}
+    return np.fromiter(map(code_of.__getitem__, values), np.float32, len(values))
 
 
 def _numbers(column: Column) -> list[np.ndarray]:

@@ -1,6 +1,7 @@
 """Training on noisy labels as a scikit-learn estimator."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -76,8 +77,14 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         if self.estimator is not None and not hasattr(self.estimator, "fit"):
             raise InputError(f"estimator must be a classifier or None, not {self.estimator!r}.")
+        if getattr(self.estimator, "kernel", None) == "precomputed":
+            raise InputError("The audit needs each row's features, not a precomputed kernel.")
         X = self._checked(X, reset=True)
-        dataset, self.classes_ = _read(X, y)
+        readable = [" ".join(map(str, row)) for row in X] if self._are_tokens(X) else X
+        dataset, self.classes_ = _read(readable, y)
+        if not dataset.columns and self.estimator is not None:
+            # The estimator can use what looks like ids or stamps, such as addresses of pages.
+            dataset = _read(readable, y, as_text=list(dataset.ignored))[0]
         seed = self.random_state
         if not isinstance(seed, int):
             seed = int(check_random_state(seed).randint(2**31))
@@ -91,7 +98,11 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         views = featurizer.fit_transform(dataset.columns)
         spare = None if is_plain_numbers(dataset) else views
         learner = EstimatorLearner(self.estimator, X, self.classes_, spare)
-        needed = rare_category_rows(dataset) if isinstance(self.estimator, Pipeline) else None
+        needed = (
+            rare_category_rows(dataset, self.estimator)
+            if isinstance(self.estimator, Pipeline)
+            else None
+        )
         self.estimator_, self.report_ = train_robustly(
             dataset, views, learner, needed=needed, try_all=self.try_all, seed=seed
         )
@@ -145,12 +156,18 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             X = as_matrix(featurizer.transform(read_inputs(X, *inputs)), self.estimator)
         return getattr(self.estimator_, method)(X)
 
+    def _are_tokens(self, X: Any) -> bool:
+        """Lists of words, which a pipeline's own vectoriser reads."""
+        if not isinstance(self.estimator, Pipeline) or not isinstance(X, list | tuple):
+            return False
+        return hasattr(self.estimator[0], "analyzer") and all(isinstance(row, list) for row in X)
+
     def _checked(self, X: Any, reset: bool) -> Any:
         """Matrices get scikit-learn's checks. Tables and texts are checked by what reads them."""
         if is_frame(X):
             # The columns are found by name later, so their order and number are free.
             return validate_data(self, X, skip_check_array=True) if reset else X
-        if not sparse.issparse(X) and not _is_matrix(X):
+        if self._are_tokens(X) or not (sparse.issparse(X) or _is_matrix(X)):
             if reset:
                 for stale in ("n_features_in_", "feature_names_in_"):
                     self.__dict__.pop(stale, None)
@@ -170,7 +187,7 @@ def _is_matrix(X: Any) -> bool:
     return array.ndim != 1 or array.dtype.kind not in "OUST"
 
 
-def _read(X: Any, y: Any) -> tuple[Dataset, np.ndarray]:
+def _read(X: Any, y: Any, as_text: Sequence[str] = ()) -> tuple[Dataset, np.ndarray]:
     """The data set with its classes in scikit-learn's order, and those classes."""
     if y is None:
         raise InputError("RobustClassifier requires y to be passed, but the target y is None.")
@@ -184,7 +201,7 @@ def _read(X: Any, y: Any) -> tuple[Dataset, np.ndarray]:
         check_classification_targets(known)
     if len(array) == 1:
         raise InputError("There is only 1 sample, and so only one class.")
-    dataset = read_dataset(X, y if hasattr(y, "__len__") else array)
+    dataset = read_dataset(X, y if hasattr(y, "__len__") else array, text=as_text)
     classes = np.array(dataset.labels.values)
     if array.shape[1:] in ((), (1,)) and (array.dtype != object or classes.dtype.kind == "U"):
         classes = classes.astype(array.dtype)

@@ -4,6 +4,7 @@ import numpy as np
 
 from labelsift.common.arrays import place_in_class
 from labelsift.data import Dataset, row_keys
+from labelsift.signals.copies import find_copies
 from labelsift.train.cleaning import KEPT_PER_CLASS
 
 
@@ -12,8 +13,8 @@ def holding_keys(dataset: Dataset) -> np.ndarray:
     if dataset.groups is not None:
         return dataset.groups
     keys = row_keys(dataset.columns, len(dataset))
-    # Inputs with so few values repeat in new data too.
-    return np.arange(len(keys)) if len(np.unique(keys)) < len(keys) / 2 else keys
+    # Equal rows that are separate cases, as with few coarse columns, come in new data too.
+    return keys if find_copies(keys, dataset.labels.codes).collapsed else np.arange(len(keys))
 
 
 def hold_out(codes: np.ndarray, keys: np.ndarray, seed: int, share: float = 0.5) -> np.ndarray:

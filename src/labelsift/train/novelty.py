@@ -1,6 +1,5 @@
 """Signs that new rows are written otherwise than a model's training rows were."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import starmap
 
@@ -9,7 +8,7 @@ import numpy as np
 from labelsift.data import Column
 from labelsift.data.names import listing
 from labelsift.features import Featurizer
-from labelsift.features.tables import fit_column
+from labelsift.features.tables import fit_column, level_codes
 
 _OTHER_UNIT = 30
 _LEAST_VALUES = 10
@@ -17,6 +16,8 @@ _LEAST_VALUES = 10
 
 def unfamiliar_values(columns: Sequence[Column], featurizer: Featurizer) -> Iterator[str]:
     """A sentence for each such column."""
+    if empty := [column.name for column in columns if _is_empty(column)]:
+        yield f"The model has to do without {listing(empty, 3)}, in which every cell is empty."
     plans = featurizer.plans.get("table", ())
     categories = [column for column in columns if column.kind == "category"]
     levels = [plan["levels"] for plan in plans if "levels" in plan]
@@ -29,15 +30,22 @@ def unfamiliar_values(columns: Sequence[Column], featurizer: Featurizer) -> Iter
         yield from filter(None, map(_other_unit, numbers, scales))
 
 
+def _is_empty(column: Column) -> bool:
+    if column.kind == "vector" or len(column.values) < _LEAST_VALUES:
+        return False
+    numeric = column.kind in ("number", "date")
+    return bool(np.isnan(column.values).all()) if numeric else not any(column.values)
+
+
 def _new_categories(column: Column, levels: list[str]) -> str | None:
     """A few are usual. If most are new, they may be spelt another way, as 1234 for 01234."""
-    counts = Counter(filter(None, column.values))
-    new = counts.keys() - set(levels)
-    if (rows := sum(counts[value] for value in new)) <= counts.total() / 2:
+    cells = column.values[column.values.astype(bool)]
+    new = cells[np.isnan(level_codes(cells, levels))]
+    if len(new) <= len(cells) / 2:
         return None
     return (
         f"In {column.name!r}, categories that the model has not learnt tell it "
-        f"nothing: {rows:,} of {counts.total():,} cells, as {listing(sorted(new), 3)}."
+        f"nothing: {len(new):,} of {len(cells):,} cells, as {listing(sorted(set(new)), 3)}."
     )
 
 

@@ -1,5 +1,6 @@
 """Fit a user's scikit-learn estimator on parts of their data."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,7 @@ from sklearn.utils.validation import has_fit_parameter
 from labelsift.common.views import Views
 from labelsift.data import Dataset
 
-_RARE_CATEGORY = 20
+_RARE_CATEGORY, _MOST_CODES = 20, 100
 
 
 @dataclass
@@ -86,11 +87,26 @@ def as_matrix(views: Views, estimator: Any) -> Any:
     return sparse.hstack([sparse.csr_matrix(views.dense), views.sparse], format="csr")
 
 
-def rare_category_rows(dataset: Dataset) -> np.ndarray:
+def rare_category_rows(dataset: Dataset, estimator: Any) -> np.ndarray:
     """A mask of one row for each rare category: encoders refuse any that they never met."""
+    settings = estimator.get_params().items()
+    strict = any(name.endswith("handle_unknown") and value == "error" for name, value in settings)
+
+    def encodable() -> Iterator[np.ndarray]:
+        for column in dataset.columns:
+            if column.kind == "category":
+                yield column.values
+            elif (
+                strict
+                and column.kind in ("number", "vector")
+                and not sparse.issparse(column.values)
+            ):
+                numbers = column.values.reshape(len(dataset), -1).T
+                yield from (each for each in numbers if len(np.unique(each)) <= _MOST_CODES)
+
     needed, labelled = np.zeros(len(dataset), bool), np.flatnonzero(dataset.labels.codes >= 0)
-    for column in (column for column in dataset.columns if column.kind == "category"):
-        levels = column.values[labelled].astype(str)
+    for values in encodable():
+        levels = values[labelled].astype(str)
         _, first, counts = np.unique(levels, return_index=True, return_counts=True)
         # More than that, and the encoder must cope with new ones in any case.
         if len(rare := first[counts < _RARE_CATEGORY]) < len(labelled) / 10:

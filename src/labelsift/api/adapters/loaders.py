@@ -15,6 +15,11 @@ Join = Callable[[torch.Tensor, Any], Any]
 
 def numbered(loader: Any, count: int) -> DataLoader:
     """A copy of the loader that yields `(indices, batch)`. `count` is the number of labels."""
+    if hasattr(loader, "base_dataloader"):
+        raise InputError(
+            "Number the loader before accelerate prepares it: "
+            "accelerator.prepare(record.numbered(loader))."
+        )
     loader = copy.copy(loader)
     number_in_place(loader, count, _pair)
     return loader
