@@ -43,7 +43,7 @@ def fit_network(
     if pictures and network not in _ON_FEATURES:
         columns = pictures[:1]
         inputs = Images.from_files(columns[0].values, side or _side(columns[0], network), progress)
-        blank = inputs.blank()
+        views, blank = None, inputs.blank()
     elif side:
         raise InputError("--side is for a network that reads pixels. Name one with --network.")
     else:
@@ -56,7 +56,7 @@ def fit_network(
     rows = np.flatnonzero((codes >= 0) & ~blank)
     inputs = inputs if len(rows) == len(codes) else inputs.take(rows)
     choices |= {"n_classes": len(classes), "reviewed": reviewed[rows], "progress": progress}
-    fitted = fit(inputs, codes[rows], keys=holding_keys(dataset)[rows], **choices)
+    fitted = fit(inputs, codes[rows], keys=holding_keys(dataset, views)[rows], **choices)
 
     notes = [*fitted.report.notes, *dataset.notes, *left_out(dataset)]
     if len(rows) < len(codes):

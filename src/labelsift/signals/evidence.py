@@ -14,6 +14,7 @@ from labelsift.common.views import Views
 from labelsift.signals.centroids import centroid_opinion
 from labelsift.signals.copies import Copies, find_copies, view_keys
 from labelsift.signals.folds import FINE_FOLDS, make_folds
+from labelsift.signals.near_copies import with_near_copies
 from labelsift.signals.neighbours import Neighbours, find_neighbours
 from labelsift.signals.posterior import Posterior, infer
 from labelsift.signals.ridge import kernel_path, linear_path, main_directions
@@ -80,7 +81,7 @@ def gather(
     """`codes` holds each row's class, or -1 where it has none."""
     if views.groups is not None:  # numbered afresh, since these may be a few rows of many
         views = replace(views, groups=np.unique(views.groups, return_inverse=True)[1])
-    copies = find_copies(view_keys(views), codes, views.groups)
+    copies = find_copies(with_near_copies(view_keys(views), views, codes), codes, views.groups)
     labels = codes[copies.kept]
     views, labels = views.take(copies.kept), labels[labels >= 0]
     if n_classes > _MANY_CLASSES and len(copies.kept) * n_classes > _MANY_CELLS:

@@ -3,16 +3,19 @@
 import numpy as np
 
 from labelsift.common.arrays import place_in_class
+from labelsift.common.views import Views
 from labelsift.data import Dataset, row_keys
 from labelsift.signals.copies import find_copies
+from labelsift.signals.near_copies import with_near_copies
 from labelsift.train.cleaning import KEPT_PER_CLASS
 
 
-def holding_keys(dataset: Dataset) -> np.ndarray:
-    """Equal for the rows of one group or, where there are no groups, for copies."""
+def holding_keys(dataset: Dataset, views: Views | None = None) -> np.ndarray:
+    """Equal for the rows of one group or, where there are no groups, for (near) copies."""
     if dataset.groups is not None:
         return dataset.groups
     keys = row_keys(dataset.columns, len(dataset))
+    keys = keys if views is None else with_near_copies(keys, views, dataset.labels.codes)
     # Equal rows that are separate cases, as with few coarse columns, come in new data too.
     return keys if find_copies(keys, dataset.labels.codes).collapsed else np.arange(len(keys))
 

@@ -65,7 +65,7 @@ def train_robustly(
         )
         return Cleaner(codes[part], judgement, settled[part])
 
-    trials, keys = None, holding_keys(dataset)[rows]
+    trials, keys = None, holding_keys(dataset, views)[rows]
     for share in _HELD_SHARES:
         held = hold_out(codes[rows], keys, seed, share) & ~needed[rows]
         if held.sum() < _LEAST_VALIDATION_ROWS:

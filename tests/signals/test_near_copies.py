@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+import labelsift
+from labelsift.common.arrays import unit_rows
+from labelsift.common.views import Views
+from labelsift.data import read_dataset
+from labelsift.signals.near_copies import with_near_copies
+from labelsift.train.holdout import holding_keys
+
+
+def items(forms, count=150, classes=3, rate=0.1):
+    """Each item in several forms, which inherit its label."""
+    rng = np.random.default_rng(0)
+    gold = np.arange(count) % classes
+    centres = 0.6 * rng.normal(size=(classes, 128))[gold] + rng.normal(size=(count, 128))
+    labels = np.where(rng.random(count) < rate, (gold + 1) % classes, gold)
+    vectors = centres.repeat(forms, axis=0) + rng.normal(0, 0.2, (count * forms, 128))
+    return unit_rows(vectors).astype(np.float32), labels.repeat(forms), gold.repeat(forms)
+
+
+def distinct(vectors, labels):
+    return len(set(with_near_copies(np.arange(len(labels)), Views(dense=vectors), labels)))
+
+
+@pytest.mark.parametrize("forms", [2, 6])
+def test_near_copies_do_not_vouch_for_their_label(forms):
+    vectors, labels, gold = items(forms)
+    result = labelsift.audit(vectors, labels)
+    assert np.mean((result.wrong | result.check) == (labels != gold)) > 0.98
+    assert result.wrong[labels != gold].mean() > 0.8
+
+
+def test_near_copies_are_held_out_together():
+    vectors, labels, _ = items(2)
+    keys = holding_keys(read_dataset(vectors, labels), Views(dense=vectors))
+    assert np.array_equal(keys[::2], keys[1::2]) and len(set(keys)) == 150
+
+
+def test_near_copies_that_were_labelled_afresh_stay_apart():
+    vectors, _, gold = items(2)
+    assert distinct(vectors, np.where(np.arange(300) % 9, gold, (gold + 1) % 3)) == 300
+
+
+def test_tight_classes_keep_their_rows():
+    assert distinct(*items(6, count=50, classes=50, rate=0)[:2]) == 300
+
+
+def test_close_rows_in_few_dimensions_are_no_copies():
+    points = np.random.default_rng(0).random((600, 2), np.float32)
+    assert distinct(points, (points[:, 0] > 0.5).astype(int)) == 600
