@@ -9,10 +9,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from PIL import Image
 
 from labelsift import InputError, consensus
 from labelsift.cluster.shards import Shards
 from labelsift.data import fixed_frame, make_edits, read_dataset
+from labelsift.data.pictures import open_picture
 
 
 def test_columns_may_be_named_by_an_index_or_a_number(pets):
@@ -173,3 +175,19 @@ def test_a_test_folder_inside_its_namesake_is_no_class(photos):
     (photos / "test" / "cat").rename(photos / "test" / "test")
     labels = read_dataset(photos).labels
     assert list(labels.classes) == ["cat", "dog"] and (labels.codes < 0).sum() == 4
+
+
+def test_a_signed_scan_with_a_gap_keeps_its_shades():
+    ramp, saved = np.linspace(-1_000, 1_000, 8, dtype=np.float32)[None].repeat(2, 0), io.BytesIO()
+    ramp[1, 0] = np.nan
+    Image.fromarray(ramp).save(saved, "TIFF")
+    shades = np.asarray(open_picture(saved.getvalue(), 8))[0, :, 0]
+    assert np.allclose(shades, np.linspace(0, 255, 8), atol=1)
+
+
+def test_text_files_in_a_guessed_encoding_are_pointed_out(tmp_path):
+    for number in range(12):
+        (tmp_path / "ab"[number % 2]).mkdir(exist_ok=True)
+        (tmp_path / "ab"[number % 2] / f"{number}.txt").write_text("Café für alle", "cp1252")
+    (note,) = read_dataset(tmp_path).notes
+    assert "Windows-1252" in note

@@ -8,6 +8,8 @@ import sys
 from contextlib import closing, contextmanager
 from itertools import count
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import labelsift
@@ -207,3 +209,25 @@ def test_ctrl_c_at_any_step_of_a_save(originals, result, tmp_path, monkeypatch):
         new = {(folder / n).read_bytes() != before[n] for n in (FINDINGS, SUMMARY, REPORT)}
         outcomes.add((len(decisions), *new))
     assert outcomes == {(2, False), (3, False), (3, True)}
+
+
+def test_saving_again_leaves_later_decisions_in_the_folder_alone(tmp_path):
+    result = labelsift.audit(np.arange(40.0)[:, None], np.arange(40) // 20).decide(keep=[3])
+    result.save(tmp_path)
+    labelsift.load(tmp_path).decide(drop=[3]).save(tmp_path)
+    result.decide(keep=[4]).save(tmp_path)
+    actions = {row: each.action for row, each in labelsift.load(tmp_path).decisions.items()}
+    assert actions == {3: "drop", 4: "keep"}
+
+
+def test_audit_and_fix_say_that_decisions_were_set_aside(command, tmp_path):
+    table = pd.DataFrame({"x": np.arange(40) ** 2 % 37, "y": np.arange(40) // 20})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    labelsift.audit(tmp_path / "t.csv", label="y").decide(keep=[3]).save(tmp_path / "t.audit")
+    table.assign(x=table.x + 0.5)[1:].to_csv(tmp_path / "t.csv", index=False)
+    assert "set aside: 1" in command("audit", "t.csv", "--label", "y").stderr
+    with pytest.raises(InputError, match="set aside: 1"):
+        labelsift.fix(tmp_path / "t.audit", tmp_path / "f.csv")
+    assert (
+        "set aside" in labelsift.fix(tmp_path / "t.audit", tmp_path / "f.csv", auto="drop").notes[0]
+    )

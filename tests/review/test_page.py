@@ -212,3 +212,32 @@ def test_nothing_overflows_a_phone_or_loads_from_elsewhere(
         tab.set_viewport_size({"width": 360, "height": 700})
         tab.wait_for_selector(".card")
         assert tab.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_bulk_accept_spares_what_another_tab_has_decided(
+    tabs, serve, audit, made_up_data, tmp_path
+):
+    url = serve(audit, made_up_data(audit, "image"))
+    first, second = tabs(url), tabs(url)
+    expect(first.locator(".tile")).to_have_count(24)
+    kept = press(second, "k")
+    settled(second, 1)
+    first.evaluate("dispatchEvent(new Event('focus'))")
+    expect(first.locator("#bulk")).to_contain_text("23 flagged")
+    press(first, "b")
+    settled(first, 24)
+    assert read_decisions(tmp_path, audit)[kept] == Decision("keep")
+
+
+def test_a_double_click_or_a_held_key_decides_one_row_and_any_alphabet_works(
+    tabs, serve, audit, made_up_data, tmp_path
+):
+    page = tabs(serve(audit, made_up_data(audit, "text")))
+    shown(page)
+    page.dblclick("#keep")
+    for _ in range(4):  # all but the first are repeats
+        page.keyboard.down("Enter")
+    page.dispatch_event("body", "keydown", {"key": "в", "code": "KeyD"})
+    settled(page, 3)
+    actions = [each.action for each in read_decisions(tmp_path, audit).values()]
+    assert actions == ["keep", "keep", "drop"]

@@ -118,3 +118,10 @@ def test_a_sound_row_shows_first_what_speaks_for_its_label(made_up_audit):
     columns.append(Column("telling", "number", 50.0 * audit.labels.codes + noise[0]))
     card = Cards(Dataset(columns, audit.labels)).card(audit, np.argmax(audit.verdict == "ok"))
     assert card.index("<th>telling") < card.index("<th>noise")
+
+
+def test_a_card_of_a_folders_row_names_its_file(made_up_audit, made_up_data):
+    audit = made_up_audit()[0]
+    files = [f"cat/{row}<b>.png" for row in range(len(audit.p_wrong))]
+    cards = Cards(replace(made_up_data(audit, "text"), files=files))
+    assert "cat/7&lt;b&gt;.png" in cards.card(audit, 7)

@@ -14,6 +14,7 @@ from labelsift.auditing.splits import SplitNoise, noise_by_split
 from labelsift.auditing.summary import findings
 from labelsift.common.errors import InputError
 from labelsift.data import Dataset
+from labelsift.review.decision_file import DecisionFile
 from labelsift.review.decisions import Decision, checked
 from labelsift.review.folder import save_audit
 from labelsift.review.inputs import find_inputs
@@ -37,6 +38,8 @@ class Audit:
     """What a reviewer decided, by row."""
     excerpts: Excerpts | None = None
     """Where the report gets its few rows, if the data were never read whole."""
+    _saved: dict[Path, Mapping[int, Decision]] = field(default_factory=dict)
+    """The decisions that this result, or one that it came from, last saved in each folder."""
 
     @cached_property
     def assessment(self) -> Assessment:
@@ -158,12 +161,16 @@ class Audit:
     def save(self, folder: Path | str) -> Path:
         """Write the findings, the summary and the report. Review decisions there are kept."""
         folder = Path(folder).expanduser()
-        # Those that came from the folder may have been changed or undone there since.
+        # Those that came from the folder, or went there, may have been changed or undone since.
         at_home = self.folder is not None and folder.resolve() == self.folder.resolve()
+        saved = self._saved.get(folder.resolve(), {}) if DecisionFile(folder).exists() else {}
         decisions = {
-            row: each for row, each in self.decisions.items() if not (at_home and each.stored)
+            row: each
+            for row, each in self.decisions.items()
+            if not (at_home and each.stored) and saved.get(row) is not each
         }
         save_audit(self.audited, self.excerpts or self._inputs[0], folder, decisions)
+        self._saved[folder.resolve()] = self.decisions
         return folder
 
     @cached_property

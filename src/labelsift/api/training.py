@@ -15,7 +15,7 @@ from labelsift.data import UNLABELLED, Dataset, read_dataset, row_keys
 from labelsift.deep import require_torch
 from labelsift.deep.methods import find_method
 from labelsift.features import Featurizer
-from labelsift.review.decisions import Decision, read_decisions
+from labelsift.review.decisions import Decision, read_decisions, set_aside_notes
 from labelsift.train.fitting import fit_model
 from labelsift.train.model import Model
 from labelsift.train.splits import training_part
@@ -92,6 +92,7 @@ def train_model(
         decisions = read_decisions(audit, assessment)
         reviewed[list(decisions)] = True
         dataset = _decided(dataset, decisions)
+        dataset = replace(dataset, notes=[*dataset.notes, *set_aside_notes(audit, assessment)])
     if not all_splits:
         dataset, rows = training_part(dataset)
         reviewed = reviewed[rows]

@@ -67,7 +67,7 @@ def audit(
         _check_limit(max_noise_rate, noise_rate)
     from labelsift import api
     from labelsift.cli.screen import audit_screen, over_the_limit
-    from labelsift.review.decisions import read_decisions
+    from labelsift.review.decisions import read_decisions, set_aside_notes
     from labelsift.review.folder import check_folder
 
     out = out or options.named_after(data, ".audit")
@@ -103,6 +103,8 @@ def audit(
         print_json(ending, complaint, folder=str(out), **result.summary)
     else:
         typer.echo(audit_screen(result, data, out))
+    for note in set_aside_notes(out, result.audited):
+        typer.echo(note, err=True)
     if complaint:
         typer.echo(complaint, err=True)
         raise typer.Exit(ending.value)

@@ -56,7 +56,8 @@ def open_picture(cell: Cell, side: int) -> "Image | None":
         opened.draft("RGB", (side, side))
         picture = ImageOps.exif_transpose(opened)
         if picture.mode.startswith(("I", "F")):  # Pillow would clip deep greys, not scale them
-            grey = np.asarray(picture, np.float32)
+            grey = np.nan_to_num(np.asarray(picture, np.float32), posinf=0, neginf=0)
+            grey -= grey.min(initial=0)
             picture = Image.fromarray((grey * (255 / max(grey.max(), 1e-9))).astype(np.uint8))
         if picture.has_transparency_data:
             backdrop = Image.new("RGBA", picture.size, "gray")

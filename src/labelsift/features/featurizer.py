@@ -15,7 +15,7 @@ from labelsift.common.views import Views
 from labelsift.data.dataset import Column
 from labelsift.features import ngrams, tables
 from labelsift.features.images import DEFAULT_IMAGE_MODEL, Frame, choose_frame, embed_images
-from labelsift.features.texts import choose_text_model, embed_texts
+from labelsift.features.texts import choose_text_model, embed_texts, shared_opening
 
 _MIN_EMBEDDING_WIDTH = 100
 _MAX_DENSIFIED_WIDTH = 256
@@ -42,7 +42,7 @@ class Featurizer:
     def fit_transform(self, columns: Sequence[Column], progress: Progress = silent) -> Views:
         if not columns:
             raise InputError("There is no column to judge the labels by, apart from the label.")
-        self.plans, self.arrays = {}, {}
+        self.prepare(columns)
         return self.transform(columns, progress)
 
     def prepare(self, columns: Sequence[Column]) -> None:
@@ -50,7 +50,8 @@ class Featurizer:
         self.plans, self.arrays = {}, {}
         # Each text counts for some bytes, so the first rows tell whether they are many.
         if joined := _joined_texts(columns, slice(200_000)):
-            self._text_model(joined)
+            self.plans["shared opening"] = shared_opening(joined)
+            self._text_model(self._shortened(joined))
         for column in columns:
             if column.kind == "image":
                 self._frame(column)
@@ -69,7 +70,7 @@ class Featurizer:
     def encode(self, columns: Sequence[Column], progress: Progress = silent) -> list[np.ndarray]:
         """The slow step: the vectors of the texts, and then those of each image column."""
         encoded = []
-        if joined := _joined_texts(columns):
+        if joined := self._shortened(_joined_texts(columns)):
             encoded.append(embed_texts(joined, self._text_model(joined), progress))
             encoded[0] *= np.array([[bool(text.strip())] for text in joined])
         for column in (column for column in columns if column.kind == "image"):
@@ -89,7 +90,7 @@ class Featurizer:
         """
         cells, embeddings, sparse = self._sort_numeric(columns)
         encoded = self.encode(columns, progress) if encoded is None else encoded
-        if joined := _joined_texts(columns):
+        if joined := self._shortened(_joined_texts(columns)):
             embeddings.append(encoded[0])
             sparse.append(self._ngrams(joined))
             if "other script" not in self.plans:
@@ -110,6 +111,13 @@ class Featurizer:
             blank = ~np.any([e.any(axis=1) for e in embeddings], axis=0)
             views = replace(views, dense=dense, origin=origin, blank=None if cells else blank)
         return replace(views, sparse=_side_by_side(sparse))
+
+    def _shortened(self, texts: list[str]) -> list[str]:
+        """A shared opening keeps its first word, since having it may tell something."""
+        if not (opening := self.plans.get("shared opening")):  # a stored model may have none
+            return texts
+        word = opening.split()[0][:20]
+        return [f"{word} {t[len(opening) :]}" if t.startswith(opening) else t for t in texts]
 
     def _text_model(self, texts: Sequence[str]) -> str:
         self.text_model = self.text_model or choose_text_model(texts)

@@ -1,6 +1,7 @@
 """Embed texts with a sentence encoder."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -25,6 +26,7 @@ _GRAPHS = (  # those in 8 bits first
 )
 _MAX_TOKENS = 128  # the n-grams read on from where the encoder stops
 _MAX_CHARACTERS = 10 * _MAX_TOKENS
+_LEAST_OPENING = 100
 
 
 def choose_text_model(texts: Sequence[str]) -> str:
@@ -35,6 +37,15 @@ def choose_text_model(texts: Sequence[str]) -> str:
         if size > _THOROUGH_BYTES:
             return QUICK_MODEL
     return THOROUGH_MODEL
+
+
+def shared_opening(texts: Sequence[str]) -> str:
+    """A long header or instruction before most texts. The encoder would read little else."""
+    ordered = sorted(filter(None, texts[:: 1 + len(texts) // 1_000])) or [""]
+    spare = len(ordered) // 10
+    opening = os.path.commonprefix([ordered[spare], ordered[-1 - spare]])  # noqa: RUF071
+    opening = opening[: max(opening.rfind(" "), opening.rfind("\n")) + 1]
+    return opening if len(opening.strip()) >= _LEAST_OPENING else ""
 
 
 def embed_texts(texts: Sequence[str], model: str, progress: Progress = silent) -> np.ndarray:

@@ -60,6 +60,7 @@ class Cards:
         self._texts = [column for column in self._columns if column.kind == "text"]
         self.pictures = [i for i, column in enumerate(self._columns) if column.kind == "image"]
         self._cells = Cells(dataset) if dataset else None
+        self._files = dataset.files if dataset else None
         self._address = address or self._embedded
 
     def card(self, audit: Assessment, row: int, whole: bool = False) -> Markup:
@@ -94,13 +95,14 @@ class Cards:
         return html(
             '<header><span class="labels"><span class="label given">{given}</span>{change}</span>'
             '<span class="meta"><span class="verdict {verdict}" title="The verdict, and the '
-            'probability that the label is wrong">{verdict} {chance}</span> row {row}</span>'
+            'probability that the label is wrong">{verdict} {chance}</span> row {row}{file}</span>'
             "</header>",
             given=_class_name(audit, audit.labels.codes[row]),
             change=NOTHING if offered == audit.labels.codes[row] else change,
             verdict=verdict,
             chance="" if certain else chance(audit.p_wrong[row]),
             row=row,
+            file=html(" · <bdi>{}</bdi>", named(self._files[row], 60)) if self._files else NOTHING,
         )
 
     def _text(self, row: int, length: int, columns: int) -> Markup:

@@ -65,6 +65,13 @@ def read_decisions(folder: str | Path, assessment: Assessment) -> dict[int, Deci
     return DecisionStore(folder, assessment).read()
 
 
+def set_aside_notes(folder: str | Path, assessment: Assessment) -> list[str]:
+    """A sentence, if the folder holds decisions that no longer apply."""
+    count = DecisionStore(folder, assessment).set_aside()
+    note = f"Earlier decisions that fit no row of this audit are set aside: {count:,}."
+    return [note] if count else []
+
+
 class DecisionStore:
     """Each call is one transaction, so threads and processes can share the file."""
 

@@ -30,6 +30,8 @@ class Selection:
     count: int = 8
     grid: bool = False
     spot_checks: bool = True
+    shown: Collection[int] = ()
+    """What it has on the screen, which another tab may have decided."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,7 @@ class Desk:
         outlook = self._queue.outlook(now.estimate, coming)
         return {
             "progress": vars(outlook) | {"advice": outlook.advice},
+            "decided": [row for row in selection.shown if row in now.decisions],
             "rows": [
                 {
                     "row": row,

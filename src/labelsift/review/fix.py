@@ -17,7 +17,7 @@ from labelsift.data.frames import is_path
 from labelsift.data.reading import read_labels
 from labelsift.data.writing import check_output, fixed_frame, write_fixed
 from labelsift.review.changes import Auto, Change, plan_changes
-from labelsift.review.decisions import Decision, read_decisions
+from labelsift.review.decisions import Decision, read_decisions, set_aside_notes
 from labelsift.review.matching import RowFinder
 
 
@@ -45,7 +45,7 @@ def fix(folder: Any, out: str | Path, *, auto: Auto | None = None) -> Fix:
     `auto` also relabels or drops the `wrong` rows that nobody reviewed.
     In place of the audit's folder, its `Audit` will do.
     """
-    assessment, decisions = _opened(folder)
+    assessment, decisions, aside = _opened(folder, auto)
     if (source := assessment.source) is None:
         raise InputError(
             "That is an audit of data in memory, so there is no file to fix. "
@@ -69,7 +69,7 @@ def fix(folder: Any, out: str | Path, *, auto: Auto | None = None) -> Fix:
         notes.append(
             f"Relative image paths in {out.name} still start at {Path(source.path).parent}."
         )
-    return Fix(changes, [*notes, *written.notes], out, changes_file)
+    return Fix(changes, [*aside, *notes, *written.notes], out, changes_file)
 
 
 def fix_table(audit: Any, table: Any, *, label: str | None = None, auto: Auto | None = None) -> Fix:
@@ -77,19 +77,23 @@ def fix_table(audit: Any, table: Any, *, label: str | None = None, auto: Auto | 
 
     `audit` is the table's `Audit`, or the folder that it was saved and reviewed in.
     """
-    assessment, decisions = _opened(audit)
+    assessment, decisions, aside = _opened(audit, auto)
     labels, label, read = read_labels(table, label)
     _check_same_labels(labels, assessment)
     _check_same_order(table, list(read.cells), label, assessment)
     changes, notes = plan_changes(assessment, decisions, auto)
-    return Fix(changes, notes, fixed_frame(table, _edits(label, labels, assessment, changes)))
+    fixed = fixed_frame(table, _edits(label, labels, assessment, changes))
+    return Fix(changes, [*aside, *notes], fixed)
 
 
-def _opened(audit: Any) -> tuple[Assessment, Mapping[int, Decision]]:
+def _opened(audit: Any, auto: Auto | None) -> tuple[Assessment, Mapping[int, Decision], list[str]]:
     if not is_path(audit):
-        return audit.audited, audit.decisions
+        return audit.audited, audit.decisions, []
     assessment = load_assessment(folder := Path(audit).expanduser())
-    return assessment, read_decisions(folder, assessment)
+    decisions, notes = read_decisions(folder, assessment), set_aside_notes(folder, assessment)
+    if notes and not decisions and auto is None:
+        raise InputError(f"{notes[0]} Audit the input as it was reviewed, and they apply again.")
+    return assessment, decisions, notes
 
 
 def _check_same_order(table: Any, columns: list[str], label: str, assessment: Assessment) -> None:

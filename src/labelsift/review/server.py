@@ -14,7 +14,7 @@ from labelsift.auditing.summary import confusions, title
 from labelsift.common.errors import InputError
 from labelsift.data.dataset import Dataset
 from labelsift.review.cards import LARGE, SMALL, thumbnail
-from labelsift.review.decisions import Decision
+from labelsift.review.decisions import Decision, set_aside_notes
 from labelsift.review.desk import SHOWN, Desk, Selection
 from labelsift.review.markup import STATIC, html, styles
 from labelsift.review.report import report_html
@@ -91,9 +91,7 @@ def create_app(
     )
     desk.warm_up()
     classes, rows = audit.labels.classes, len(audit.p_wrong)
-    if unplaced := desk.store.set_aside():
-        notice += f" Earlier decisions that fit no row of this audit are set aside: {unplaced:,}."
-    app.config["NOTICE"] = notice.strip()
+    app.config["NOTICE"] = " ".join([notice, *set_aside_notes(folder, audit)]).strip()
 
     # The token is not kept in a cookie, because browsers send those to every port of a host.
     @app.before_request
@@ -152,10 +150,13 @@ def create_app(
             raise InputError(f"'show' is one of {', '.join(SHOWN)}.")
         codes = [body.get(name) for name in ("given", "proposed")]
         given, proposed = (None if c is None else _index(c, len(classes)) for c in codes)
-        without = [_index(row, rows) for row in _shaped(body.get("without", []), list)]
+        without, shown = (
+            [_index(row, rows) for row in _shaped(body.get(name, []), list)]
+            for name in ("without", "shown")
+        )
         count = max(1, _index(body.get("count", 8), _MAX_ROWS + 1))
         grid, spot_checks = bool(body.get("grid")), bool(body.get("spotChecks", True))
-        return desk.view(Selection(show, given, proposed, without, count, grid, spot_checks))
+        return desk.view(Selection(show, given, proposed, without, count, grid, spot_checks, shown))
 
     @app.post("/api/decisions")
     def decide() -> dict:

@@ -33,7 +33,11 @@ def view_keys(views: Views) -> np.ndarray:
     if views.dense is None:  # equal probabilities from a user's model do not make equal rows
         assert views.probs is not None
         return np.arange(len(views.probs))
-    return np.concatenate([hash_rows(views.dense[b]) for b in blocks(len(views.dense), 50_000)])
+    keys = np.concatenate([hash_rows(views.dense[b]) for b in blocks(len(views.dense), 50_000)])
+    if views.sparse is not None:  # texts may differ past the part that the encoder reads
+        probe = np.random.default_rng(0).random((views.sparse.shape[1], 2), np.float32)
+        keys += hash_rows(views.sparse @ probe)
+    return keys
 
 
 def find_copies(keys: np.ndarray, codes: np.ndarray, groups: np.ndarray | None = None) -> Copies:

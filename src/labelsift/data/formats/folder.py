@@ -31,8 +31,9 @@ def read(path: Path, request: Request) -> Table:
     if is_picture_name(files[0]):
         table.cells["image"] = Column("image", "image", arrow.objects([path / f for f in files]))
     else:
-        texts = [_read_text(path / name, request.encoding) for name in files]
+        texts, notes = zip(*(_read_text(path / n, request.encoding) for n in files), strict=True)
         table.cells["text"] = Column("text", "text", arrow.objects(texts))
+        table.notes += next(filter(None, notes), [])
     depth, classes = _class_folders(files)
     table.cells[LABEL] = arrow.from_texts(classes)
     above = (reversed(name.split("/")[:-1][:depth]) for name in files)
@@ -138,6 +139,7 @@ def _shared_subfolders(
     return sorted(shared) if len(shared) > 1 and not are_splits(shared) else []
 
 
-def _read_text(path: Path, encoding: str | None) -> str | None:
+def _read_text(path: Path, encoding: str | None) -> tuple[str | None, list[str]]:
     check_limit(path.stat().st_size, MAX_CELL_BYTES, "bytes", str(path))
-    return clean_text(read_text_file(path, encoding).content.decode())
+    file = read_text_file(path, encoding)
+    return clean_text(file.content.decode()), file.notes

@@ -13,6 +13,7 @@ const state = {
   grid: false,
   items: [], // One by one: the row on show, then those to come. In the grid: the page.
   at: 0,
+  clicked: 0,
   passed: new Set(), // Rows not to offer again: skipped, or seen in the list of reviewed rows.
   unsaved: new Set(),
   steps: JSON.parse(sessionStorage.getItem(TOKEN) ?? "[]"), // What this tab can undo.
@@ -46,16 +47,18 @@ function selection() {
 async function refresh() {
   const asked = ++state.asked;
   const without = [...state.passed, ...state.unsaved];
-  const view = await api("rows", { ...selection(), without, count: state.grid ? PAGE : AHEAD }).catch((error) => {
+  const shown = state.grid && selection().show !== "decided" ? state.items.map(({ row }) => row) : [];
+  const view = await api("rows", { ...selection(), without, shown, count: state.grid ? PAGE : AHEAD }).catch((error) => {
     if ($("error").hidden) say("error", error.message);
   });
   if (!view || asked !== state.asked) return;
   showProgress(view.progress);
+  for (const item of state.items) if (view.decided.includes(item.row)) item.outcome ??= "decided in another tab";
   // What the reviewer is looking at never changes under their hands.
   if (!state.grid || !state.items.length) {
-    const shown = state.items.slice(0, 1);
-    const fresh = view.rows.filter(({ row }) => row !== shown[0]?.row && !state.passed.has(row) && !state.unsaved.has(row));
-    state.items = [...shown, ...fresh.map(withElement)];
+    const front = state.items.slice(0, 1);
+    const fresh = view.rows.filter(({ row }) => row !== front[0]?.row && !state.passed.has(row) && !state.unsaved.has(row));
+    state.items = [...front, ...fresh.map(withElement)];
   }
   draw();
   const skipped = state.passed.size ? " Change a filter or reload to see the skipped ones again." : "";
@@ -237,14 +240,24 @@ const actions = {
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || $("chooser").open) return;
   if (event.target.matches("select") && !/^\w$/.test(event.key)) return;
-  const key = event.key.toLowerCase();
+  // A held key would decide unseen rows, also through the button that has the focus.
+  if (event.repeat && event.key === "Enter") return event.preventDefault();
+  const otherAlphabet = event.key > "~" && event.code.startsWith("Key");
+  const key = (otherAlphabet ? event.code.slice(3) : event.key).toLowerCase();
   const button = [...document.querySelectorAll("[data-key]")].find((b) => b.dataset.key === key);
   const columns = getComputedStyle($("rows")).gridTemplateColumns.split(" ").length;
   const step = state.grid && { arrowleft: -1, arrowright: 1, arrowup: -columns, arrowdown: columns }[key];
   if (!button && !step) return;
   event.preventDefault();
   if (step) move(step);
-  else if (!button.hidden && !event.repeat) button.click(); // A held key would decide unseen rows.
+  else if (!button.hidden && !event.repeat) button.click();
+}
+
+// Its second click would decide the next row unseen.
+function isDoubleClick({ detail, timeStamp }) {
+  const pause = timeStamp - state.clicked;
+  state.clicked = timeStamp;
+  return detail > 1 && pause < 300;
 }
 
 async function start() {
@@ -264,7 +277,7 @@ async function start() {
       restart();
     };
   }
-  for (const [id, action] of Object.entries(actions)) $(id).onclick = action;
+  for (const [id, action] of Object.entries(actions)) $(id).onclick = (event) => isDoubleClick(event) || action();
   addEventListener("keydown", onKey);
   addEventListener("focus", refresh); // Another tab may have decided rows meanwhile.
   addEventListener("beforeunload", (event) => state.unsaved.size && event.preventDefault());

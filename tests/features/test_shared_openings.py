@@ -1,0 +1,25 @@
+import numpy as np
+
+from labelsift.data import read_dataset
+from labelsift.features import Featurizer
+from labelsift.signals.copies import view_keys
+
+HEADER = "You are a careful assistant, and you sort each message into one of our queues. " * 12
+MESSAGES = [f"My {thing} is {state}." for thing in ("card", "parcel", "phone") for state in "abcd"]
+
+
+def views(texts, featurizer=None):
+    return (featurizer or Featurizer()).fit_transform(read_dataset(texts, [0, 1] * 6).columns)
+
+
+def test_the_encoder_reads_past_an_opening_that_all_texts_share():
+    featurizer = Featurizer()
+    behind = views([HEADER + message for message in MESSAGES], featurizer)
+    assert featurizer.plans["shared opening"] == HEADER + "My "
+    assert len(np.unique(behind.dense, axis=0)) == 12
+
+
+def test_texts_that_differ_only_past_the_encoders_reach_are_no_copies():
+    texts = [f"{row % 2} {HEADER}{message}" for row, message in enumerate(MESSAGES)]
+    assert len(np.unique((found := views(texts)).dense, axis=0)) == 2
+    assert len(set(view_keys(found))) == 12
