@@ -1,7 +1,10 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 DATA ?= ../shared/data
 TEXTS := build/docstrings
 BIN := .venv/bin
+
+# Or each of the many processes that the tests start would compile torch anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test browser denoiser trajectory-denoiser benchmarks
 

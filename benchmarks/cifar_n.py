@@ -41,7 +41,8 @@ def heads(vectors, noisy, gold):
     """Each route's name, and a function from vectors to probabilities."""
 
     def logistic(labels, weights=None):
-        return LogisticRegression(C=0.003, tol=1e-3).fit(vectors, labels, weights).predict_proba
+        model = LogisticRegression(alpha=1 / 0.003, tol=1e-3)
+        return model.fit(vectors, labels, weights).predict_proba
 
     yield "Logistic regression on the noisy labels", logistic(noisy)
     yield "MLP, ce", fit(vectors, noisy, "ce", epochs=15).predict_proba

@@ -46,7 +46,7 @@ class DataSet:
     """The chosen training rows, with `gold` and any real noisy labels."""
 
     @classmethod
-    def load(cls, name: str, rows: int | None = None) -> "DataSet":
+    def load(cls, name: str, rows: int | None = None) -> DataSet:
         frame = pd.read_parquet(DATA / f"{name}.parquet")
         if "split" in frame:
             frame = frame[frame.pop("split") == "train"]
@@ -106,7 +106,7 @@ class DataSet:
         columns = read_dataset(self.inputs, self.frame["gold"]).columns
         return Featurizer().fit_transform(columns).dense
 
-    def tasks(self, seed: int = 0) -> Iterator["Task"]:
+    def tasks(self, seed: int = 0) -> Iterator[Task]:
         """Each real noisy column or, where there is none, each kind of simulated noise."""
         for column in self.real_columns:
             yield Task(self, column, self.codes(column))

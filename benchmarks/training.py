@@ -84,7 +84,7 @@ def trials(name: str, full_size: bool = False, seed: int = 0) -> Iterator[Trial]
         n_estimators=50, learning_rate=0.2, num_leaves=15, max_bin=63, reg_lambda=1, n_jobs=1
     ).set_params(verbosity=-1)
     narrow = PCA(24, random_state=0).fit_transform(data.matrix) if is_text else data.matrix
-    logistic = LogisticRegression(C=10 if is_text else 1, max_iter=200)
+    logistic = LogisticRegression(alpha=0.1 if is_text else 1, max_iter=200)
     for task in data.tasks(seed):
         yield Trial(name, task.noise, "trees", trees, narrow, task.labels, gold, cut)
         yield Trial(name, task.noise, "logistic", logistic, data.dense, task.labels, gold, cut)

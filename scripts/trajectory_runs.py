@@ -51,7 +51,7 @@ class Recipe:
     gce: float
 
     @classmethod
-    def draw(cls, rows: int, rng: Rng) -> "Recipe":
+    def draw(cls, rows: int, rng: Rng) -> Recipe:
         epochs = round(log_uniform(rng, 2.6, 150) if rng.random() < 0.6 else rng.uniform(3, 40))
         epochs = min(epochs, MOST_VISITS // rows)
         batch = max(rng.choice([16, 32, 64, 128]), rows * epochs / MOST_STEPS)

@@ -80,7 +80,10 @@ def test_a_mishap_is_one_line(in_process, tmp_path, monkeypatch, mishap, code, w
 def test_a_real_ctrl_c_in_the_middle_of_an_audit(tmp_path):
     program = (
         "import labelsift.api.auditing as api, labelsift.cli, time\n"
-        "api.assess = lambda *a, **k: (print('working', flush=True), time.sleep(60))\n"
+        "def assess(*a, **k):\n"
+        "    print('working', flush=True)\n"
+        "    for _ in range(600): time.sleep(0.1)\n"  # a signal may miss one long sleep
+        "api.assess = assess\n"
         "labelsift.cli.main()"
     )
     with subprocess.Popen(

@@ -167,7 +167,7 @@ def test_a_users_module_is_left_as_it_was(digits):
     module = nn.Sequential(nn.Linear(64, 32), nn.ReLU(), nn.Linear(32, 10))
     before = [parameter.clone() for parameter in module.parameters()]
     fitted = fit(digits.X, digits.noisy, "coteaching", network=module, noise_rate=0.45, epochs=25)
-    assert all(map(torch.equal, before, module.parameters()))
+    assert all(map(torch.equal, before, module.parameters(), strict=True))
     first, second = (network.head.weight for network in fitted.networks["Last"].networks)
     assert not torch.allclose(first, second, atol=0.01)
     assert accuracy(fitted, digits) > 0.8

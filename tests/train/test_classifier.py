@@ -155,7 +155,7 @@ def test_a_strict_encoder_meets_every_rare_code():
 )
 def test_pipelines_on_addresses_and_on_tokens(make, analyzer):
     labels = ["shop", "news"] * 30
-    X = list(map(make, labels, range(60)))
+    X = list(map(make, labels, range(60), strict=True))
     pipeline = make_pipeline(TfidfVectorizer(analyzer=analyzer), LogisticRegression())
     assert RobustClassifier(pipeline).fit(X, labels).score(X, labels) == 1
 

@@ -65,7 +65,7 @@ def check_order(run: Trajectories, labels: Labels) -> None:
     """Refuse a run in which classes have traded places, which no training would bring about."""
     assert run.rival is not None
     codes, rival = labels.codes, run.rival[:, -1].astype(np.int64)
-    width, seen = max(len(labels.classes), rival.max() + 1), (codes >= 0) & (rival >= 0)
+    width, seen = max(len(labels.classes), int(rival.max()) + 1), (codes >= 0) & (rival >= 0)
     lost = seen & (run.margin[:, -1] < 0)
     pairs, counts = np.unique(codes[lost] * width + rival[lost], return_counts=True)
     sizes = np.bincount(codes[seen], minlength=width)[pairs // width]

@@ -148,7 +148,7 @@ class Audit:
         """How many wrong labels are left, how many the next 50 rows should find, and advice."""
         return Queue(self.audited).outlook(self._estimate)
 
-    def review(self, folder: Path | str, port: int = 0) -> "ReviewServer":
+    def review(self, folder: Path | str, port: int = 0) -> ReviewServer:
         """Save to `folder` and serve the review page in the background, until `.stop()`.
 
         The address is `.url`. `labelsift.load(folder)` then has the decisions.

@@ -89,7 +89,7 @@ def _has_held_an_audit(folder: Path) -> bool:
         return {"format_version", "noise_by_class"} <= set(
             json.loads((folder / SUMMARY).read_bytes())
         )
-    except (OSError, TypeError, ValueError):
+    except OSError, TypeError, ValueError:
         return False
 
 

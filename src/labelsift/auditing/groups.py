@@ -19,7 +19,7 @@ def check_groups(codes: np.ndarray, groups: np.ndarray | None) -> None:
     sizes = np.bincount(groups[codes >= 0])
     if np.count_nonzero(sizes) == 1:
         raise InputError(f"All labelled rows are in one group, so none can be checked. {_REMEDY}")
-    if (outside := sizes.sum() - sizes.max()) < min(_LEAST_OUTSIDE, sizes.max()):
+    if (outside := sizes.sum() - sizes.max()) < min(_LEAST_OUTSIDE, int(sizes.max())):
         raise InputError(
             f"One group holds all but {outside} of the labelled rows, which are too few to check "
             f"it by. {_REMEDY}"

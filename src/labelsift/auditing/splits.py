@@ -85,8 +85,8 @@ def _wrong_labels_left(
     # Rows of nearly equal scores are taken together. Decided ones have the two outer bins.
     width = len(_EDGES) + 3
     bins = np.searchsorted(_EDGES, logit(p_wrong)) + 1 - (p_wrong == 0) + (p_wrong == 1)
-    rows = np.bincount(places.astype(np.int64) * width + bins, minlength=count * width)
-    rows = rows.reshape(count, width).astype(float)
+    tally = np.bincount(places.astype(np.int64) * width + bins, minlength=count * width)
+    rows = tally.reshape(count, width).astype(float)
     score = (np.bincount(bins, p_wrong, width) / rows.sum(axis=0).clip(1))[:, None]
 
     rate = np.clip(p_wrong.mean(), 1e-6, 1 - 1e-6)

@@ -32,7 +32,7 @@ def paragraph(text: str) -> str:
 def aligned(table: list[list[str]], width: int) -> list[str]:
     """Indented lines of columns. There are none for a table that has only its header."""
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ["  ".join(map(str.ljust, cells, widths)) for cells in table]
+    lines = ["  ".join(map(str.ljust, cells, widths, strict=True)) for cells in table]
     return [f"  {printable(line, width - 2)}" for line in lines] if len(table) > 1 else []
 
 

@@ -26,7 +26,7 @@ class Network:
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         return self.forward(inputs)[-1]
 
-    def narrowed(self, varying: list[int], others: np.ndarray) -> "Network":
+    def narrowed(self, varying: list[int], others: np.ndarray) -> Network:
         """The network of the `varying` inputs alone. `others` holds the rest, and 0 for those."""
         first, bias, *later = self.parameters
         return Network([first[varying], bias + others @ first, *later])

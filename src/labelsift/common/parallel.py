@@ -8,10 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
-from typing import Any, TypeVar
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
+from typing import Any
 
 _JOBS_AHEAD = 64  # for each core
 _alone = ContextVar("alone", default=False)
@@ -19,14 +16,10 @@ _alone = ContextVar("alone", default=False)
 
 def cores() -> int:
     """The cores that this process may use."""
-    if _alone.get():
-        return 1
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return 1 if _alone.get() else os.process_cpu_count() or 1
 
 
-def thread_map(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+def thread_map[Job, Result](work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     """Like `map`, with a thread a core. It takes jobs only a little ahead of the results,
     and those not yet begun are dropped on an error or Ctrl-C."""
     if _alone.get():

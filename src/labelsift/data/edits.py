@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
-from typing import Any, AnyStr
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -50,9 +50,9 @@ def make_edits(column: str, labels: Labels, codes: Mapping[int, int], drop: Iter
     return Edits(column, {row: new[code] for row, code in codes.items()}, frozenset(drop))
 
 
-def splice(content: AnyStr, parts: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
+def splice[Text: (bytes, str)](content: Text, parts: Iterable[tuple[int, int, Text]]) -> Text:
     """Put each part's text in place of what lies from its start to its end."""
-    pieces: list[AnyStr] = []
+    pieces: list[Text] = []
     done = 0
     for start, end, text in sorted(parts):
         pieces += [content[done:start], text]

@@ -117,7 +117,7 @@ def from_parts(parts: Mapping[str, pa.Table], name: str) -> Table:
 def _hugging_face_features(schema: pa.Schema) -> dict[str, Any]:
     try:
         return dict(json.loads((schema.metadata or {})[b"huggingface"])["info"]["features"])
-    except (KeyError, ValueError, TypeError):
+    except KeyError, ValueError, TypeError:
         return {}
 
 
@@ -139,7 +139,7 @@ def _from_series(series: Any) -> pa.Array | None:
     """None for what only pandas understands: mixed objects, periods, bins and sparse columns."""
     try:
         cells = None if series.dtype == object else pa.array(series)
-    except (pa.ArrowException, TypeError):
+    except pa.ArrowException, TypeError:
         return None
     return cells if cells is not None and arrow.is_simple(cells.type) else None
 

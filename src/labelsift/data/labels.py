@@ -141,7 +141,8 @@ def _make_labels(positions: np.ndarray, spellings: Sequence[Any]) -> Labels:
     """`positions` says which of the `spellings` each row has, with -1 for none."""
     spellings = [_own_value(value) for value in spellings]
     counts = np.bincount(positions + 1, minlength=len(spellings) + 1)[1:]
-    used = [i for i in np.argsort(-counts, kind="stable") if counts[i] and spellings[i] is not None]
+    by_count = np.argsort(-counts, kind="stable").tolist()
+    used = [i for i in by_count if counts[i] and spellings[i] is not None]
     key = tidy if _case_matters([spellings[i] for i in used]) else class_key
     groups: dict[str, list[int]] = {}
     for position in used:

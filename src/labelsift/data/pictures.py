@@ -40,7 +40,7 @@ def picture_bytes(cell: Cell) -> bytes:
         return b""
 
 
-def open_picture(cell: Cell, side: int) -> "Image | None":
+def open_picture(cell: Cell, side: int) -> Image | None:
     """The upright RGB image, or None if it cannot be read.
 
     A JPEG may come back scaled down, though not below `side`.
@@ -58,16 +58,17 @@ def open_picture(cell: Cell, side: int) -> "Image | None":
         if picture.mode.startswith(("I", "F")):  # Pillow would clip deep greys, not scale them
             grey = np.nan_to_num(np.asarray(picture, np.float32), posinf=0, neginf=0)
             grey -= grey.min(initial=0)
-            picture = Image.fromarray((grey * (255 / max(grey.max(), 1e-9))).astype(np.uint8))
+            grey *= 255 / max(float(grey.max()), 1e-9)
+            picture = Image.fromarray(grey.astype(np.uint8))
         if picture.has_transparency_data:
             backdrop = Image.new("RGBA", picture.size, "gray")
             picture = Image.alpha_composite(backdrop, picture.convert("RGBA"))
         return picture.convert("RGB")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+    except OSError, ValueError, SyntaxError, Image.DecompressionBombError:
         return None
 
 
-def square_picture(cell: Cell, side: int, sharp: bool = False) -> "Image | None":
+def square_picture(cell: Cell, side: int, sharp: bool = False) -> Image | None:
     """`open_picture`, scaled to that side each way."""
     if not (picture := open_picture(cell, side)):
         return None

@@ -141,7 +141,7 @@ def _check_order(matrix: np.ndarray, labels: Labels) -> None:
     for at in np.argsort(-counts, kind="stable"):
         code, column = divmod(int(pairs[at]), matrix.shape[1])
         if code not in partner and column not in taken:
-            partner[code], best = column, best + counts[at]
+            partner[code], best = column, best + int(counts[at])
             taken.add(column)
     moved = [code for code, column in partner.items() if column != code]
     affected, agreeing = np.isin(given, moved), given == predicted

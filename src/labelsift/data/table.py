@@ -110,7 +110,7 @@ def _matrix(lists: Sequence[Any], known: np.ndarray) -> np.ndarray | None:
         return None
     try:
         numbers = np.array(present, np.float64).reshape(len(present), -1)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         return None
     matrix = np.full((len(lists), numbers.shape[1]), np.nan)
     matrix[known] = numbers

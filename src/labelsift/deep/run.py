@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -23,8 +23,6 @@ from labelsift.deep.referee import Referee
 from labelsift.deep.selectors import Split
 from labelsift.deep.settings import Settings
 from labelsift.deep.swapping import MetaSelector
-
-Thing = TypeVar("Thing", bound=Tensor | Stateful)
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,7 @@ class Run:
         self._reseed(between_stages=True)
         self.keep(referee)
 
-    def keep(self, thing: Thing) -> Thing:
+    def keep[Thing: Tensor | Stateful](self, thing: Thing) -> Thing:
         """Put a tensor or a module on the device, and in the checkpoints."""
         kept: Any = thing.to(self.device) if isinstance(thing, Tensor | nn.Module) else thing
         self._checkpoint.keep(kept)

@@ -68,7 +68,7 @@ def fit(
     plan, everything = replace(plan, settings=settings), _normalised(everything, settings)
     held = np.zeros(len(codes), bool) if held_out else _held_out(codes.numpy(), keys, settings, nts)
     if held.any():
-        held_out = everything.take(np.flatnonzero(held)), codes[held]
+        held_out = everything.take(np.flatnonzero(held)), codes[torch.from_numpy(held)]
     elif nts and not held_out:
         raise InputError(
             "NTS needs held-out rows: more than 5 in some class, and --validation above 0."
@@ -82,7 +82,7 @@ def fit(
         job = Job(training, n_classes, settled, hardware, progress, on_epoch)
         validation, watched = (_beside(training, rows, hardware) for rows in (held_out, watch))
         school = School(job, validation, watched, Path(checkpoints) if checkpoints else None)
-        runs = [teacher := school.train(plan, codes[~held])]
+        runs = [teacher := school.train(plan, codes[torch.from_numpy(~held)])]
         teams = {LAST: teacher.last} | ({TEACHER: teacher.best()} if validation else {})
         if nts:
             runs += school.teach(plan, teacher)

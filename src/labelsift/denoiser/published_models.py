@@ -11,24 +11,24 @@ from labelsift.common.parallel import blocks
 _NETWORK_STEPS = 3_000
 
 
-def logistic(inputs: np.ndarray, targets: np.ndarray, C: float = 1) -> Network:
+def logistic(inputs: np.ndarray, targets: np.ndarray, alpha: float = 1) -> Network:
     from sklearn.linear_model import LogisticRegression
 
-    fitted = LogisticRegression(C=C, max_iter=1_000).fit(inputs, targets)
+    fitted = LogisticRegression(alpha=alpha, max_iter=1_000).fit(inputs, targets)
     return Network([fitted.coef_.T.astype(np.float32), fitted.intercept_.astype(np.float32)])
 
 
 def tuned_logistic(inputs: np.ndarray, targets: np.ndarray) -> Network:
     """With the penalty that ranks the source's held-out rows best.
 
-    Neighbouring epochs are nearly alike, so at C = 1 a small source teaches mostly their noise.
+    Neighbouring epochs are nearly alike, so at alpha = 1 a small source teaches mostly their noise.
     """
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import GridSearchCV
 
-    grid = {"C": np.logspace(-4, 0, 5)}
+    grid = {"alpha": np.logspace(4, 0, 5)}
     search = GridSearchCV(LogisticRegression(max_iter=1_000), grid, scoring="roc_auc", refit=False)
-    return logistic(inputs, targets, search.fit(inputs, targets).best_params_["C"])
+    return logistic(inputs, targets, search.fit(inputs, targets).best_params_["alpha"])
 
 
 def svm(inputs: np.ndarray, targets: np.ndarray) -> Network:

@@ -20,7 +20,7 @@ class Trajectories(NamedTuple):
     rival: np.ndarray | None = None
     """The class of that other logit, or -1 where the row was not seen in the epoch."""
 
-    def take(self, rows: np.ndarray | slice) -> "Trajectories":
+    def take(self, rows: np.ndarray | slice) -> Trajectories:
         """The trajectories of some of the rows."""
         rival = None if self.rival is None else self.rival[rows]
         return Trajectories(self.loss[rows], self.mismatch[rows], self.margin[rows], rival)

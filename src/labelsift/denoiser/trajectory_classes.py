@@ -39,7 +39,7 @@ def describe_rivals(labels: np.ndarray, pool: Pool, meta: MetaFeatures) -> None:
     """A wrong label's row looks like any other of its true class, and often has company."""
     rows, whole = meta
     rival, disputed = pool.rival.astype(np.int64), pool.margin < 0
-    width = max(labels.max(), rival.max()) + 1
+    width = int(max(labels.max(), rival.max())) + 1
     predicted, sure = np.where(disputed, rival, labels), rows["confidence rank"] > 0.5
     sizes = np.bincount(labels, minlength=width)
     rows["loyalty"] = pool.loyalty

@@ -43,7 +43,7 @@ def _windows(epochs: int) -> dict[str, np.ndarray]:
     """Weights over the epochs. The windows widen, as a run changes less and less."""
     edges = np.geomspace(1, max(epochs, 1.01), _WINDOWS + 1) - (epochs == 1)
     spans = {f"window {index}": edges[index : index + 2] for index in range(_WINDOWS)}
-    spans |= {"first": np.array([0, 1]), "last": np.array([0.9, 1]) * epochs}
+    spans |= {"first": np.array([0.0, 1]), "last": np.array([0.9, 1]) * epochs}
     overlaps = {name: np.diff(np.arange(epochs + 1.0).clip(*span)) for name, span in spans.items()}
     return {name: (each / each.sum()).astype(np.float32) for name, each in overlaps.items()}
 

@@ -38,7 +38,7 @@ def _sizes(codes: np.ndarray, meta: MetaFeatures) -> None:
     rows, whole = meta
     sizes = np.bincount(codes)
     # Misspelt labels make classes of a row or two, whatever the noise.
-    ordered = np.sort(sizes[sizes >= min(4, sizes.max())])
+    ordered = np.sort(sizes[sizes >= min(4, int(sizes.max()))])
     rows["class over least"] = np.log1p(np.log(sizes / ordered[0]).clip(0))[codes]
     whole["least class"] = np.log(ordered[0] * len(ordered) / len(codes))
     whole["next least class"] = np.log1p(np.log(ordered[:2][-1] / ordered[0]))

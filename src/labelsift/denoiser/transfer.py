@@ -100,7 +100,7 @@ def tsne_figure(
     epochs: int | None = None,
     rows: int = 500,
     seed: int = 0,
-) -> "Figure":
+) -> Figure:
     """One map of up to `rows` trajectories from each named run, over their first `epochs`.
 
     Each run comes with its mask of right labels. Where the runs mingle while right and wrong

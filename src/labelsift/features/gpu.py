@@ -55,7 +55,7 @@ def _loaded(name: str, kind: str) -> Any:
     try:
         model = load_pretrained(name)
         return model.to(device).eval() if model.config.model_type == kind else None
-    except (InputError, RuntimeError):  # the second is a GPU that other programs have filled
+    except InputError, RuntimeError:  # the second is a GPU that other programs have filled
         return None
 
 

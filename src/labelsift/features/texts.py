@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -44,7 +45,7 @@ def shared_opening(texts: Sequence[str]) -> str:
     ordered = sorted(filter(None, texts[:: 1 + len(texts) // 1_000])) or [""]
     spare = len(ordered) // 10
     opening = os.path.commonprefix([ordered[spare], ordered[-1 - spare]])  # noqa: RUF071
-    opening = opening[: max(opening.rfind(" "), opening.rfind("\n")) + 1]
+    opening = re.sub(r"\w{1,20}$", "", opening)  # it may end within a word
     return opening if len(opening.strip()) >= _LEAST_OPENING else ""
 
 

@@ -18,7 +18,7 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73")
 class Outcome:
     table: Sequence[Sequence[str]]
     """The header, and then the rows."""
-    figures: Mapping[str, "Figure"]
+    figures: Mapping[str, Figure]
     notes: Sequence[str] = ()
     records: Sequence[Mapping[str, object]] = field(default_factory=list)
     """The figures behind the table, one run a line."""
@@ -26,7 +26,9 @@ class Outcome:
     def __str__(self) -> str:
         widths = [max(map(len, column)) for column in zip(*self.table, strict=True)]
         lines = [self.table[0], ["-" * width for width in widths], *self.table[1:]]
-        table = "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
+        table = "\n".join(
+            "| " + " | ".join(map(str.ljust, line, widths, strict=True)) + " |" for line in lines
+        )
         return "\n\n".join([table, "\n".join(self.notes)]).strip()
 
     def save(self, folder: Path) -> None:

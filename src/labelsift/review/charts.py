@@ -27,7 +27,7 @@ def class_bars(audit: Assessment) -> Markup:
     rows = np.bincount(codes, minlength=count)
     wrong = np.bincount(codes, audit.p_wrong[labelled], count)
     shares = wrong / rows.clip(1)
-    order = [code for code in np.argsort(-shares, kind="stable") if rows[code]]
+    order = [code for code in np.argsort(-shares, kind="stable").tolist() if rows[code]]
     lines = [
         _bar(
             named(audit.labels.classes[code]),
@@ -176,7 +176,8 @@ def _place_names(places: np.ndarray, labels: np.ndarray, names: Sequence[str]) -
     """The largest classes, each where it is densest, unless another name is in the way."""
     sizes = np.bincount(labels)
     written: list[tuple[float, float, float, int, str]] = []
-    for code in np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), 3 * _MAP_NAMES)]:
+    largest = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), 3 * _MAP_NAMES)]
+    for code in largest.tolist():
         own = places[labels == code][:60]
         x, y = own[(np.abs(own[:, None] - own).sum(axis=2) < 50).sum(axis=1).argmax()]
         name = clipped(names[code], 24)

@@ -71,7 +71,7 @@ class Learner:
         self._code_of = {name: code for code, name in enumerate(assessment.labels.classes)}
 
     @cached_property
-    def calibration(self) -> "Calibration":
+    def calibration(self) -> Calibration:
         from labelsift.review.calibration import Calibration
 
         return Calibration(self.assessment)

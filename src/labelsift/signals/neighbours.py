@@ -37,7 +37,7 @@ def find_neighbours(
     dense: np.ndarray, labelled: int, groups: np.ndarray | None = None
 ) -> Neighbours:
     """Exact for a few thousand rows. Past that, a row is compared with the cells around its own."""
-    largest_group = 1 if groups is None else np.bincount(groups[:labelled]).max()
+    largest_group = 1 if groups is None else int(np.bincount(groups[:labelled]).max())
     count = min(_COUNT, labelled - largest_group)
     found = Neighbours(np.empty((len(dense), count), np.intp), np.empty((len(dense), count), "f4"))
     # With these two extra columns one product gives the squared distances.

@@ -27,7 +27,7 @@ def sure_misses(labels: np.ndarray, predicted: np.ndarray, confidence: np.ndarra
 
 def random_part(rate: Estimate, misses: Estimate) -> Estimate:
     """Of the noise rate. Random noise strikes the surest rows too, so `misses` bounds it."""
-    return Estimate(*map(min, astuple(rate), astuple(misses)))
+    return Estimate(*map(min, astuple(rate), astuple(misses), strict=True))
 
 
 def true_accuracy(noisy: Estimate, rate: Estimate, n_classes: int) -> Estimate | None:

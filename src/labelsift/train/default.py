@@ -45,6 +45,7 @@ class DefaultModel:
 
     def _scores(self, views: Views) -> np.ndarray:
         """A column for each class, or for two classes only the log-odds of the second."""
+        assert views.dense is not None
         scores = self.arrays["bias"] + views.dense @ self.arrays["dense"]
         if "sparse" in self.arrays:
             scores += views.sparse[:, self.arrays["kept"]] @ self.arrays["sparse"]

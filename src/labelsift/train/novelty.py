@@ -1,7 +1,6 @@
 """Signs that new rows are written otherwise than a model's training rows were."""
 
 from collections.abc import Iterator, Sequence
-from itertools import starmap
 
 import numpy as np
 
@@ -21,13 +20,13 @@ def unfamiliar_values(columns: Sequence[Column], featurizer: Featurizer) -> Iter
     plans = featurizer.plans.get("table", ())
     categories = [column for column in columns if column.kind == "category"]
     levels = [plan["levels"] for plan in plans if "levels" in plan]
-    yield from filter(None, starmap(_new_categories, zip(categories, levels, strict=True)))
+    yield from filter(None, map(_new_categories, categories, levels, strict=True))
 
     numbers = [column for column in columns if column.kind == "number"]
     if numbers and featurizer.plans.get("matrix 0 is an embedding") is False:
         # The numbers share one plan, which follows those of the dates and categories.
         scales = plans[sum(column.kind in ("date", "category") for column in columns)]["scales"]
-        yield from filter(None, map(_other_unit, numbers, scales))
+        yield from filter(None, map(_other_unit, numbers, scales, strict=True))
 
 
 def _is_empty(column: Column) -> bool:

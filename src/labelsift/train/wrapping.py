@@ -44,7 +44,7 @@ class EstimatorLearner:
             self.X = as_matrix(spare, self.estimator)
             try:
                 return self.fit(rows, codes, weights)
-            except (ValueError, TypeError, AttributeError):
+            except ValueError, TypeError, AttributeError:
                 raise refusal from None
 
     def is_linear(self, model: Any) -> bool:

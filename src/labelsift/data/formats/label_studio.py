@@ -196,7 +196,7 @@ def _picture(address: str, folder: Path) -> Path | bytes | None:
     if address.startswith("data:"):
         try:
             return base64.b64decode(address.partition(",")[2])
-        except (binascii.Error, ValueError):
+        except binascii.Error, ValueError:
             return None
     name = unquote(address.removeprefix(_LOCAL).removeprefix("/data/")).replace("\0", "")
     if address.startswith(_LOCAL):

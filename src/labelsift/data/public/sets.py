@@ -19,7 +19,7 @@ class Part:
     def __len__(self) -> int:
         return len(self.images)
 
-    def first(self, count: int | None) -> "Part":
+    def first(self, count: int | None) -> Part:
         return Part(self.images[:count], None if self.labels is None else self.labels[:count])
 
 
