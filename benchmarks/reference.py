@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from PIL import Image, ImageOps
 from sklearn.mixture import GaussianMixture
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader, Dataset, RandomSampler
 
 from labelsift.deep.networks import build_network
 from labelsift.deep.schedules import Cosine
@@ -97,9 +97,11 @@ class Reference:
         parameters = self.networks[-1].parameters()
         return self.networks[-1], torch.optim.SGD(parameters, self.rate, 0.9, weight_decay=5e-4)
 
-    def _loader(self, rows, size, views):
+    def _loader(self, rows, size, views, whole=False):
         pictures = Pictures(self.images[rows], self.labels[rows], self.statistics, views)
-        return DataLoader(pictures, size, shuffle=views > 0, num_workers=WORKERS)
+        count = len(pictures) + whole * (-len(pictures) % size)
+        sampler = RandomSampler(pictures, num_samples=count) if views else None
+        return DataLoader(pictures, size, sampler=sampler, num_workers=WORKERS)
 
     def _timed(self, work, optimisers, done):
         for optimiser in optimisers:
@@ -135,7 +137,9 @@ class Reference:
     def _semi_epoch(self, network, optimiser, peer, trust, strength, ramp):
         network.train()
         peer.eval()
-        trusted, others = self._loader(trust > 0.5, 64, 2), self._loader(trust <= 0.5, 64, 2)
+        # cuDNN would tune for seconds on each epoch's ragged batches. That is not held against it.
+        whole = self.device != "cpu"
+        trusted, others = (self._loader(rows, 64, 2, whole) for rows in (trust > 0.5, trust <= 0.5))
         weights, stream = torch.from_numpy(trust[trust > 0.5]), iter(others)
         for step, (x1, x2, y, rows) in enumerate(trusted):
             if (batch := next(stream, None)) is None:

@@ -15,10 +15,6 @@ pytestmark = pytest.mark.gpu
 each_method = pytest.mark.parametrize("method", METHODS)
 
 
-class Killed(Exception):
-    pass
-
-
 @pytest.fixture
 def deterministic(monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
@@ -54,8 +50,11 @@ def test_each_network(network, squares):
 def test_no_step_waits_for_the_device(method, digits, monkeypatch):
     batches = Run.batches
 
-    def watched(*given, **named):
-        for batch in batches(*given, **named):
+    def watched(run, views=(), rows=None, *more):
+        return each(batches(run, views, None if rows is None else rows.cpu(), *more))
+
+    def each(batches):
+        for batch in batches:
             torch.cuda.set_sync_debug_mode("error")
             try:
                 yield batch
@@ -67,18 +66,12 @@ def test_no_step_waits_for_the_device(method, digits, monkeypatch):
     assert np.mean(fitted.predict(digits.test) == digits.gold) > 0.7
 
 
-def test_a_killed_run_with_dropout_ends_as_an_unbroken_one(squares, deterministic, tmp_path):
+def test_a_killed_run_with_dropout_ends_as_an_unbroken_one(
+    squares, deterministic, whole_and_resumed
+):
     images, noisy, _ = squares(300, side=32)
     choices = {"network": "cnn9", "nts": True, "epochs": 3, "batch_size": 32}
-    whole = fit(images, noisy, **choices)
-
-    def kill(epoch):
-        raise Killed
-
-    for _ in whole.log:
-        with pytest.raises(Killed):
-            fit(images, noisy, checkpoints=tmp_path, on_epoch=kill, **choices)
-    resumed = fit(images, noisy, checkpoints=tmp_path, on_epoch=kill, **choices)
+    whole, resumed = whole_and_resumed(images, noisy, **choices)
     assert [epoch.loss for epoch in resumed.log] == [epoch.loss for epoch in whole.log]
 
 

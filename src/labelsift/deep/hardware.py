@@ -13,7 +13,7 @@ from labelsift.common.errors import InputError
 from labelsift.deep.launch import launched
 from labelsift.deep.settings import Settings
 
-_WORTH_COMPILING = 2_000_000  # images seen in a run; compiling takes about a minute
+_WORTH_COMPILING = 500_000  # images seen in a run; compiling takes about half a minute
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ class Learner:
         self.extra_head = extra_head or nn.Identity()
         """A second head on the features, which is trained but never predicts."""
         self.modules = nn.ModuleList([network, self.extra_head]).to(hardware.device)
-        self.modules.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.modules.to(memory_format=torch.channels_last)
         self._parameters = list(self.modules.parameters())
         self._optimiser = _optimiser(self._parameters, settings)
         self._scaler = torch.GradScaler(
