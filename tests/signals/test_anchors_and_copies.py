@@ -73,7 +73,7 @@ def test_a_copy_does_not_rescue_a_flagrant_label_even_then():
     rows = np.r_[:900, :300]
     labels = noise.corrupt(y[rows], noise.symmetric(3, 0.1)).labels
     labels[:5] = labels[900:905] = (y[:5] + 1) % 3
-    assert labelsift.audit(X[rows], labels).wrong[:5].all()
+    assert labelsift.audit(X[rows], labels).p_wrong[:5].min() > 0.85
 
 
 def test_naive_bayes_heeds_a_shared_word_but_not_a_rows_own_label():

@@ -43,7 +43,7 @@ def test_twins_predict_each_other_only_without_groups(n_classes, shortlists, mon
     views, labels, groups = twins(n_classes)
     loose = accuracies(gather(views, labels, n_classes))
     strict = accuracies(gather(Views(**vars(views) | {"groups": groups}), labels, n_classes))
-    assert loose.keys() == strict.keys()
+    assert all("sparse" in name or name == "bayes" for name in loose.keys() ^ strict.keys())
     assert min(loose.values()) > 0.3
     assert max(strict.values()) < 0.17
 

@@ -8,6 +8,7 @@ import pytest
 
 import labelsift
 from labelsift import InputError, load_model, train_model
+from labelsift.common.arrays import unit_rows
 from labelsift.review.decisions import Decision, DecisionStore
 
 VERSION_1 = Path(__file__).with_name("version_1")
@@ -114,3 +115,23 @@ def test_a_column_of_mostly_unknown_categories_is_pointed_out(stored):
     assert not notes
     model.predict(rows.assign(soil=rows["soil"] + "s"), on_note=notes.append)
     assert "In 'soil'" in notes[0] and "'clays'" in notes[0]
+
+
+def test_idle_columns_beside_an_embedding_cost_little():
+    rng, gold = np.random.default_rng(0), np.arange(900) % 4
+    vectors = unit_rows(rng.normal(0, 0.2, (4, 128))[gold] + rng.normal(size=(900, 128)))
+    alone = pd.DataFrame({"vector": list(vectors)})
+    scores = [
+        np.mean(train_model(X[:200], gold[:200]).predict(X[200:]) == gold[200:])
+        for X in (alone, alone.assign(**{name: rng.normal(size=900) for name in "abcde"}))
+    ]
+    assert scores[1] > scores[0] - 0.03
+
+
+def test_a_category_of_many_levels_is_learnt_and_stored(tmp_path):
+    rng, notes = np.random.default_rng(0), []
+    shop = rng.integers(600, size=4_000)
+    table, gold = pd.DataFrame({"shop": [f"s{n}" for n in shop]}), rng.integers(3, size=600)[shop]
+    model = load_model(train_model(table[:3_500], gold[:3_500]).save(tmp_path / "model"))
+    assert np.mean(model.predict(table[3_500:], on_note=notes.append) == gold[3_500:]) > 0.85
+    assert not notes

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 import numpy as np
 
 from labelsift.auditing.assessment import Assessment
-from labelsift.auditing.cautions import cautions
+from labelsift.auditing.cautions import about_probabilities, cautions
 from labelsift.auditing.engine import in_parts, judge_part
 from labelsift.auditing.groups import TINY_CLASS, group_notes, in_stranded_class, in_tiny_class
 from labelsift.auditing.judgement import Judgement
@@ -50,6 +50,8 @@ def assess(
     # Equal probabilities from a user's model do not make equal rows.
     inputs = keys if columns else np.arange(len(codes))
     judgement = in_parts(judge_rows, inputs, codes, groups, progress)
+    if probs is not None:
+        dataset = replace(dataset, notes=[*about_probabilities(probs, codes), *dataset.notes])
     return put_into_words(judgement.given_rate(noise_rate), dataset, keys)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from labelsift.auditing.judgement import Judgement
+from labelsift.signals.given import are_votes
 
 _SIGNAL = {
     "none": "The inputs say nothing about the labels: no model did better than chance. So no label "
@@ -34,6 +35,21 @@ def cautions(judgement: Judgement, codes: np.ndarray, classes: Sequence[str]) ->
             "some class, the data cannot prove much, and more is wrong than is shown."
         )
     return notes
+
+
+def about_probabilities(probs: np.ndarray, codes: np.ndarray) -> list[str]:
+    if are_votes(probs):
+        return [
+            "The probabilities are all 0 or 1, so they cannot tell the model's mistakes from wrong "
+            "labels. Give its real probabilities, or the data."
+        ]
+    agree = (probs.argmax(axis=1) == codes)[codes >= 0]
+    if agree.mean() < 0.998 or len(agree) < 100:
+        return []
+    return [
+        "The probabilities agree with nearly every label. If the model was trained on these rows, "
+        "it has learnt the wrong ones too: give cross-validated probabilities."
+    ]
 
 
 def _swamped_classes(judgement: Judgement, codes: np.ndarray) -> list[int]:

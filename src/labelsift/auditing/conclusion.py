@@ -4,11 +4,12 @@ import numpy as np
 
 from labelsift.auditing.assessment import Signal
 from labelsift.auditing.groups import in_stranded_class, in_tiny_class
-from labelsift.auditing.judgement import SHOWN_NEIGHBOURS, VOTERS, Beliefs, Judgement
+from labelsift.auditing.judgement import SHOWN_NEIGHBOURS, VOTERS, Beliefs, Judgement, shifted_to
 from labelsift.common.arrays import logit, one_hot, ranks, sigmoid
 from labelsift.denoiser import Denoiser
 from labelsift.noise.bounds import class_margins
 from labelsift.signals import Evidence
+from labelsift.signals.given import are_votes
 from labelsift.signals.meta import MetaFeatures, describe
 
 _LEAST_Z = 3.0
@@ -22,7 +23,7 @@ def conclude(
     evidence: Evidence, codes: np.ndarray, blank: np.ndarray, n_classes: int, denoiser: Denoiser
 ) -> Judgement:
     meta, final, count = describe(evidence), evidence.final, len(evidence.labels)
-    log_odds = denoiser.log_odds(meta) + _flagrancy(meta)
+    log_odds = _within_reason(denoiser.log_odds(meta), meta) + _flagrancy(meta)
     log_odds = np.where(_may_be_a_rare_class(evidence), np.minimum(log_odds, -2.5), log_odds)
     signal = _signal(evidence, meta, sigmoid(log_odds))
     if signal == "none":
@@ -32,6 +33,8 @@ def conclude(
 
     # Where many classes suit a row, a right label often misses the shortlist, as wrong ones do.
     unproven = signal == "weak" and evidence.shortlists is not None
+    # Nor do a model's bare votes tell its own mistakes from the labels'.
+    unproven |= list(evidence.opinions) == ["given"] and are_votes(evidence.opinions["given"])
     if unproven:
         log_odds = logit(_MOST_UNPROVEN * sigmoid(log_odds), 1e-12)
 
@@ -70,6 +73,13 @@ def conclude(
             evidence.classes(each, final.classes).T[stand_in], final.belief.T[stand_in]
         ),
     )
+
+
+def _within_reason(log_odds: np.ndarray, meta: MetaFeatures) -> np.ndarray:
+    """While the models agree with most labels, nothing shows that most are wrong."""
+    if meta.whole["final disagreement"] ** 2 < 0.4 and sigmoid(log_odds).mean() > 0.5:
+        return shifted_to(log_odds, 0.5)
+    return log_odds
 
 
 def _flagrancy(meta: MetaFeatures) -> np.ndarray:

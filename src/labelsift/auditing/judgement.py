@@ -58,7 +58,7 @@ class Judgement:
         if noise_rate is None:
             return self
         judged = ~np.isnan(self.p_wrong) & ~self.blank
-        shifted = sigmoid(_shifted(logit(self.p_wrong[judged], 1e-15), noise_rate))
+        shifted = sigmoid(shifted_to(logit(self.p_wrong[judged], 1e-15), noise_rate))
         rate = float(shifted.mean())
         p_wrong = np.where(np.isnan(self.p_wrong), np.nan, rate)
         p_wrong[judged] = shifted
@@ -67,7 +67,8 @@ class Judgement:
         return replace(self, p_wrong=p_wrong, noise_rate_interval=interval)
 
 
-def _shifted(log_odds: np.ndarray, rate: float) -> np.ndarray:
+def shifted_to(log_odds: np.ndarray, rate: float) -> np.ndarray:
+    """All moved alike, until their probabilities have that mean."""
     low, high = -30.0, 30.0
     for _ in range(40):
         middle = (low + high) / 2

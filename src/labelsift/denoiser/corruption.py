@@ -15,8 +15,10 @@ def random_noise(views: Views, gold: np.ndarray, rng: Rng) -> np.ndarray:
     n_classes = gold.max() + 1
     highest = 0.36 if n_classes == 2 else 0.48
     rate = rng.uniform(0.06, highest) if rng.random() < 0.7 else log_uniform(rng, 0.01, 0.15)
+    if (sizes := np.bincount(gold)).max() > 0.9 * sizes.sum() and rng.random() < 0.6:
+        rate = log_uniform(rng, 0.003, 0.08)  # a little is enough to swamp a rare class
     kinds = (_clean, _symmetric, _by_class, _ambiguous, _human, _rules)
-    if views.sparse is not None:
+    if views.sparse is not None and (views.origin is None or views.origin.min() < 0):
         chances = [0.14, 0.14, 0.14, 0.13, 0.25, 0.2]
     elif views.table is None:
         chances = [0.14, 0.16, 0.16, 0.16, 0.38, 0]
@@ -46,10 +48,23 @@ def _by_class(views: Views, gold: np.ndarray, rate: float, rng: Rng) -> np.ndarr
             gold, noise.cycles(n_classes, rate, [rng.permutation(n_classes).tolist()]), rng
         )[0]
     targets = rng.gamma(rng.choice([0.1, 1]), size=(n_classes, n_classes)) + 1e-9
+    if rng.random() < 0.35:
+        targets = _likeness(views, gold)
     np.fill_diagonal(targets, 0)
-    rates = np.minimum(rate * rng.uniform(0, 2, (n_classes, 1)), 0.48)
+    spread = rng.choice([0.2, 1], p=[0.25, 0.75])
+    rates = np.minimum(rate * rng.uniform(1 - spread, 1 + spread, (n_classes, 1)), 0.48)
     matrix = (1 - rates) * np.eye(n_classes) + rates * targets / targets.sum(axis=1, keepdims=True)
     return noise.corrupt(gold, matrix, rng).labels
+
+
+def _likeness(views: Views, gold: np.ndarray) -> np.ndarray:
+    """Between classes. It is highest for each one's nearest, such as the next grade."""
+    assert views.dense is not None
+    members = one_hot(gold, gold.max() + 1)
+    means = members.T @ views.dense / members.sum(axis=0)[:, None].clip(1)
+    squares = squared_distances(means, means) + 1e-9
+    np.fill_diagonal(squares, np.inf)
+    return np.square(squares.min(axis=1, keepdims=True) / squares).astype(np.float64)
 
 
 def _ambiguous(views: Views, gold: np.ndarray, rate: float, rng: Rng) -> np.ndarray:

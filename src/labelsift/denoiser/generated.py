@@ -1,6 +1,8 @@
 """Made-up clean data sets, which cover what the public source tables do not: many classes,
 embeddings and texts."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from labelsift.common.arrays import softmax, unit_rows
@@ -14,13 +16,13 @@ Rng = np.random.Generator
 
 def generate(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
     """A random data set and its true classes."""
-    kinds = (_clusters, _rules, _embeddings, _texts)
-    return kinds[rng.choice(4, p=[0.27, 0.2, 0.3, 0.23])](rows, rng)
+    kinds = (_clusters, _rules, _embeddings, _texts, _texts_with_columns)
+    return kinds[rng.choice(5, p=[0.26, 0.21, 0.28, 0.2, 0.05])](rows, rng)
 
 
 def generate_overlapping(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
     """A table that leaves some or all of its classes in doubt, as surveys and records do."""
-    width, n_classes = rng.integers(5, 25), rng.choice([2, 2, 3, 4, 5, 6, 7, 8, 10])
+    width, n_classes = rng.integers(5, 25), int(rng.choice([2, 2, 3, 4, 5, 6, 7, 8, 10]))
     points = rng.normal(size=(rows, width))
 
     def tendencies(count: int) -> np.ndarray:
@@ -32,13 +34,13 @@ def generate_overlapping(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
     if n_classes > 2 and rng.random() < 0.25:  # grades
         quality = tendencies(1)[:, 0] + rng.normal(0, rng.uniform(0.3, 1.2), rows)
         cuts = np.linspace(-1, 1, n_classes - 1) * rng.uniform(0.7, 3) + rng.normal(0, 0.3)
-        return _as_table(points, rng), np.digitize(quality / quality.std(), cuts)
+        return _as_table(points, np.digitize(quality / quality.std(), cuts), rng)
     # Families of classes are told apart well, and the classes within one less so.
     families = rng.integers(rng.integers(1, n_classes), size=n_classes)
     scores = tendencies(n_classes)[:, families] * log_uniform(rng, 3, 20)
     scores += tendencies(n_classes) * log_uniform(rng, 0.6, 3.5)
     scores += rng.normal(0, rng.uniform(0.2, 1.6), n_classes)
-    return _as_table(points, rng), draw(softmax(scores), rng)
+    return _as_table(points, draw(softmax(scores), rng), rng)
 
 
 def log_uniform(rng: Rng, low: float, high: float) -> float:
@@ -51,7 +53,7 @@ def _classes(rows: int, most: int, rng: Rng) -> np.ndarray:
     return np.unique(rng.choice(count, rows, p=shares), return_inverse=True)[1]
 
 
-def _as_table(matrix: np.ndarray, rng: Rng) -> Views:
+def _as_table(matrix: np.ndarray, y: np.ndarray, rng: Rng) -> tuple[Views, np.ndarray]:
     """Dress numbers up as a table: with idle columns, long tails, rounding and gaps."""
     idle = rng.normal(size=(len(matrix), rng.choice([0, 0, 3, 20])))
     columns, coarse = [], rng.choice([0, 0.3, 1])
@@ -62,7 +64,12 @@ def _as_table(matrix: np.ndarray, rng: Rng) -> Views:
             values = np.exp(values.clip(-6, 6))
         gaps = rng.random(len(values)) < rng.choice([0, 0.1], p=[0.95, 0.05])
         columns.append(Column("", "number", np.where(gaps, np.nan, values)))
-    return Featurizer().fit_transform(columns)
+    if rng.random() < 0.1:  # a category such as the shop, whose many levels each lean to a class
+        shop = rng.integers(round(len(y) / log_uniform(rng, 3, 30)) + 1, size=len(y))
+        leans = rng.random(len(y)) < rng.uniform(0, 1.2)
+        shop = np.where(leans, shop - shop % (y.max() + 1) + y, shop)
+        columns.append(Column("", "category", shop.astype(str).astype(object)))
+    return Featurizer().fit_transform(columns), y
 
 
 def _clusters(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
@@ -75,7 +82,7 @@ def _clusters(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
     )
     scatter = rng.standard_t(rng.choice([4, 30]), (rows, width)) * 0.8
     points = centres[blob] + np.einsum("ri,rij->rj", scatter, shapes[blob])
-    return _as_table(points, rng), y
+    return _as_table(points, y, rng)
 
 
 def _rules(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
@@ -89,11 +96,12 @@ def _rules(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
         scores += np.outer(fires, rng.normal(size=n_classes))
     scores = (scores - scores.mean(axis=0)) / scores.std(axis=0).mean()
     if n_classes > 2 and rng.random() < 0.4:  # grades, each of which overlaps with the next
+        scores[:, 0] += points @ rng.normal(size=width) * rng.choice([0, 3]) / width**0.5
         quality = scores[:, 0] / scores[:, 0].std() + rng.normal(0, log_uniform(rng, 0.1, 1), rows)
         cuts = np.linspace(-1, 1, n_classes - 1) * rng.uniform(0.5, 2.2)
-        return _as_table(points, rng), np.digitize(quality, cuts)
+        return _as_table(points, np.digitize(quality, cuts), rng)
     scores += rng.normal(0, 0.4, n_classes)
-    return _as_table(points, rng), draw(softmax(scores * log_uniform(rng, 1.2, 30)), rng)
+    return _as_table(points, draw(softmax(scores * log_uniform(rng, 1.2, 30)), rng), rng)
 
 
 def _meanings(y: np.ndarray, strength: float, rng: Rng) -> np.ndarray:
@@ -147,3 +155,15 @@ def _texts(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
     wording = unit_rows(bags @ rng.standard_normal((bags.shape[1], 128), np.float32))
     vectors = _meanings(y, log_uniform(rng, 0.1, 1), rng) + rng.uniform(0.3, 1.5) * wording
     return Views(dense=unit_rows(vectors - vectors.mean(axis=0)).astype("f4"), sparse=bags), y
+
+
+def _texts_with_columns(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
+    """Beside the texts stand a few columns, which tell little or nothing."""
+    texts, y = _texts(rows, rng)
+    width = rng.integers(1, 7)
+    hints = rng.normal(size=(y.max() + 1, width))[y] * rng.choice([0, 0.3, 0.8])
+    table = _as_table(hints + rng.normal(size=(rows, width)), y, rng)[0]
+    assert table.dense is not None and table.origin is not None and texts.dense is not None
+    origin = np.append(table.origin, np.full(texts.dense.shape[1], -1))
+    dense = np.hstack([table.dense, texts.dense])
+    return replace(table, dense=dense, origin=origin, sparse=texts.sparse), y

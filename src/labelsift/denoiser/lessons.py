@@ -10,6 +10,7 @@ from labelsift.common.views import Views
 from labelsift.denoiser.corruption import random_noise
 from labelsift.denoiser.generated import Rng, generate, generate_overlapping, log_uniform
 from labelsift.signals import Evidence, gather
+from labelsift.signals.evidence import Effort
 from labelsift.signals.meta import MetaFeatures, describe
 
 LARGE_TABLE = 1_000
@@ -55,7 +56,8 @@ def make_lessons(source: SourceSet | None, seed: int, overlap: bool = False) -> 
         labels = source.noisy[int(rng.integers(len(source.noisy)))][rows[:size]]
     else:
         gold = source.gold if made_up else other_classes(source.gold, rng)
-        rows = rows[gold[rows] >= 0][:size]
+        rows = rows[gold[rows] >= 0]
+        rows = (_with_rare_classes(rows, gold, rng) if rng.random() < 0.08 else rows)[:size]
         if rng.random() < 0.15:  # the same inputs labelled twice, which brings conflicts
             rows = _with_repeats(rows, rng)
         views, gold = source.views.take(rows), gold[rows]
@@ -82,8 +84,16 @@ def make_lessons(source: SourceSet | None, seed: int, overlap: bool = False) -> 
         given = replace(views, probs=probs) if rng.random() < 0.2 else Views(probs=probs)
         audits.append(gather(given, codes, len(classes)))
     if rng.random() < 0.2:  # as for cleaning a training set
-        audits.append(gather(views, codes, len(classes), effort=rng.choice(["quick", "least"])))
+        effort: Effort = "least" if rng.integers(2) else "quick"
+        audits.append(gather(views, codes, len(classes), effort=effort))
     return [_lesson(source.name, audit, labels != gold) for audit in audits]
+
+
+def _with_rare_classes(rows: np.ndarray, gold: np.ndarray, rng: Rng) -> np.ndarray:
+    """All classes but the largest are thinned out, as where faults or fraud are sought."""
+    common = gold[rows] == np.bincount(gold[rows]).argmax()
+    wanted = max(common.sum() * log_uniform(rng, 0.01, 0.12), 10 * len(set(gold[rows][~common])))
+    return rows[common | (rng.random(len(rows)) * (~common).sum() < wanted)]
 
 
 def _with_repeats(rows: np.ndarray, rng: Rng) -> np.ndarray:

@@ -101,7 +101,10 @@ class Featurizer:
 
         if "table" not in self.plans:
             self.plans["table"] = [tables.fit_column(column) for column in cells]
+            self.plans["many levels"] = tables.many_levels(cells)
         views = tables.encode_table(cells, self.plans["table"]) if cells else Views()
+        if self.plans.get("many levels") and not sparse:
+            sparse.append(tables.one_hot_rows(cells, self.plans["many levels"]))
         if embeddings:
             parts = [self._centred(f"centre {i}", e) for i, e in enumerate(embeddings)]
             origin = np.full(sum(part.shape[1] for part in parts), -1)
@@ -187,14 +190,15 @@ def _finite(matrix: np.ndarray) -> np.ndarray:
 
 
 def _looks_like_embedding(matrix: np.ndarray) -> bool:
-    """Wide, complete, on one scale, and with correlated columns or rows of unit length."""
+    """Wide and complete, with rows of unit length, or else with a width that encoders have and
+    correlated columns on one scale. A table can have those too, and needs the trees."""
     sample = matrix[:: 1 + len(matrix) // 1000].astype(np.float64).clip(-1e30, 1e30)
     if sample.shape[1] < _MIN_EMBEDDING_WIDTH or not np.isfinite(sample).all():
         return False
     if np.allclose(np.linalg.norm(sample, axis=1), 1, atol=0.01):
         return True
-    spread = sample.std(axis=0)
-    if not 0 < spread.max() <= 10 * np.median(spread):
+    spread, usual_width = sample.std(axis=0), sample.shape[1] % 64 == 0 or sample.shape[1] == 300
+    if not usual_width or not 0 < spread.max() <= 10 * np.median(spread):
         return False
     sample -= sample.mean(axis=0)
     products = sample @ sample.T

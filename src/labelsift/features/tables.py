@@ -14,6 +14,7 @@ Plan = dict[str, Any]
 
 _MAX_LEVELS = 250
 _MAX_ONE_HOT = 40
+_MAX_SPARSE_LEVELS = 50_000
 _SAMPLE = 20_000
 _DAY = 86_400
 
@@ -47,6 +48,32 @@ def encode_table(columns: Sequence[Column], plans: Sequence[Plan]) -> Views:
         categorical=tuple(categorical),
         origin=np.repeat(np.arange(len(raw)), [len(block) for block in scaled]),
     )
+
+
+def many_levels(columns: Sequence[Column]) -> list[list[str | None]]:
+    """For each column, its levels, if many rows have one that the scaled columns leave out."""
+
+    def levels(column: Column) -> list[str | None]:
+        counts = Counter(column.values).most_common(_MAX_SPARSE_LEVELS)
+        repeated = {level: count for level, count in counts if count > 1}
+        left_out = sum(list(repeated.values())[_MAX_ONE_HOT:])
+        return list(repeated) if left_out > len(column.values) / 10 else []
+
+    found = [levels(column) if column.kind == "category" else [] for column in columns]
+    return found if any(found) else []
+
+
+def one_hot_rows(columns: Sequence[Column], levels: Sequence[Sequence[str | None]]) -> Any:
+    """Sparse rows of at most unit length, from the columns that have `levels`."""
+    from scipy import sparse
+
+    parts = []
+    for column, own in zip(columns, levels, strict=True):
+        if own:
+            rows = np.flatnonzero(~np.isnan(codes := level_codes(column.values, own)))
+            entries = np.ones(len(rows), np.float32), (rows, codes[rows].astype(np.intp))
+            parts.append(sparse.csr_matrix(entries, (len(codes), len(own))))
+    return sparse.hstack(parts, format="csr") / np.float32(len(parts) ** 0.5)
 
 
 def level_codes(values: np.ndarray, levels: Sequence[str | None]) -> np.ndarray:

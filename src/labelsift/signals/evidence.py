@@ -13,7 +13,9 @@ from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
 from labelsift.signals.centroids import centroid_opinion
 from labelsift.signals.copies import Copies, find_copies, view_keys
+from labelsift.signals.discriminant import discriminant_opinion
 from labelsift.signals.folds import FINE_FOLDS, make_folds
+from labelsift.signals.given import tempered
 from labelsift.signals.near_copies import with_near_copies
 from labelsift.signals.neighbours import Neighbours, find_neighbours
 from labelsift.signals.posterior import Posterior, infer
@@ -31,6 +33,7 @@ SKETCH_WIDTH = 12
 _STEP = "Weighing the labels"
 _MANY_ROWS = 110_000
 _MANY_CLASSES = 200
+_WIDEST_DISCRIMINANT = 200
 _MANY_CELLS = 10_000_000
 _SHORTLIST_LEAN = 1.4
 """Its few models leave the posterior more room to take noise for a soft belief."""
@@ -87,7 +90,7 @@ def gather(
     if n_classes > _MANY_CLASSES and len(copies.kept) * n_classes > _MANY_CELLS:
         return _among_shortlists(views, copies, labels, n_classes, progress)
     groups = views.groups
-    opinions = {} if views.probs is None else {"given": views.probs.astype(np.float32)}
+    opinions = {} if views.probs is None else {"given": tempered(views.probs, labels)}
     if views.dense is None:
         posterior = infer(list(opinions.values()), labels, groups=groups)
         sketch = _sketch(opinions["given"])
@@ -103,10 +106,15 @@ def gather(
         )
         dense *= _column_weights(views, gains, skill(opinions["trees"][:count], labels))
     dense -= dense[:count].mean(axis=0)  # in place, as `take` has made a copy
-    views = replace(views, table=None)  # which frees it
+    if views.table is not None and n_classes > 2 and dense.shape[1] <= _WIDEST_DISCRIMINANT:
+        opinions["discriminant"] = discriminant_opinion(dense, labels, n_classes, groups)
     if views.sparse is not None:
-        opinions["sparse"] = sparse_ridge(views.sparse, labels, n_classes, groups)
-        opinions["bayes"] = naive_bayes(views.sparse, labels, n_classes, groups)
+        ridge = sparse_ridge(views.sparse, labels, n_classes, groups)
+        # Beside a table, the many levels of a category may well be idle.
+        if views.table is None or skill(ridge[:count], labels) > 0:
+            opinions["sparse"] = ridge
+            opinions["bayes"] = naive_bayes(views.sparse, labels, n_classes, groups)
+    views = replace(views, table=None, sparse=views.sparse if "sparse" in opinions else None)
 
     progress(_STEP, 1, 4)
     if len(dense) > _MANY_ROWS:

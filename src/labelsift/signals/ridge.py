@@ -29,7 +29,7 @@ class RidgePath:
         self._basis, self._labelled = basis, labelled
         self._shrink = (1 / (np.maximum(spectrum, 0)[:, None] + strengths)).astype(np.float32)
         parts = [np.square(basis[b]) @ self._shrink for b in blocks(len(basis), _BLOCK)]
-        self.leverage = np.minimum(np.vstack(parts), 0.995)
+        self.leverage = np.vstack(parts)
         """(rows, strengths): how much a row's own label would weigh in its fitted value."""
 
     @classmethod
@@ -57,7 +57,8 @@ class RidgePath:
         def leave_one_out(step: int, rows: int) -> np.ndarray:
             fitted = self._basis[:rows] @ (self._shrink[:, step, None] * moments)
             own = self.leverage[: min(rows, self._labelled), step, None]
-            fitted[: len(own)] = (fitted[: len(own)] - own * centred[:rows]) / (1 - own)
+            # A row that is like no other gets about the mean, and not its own label back.
+            fitted[: len(own)] = (fitted[: len(own)] - own * centred[:rows]) / (1 - own).clip(0.005)
             return fitted
 
         rated = min(self._labelled, _RATING_ROWS)
@@ -74,7 +75,10 @@ def linear_path(
     if features.shape[1] > _MAX_LINEAR_WIDTH:
         features = features @ main_directions(features, _MAX_LINEAR_WIDTH)
     features /= np.sqrt(np.square(features[:_RATING_ROWS]).sum(axis=1).mean()) + 1e-9
-    return _path(features, labelled, 0.01 * 4.0 ** np.arange(8), folds)
+    path = _path(features, labelled, 0.01 * 4.0 ** np.arange(8), folds)
+    if isinstance(path, RidgePath):  # centring hides that much of a row's pull on its own fit
+        path.leverage *= labelled / max(labelled - 1, 1)
+    return path
 
 
 def kernel_path(

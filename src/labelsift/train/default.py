@@ -14,10 +14,13 @@ from labelsift.common.arrays import softmax
 from labelsift.common.errors import InputError
 from labelsift.common.views import Views
 from labelsift.signals.booster import stored_scores
+from labelsift.signals.evidence import skill
+from labelsift.signals.trees import boosted_trees
 
 _UNIT_ROW_GAIN = 3.0  # rows of unit length need a weaker penalty than standardised columns
 _MAX_SPARSE_WEIGHTS = 500_000
 _MAX_TREE_CLASSES = 100  # every round grows a tree for each class
+_ROUNDS, _FULL_SKILL = 80, 0.7
 _LINEAR_TRUST = 0.5  # full scores are too sure of the training rows to leave the trees any work
 
 
@@ -31,11 +34,14 @@ class DefaultModel:
     @classmethod
     def fit(cls, views: Views, codes: np.ndarray, weights: np.ndarray | None, seed: int) -> Self:
         """Every code from 0 to the largest must occur."""
-        arrays = _fit_linear(views, codes, weights)
-        if views.table is None or len(arrays["bias"]) > _MAX_TREE_CLASSES:
+        worth = _worth_of_table(views, codes)
+        arrays, rounds = _fit_linear(views, codes, weights, worth), round(_ROUNDS * worth)
+        if not rounds or len(arrays["bias"]) > _MAX_TREE_CLASSES:
             return cls(arrays)
-        arrays |= {name: _LINEAR_TRUST * a for name, a in arrays.items() if name != "kept"}
-        return cls(arrays, _fit_trees(views, codes, weights, cls(arrays)._scores(views), seed))
+        trust = _LINEAR_TRUST**worth
+        arrays |= {name: trust * a for name, a in arrays.items() if name != "kept"}
+        start = cls(arrays)._scores(views)
+        return cls(arrays, _fit_trees(views, codes, weights, start, rounds, seed))
 
     def predict_proba(self, views: Views) -> np.ndarray:
         scores = self._scores(views).astype(np.float64)
@@ -58,20 +64,32 @@ class DefaultModel:
         return scores
 
 
-def _fit_linear(views: Views, codes: np.ndarray, weights: np.ndarray | None) -> dict[str, Any]:
+def _worth_of_table(views: Views, codes: np.ndarray) -> float:
+    """From 0 to 1. Beside a text or an image, columns count as far as they predict alone."""
+    assert views.origin is not None
+    if views.table is None or views.origin.min() >= 0 or codes.max() >= _MAX_TREE_CLASSES:
+        return float(views.table is not None)
+    probs = boosted_trees(views.table, views.categorical, codes, codes.max() + 1, coarse=True)[0]
+    return float(np.clip(skill(probs, codes) / _FULL_SKILL, 0, 1))
+
+
+def _fit_linear(
+    views: Views, codes: np.ndarray, weights: np.ndarray | None, worth_of_table: float
+) -> dict[str, Any]:
     from scipy import sparse
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
     assert views.dense is not None and views.origin is not None  # the featurizer always makes them
-    gain = np.where(views.origin < 0, _UNIT_ROW_GAIN, 1).astype(np.float32)
+    gain = np.where(views.origin < 0, _UNIT_ROW_GAIN, worth_of_table**0.5).astype(np.float32)
+    sparse_gain = float(gain.max())
     matrix, arrays = views.dense * gain, {}
     if views.sparse is not None:
         commonest = np.argsort(
             -np.bincount(views.sparse.indices, minlength=views.sparse.shape[1]), kind="stable"
         )
         arrays["kept"] = np.sort(commonest[: max(_MAX_SPARSE_WEIGHTS // (codes.max() + 1), 1)])
-        parts = [sparse.csr_matrix(matrix), _UNIT_ROW_GAIN * views.sparse[:, arrays["kept"]]]
+        parts = [sparse.csr_matrix(matrix), sparse_gain * views.sparse[:, arrays["kept"]]]
         matrix = sparse.hstack(parts, format="csr")
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         warnings.filterwarnings("ignore", "The number of unique classes")
@@ -80,12 +98,17 @@ def _fit_linear(views: Views, codes: np.ndarray, weights: np.ndarray | None) -> 
     arrays["bias"] = linear.intercept_.astype(np.float32)
     arrays["dense"] = slopes[: len(gain)] * gain[:, None]
     if "kept" in arrays:
-        arrays["sparse"] = slopes[len(gain) :] * _UNIT_ROW_GAIN
+        arrays["sparse"] = slopes[len(gain) :] * sparse_gain
     return arrays
 
 
 def _fit_trees(
-    views: Views, codes: np.ndarray, weights: np.ndarray | None, start: np.ndarray, seed: int
+    views: Views,
+    codes: np.ndarray,
+    weights: np.ndarray | None,
+    start: np.ndarray,
+    rounds: int,
+    seed: int,
 ) -> str:
     import lightgbm
 
@@ -114,4 +137,4 @@ def _fit_trees(
         init_score=start if several else start[:, 0],
         categorical_feature=list(views.categorical),
     )
-    return lightgbm.train(settings, rows, num_boost_round=80).model_to_string()
+    return lightgbm.train(settings, rows, num_boost_round=rounds).model_to_string()

@@ -16,8 +16,11 @@ def holding_keys(dataset: Dataset, views: Views | None = None) -> np.ndarray:
         return dataset.groups
     keys = row_keys(dataset.columns, len(dataset))
     keys = keys if views is None else with_near_copies(keys, views, dataset.labels.codes)
+    copies = find_copies(keys, dataset.labels.codes)
+    categories_alone = all(column.kind == "category" for column in dataset.columns)
     # Equal rows that are separate cases, as with few coarse columns, come in new data too.
-    return keys if find_copies(keys, dataset.labels.codes).collapsed else np.arange(len(keys))
+    coarse = not copies.collapsed or (categories_alone and copies.distinct < len(keys) / 2)
+    return np.arange(len(keys)) if coarse else keys
 
 
 def hold_out(codes: np.ndarray, keys: np.ndarray, seed: int, share: float = 0.5) -> np.ndarray:

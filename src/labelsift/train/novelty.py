@@ -19,7 +19,10 @@ def unfamiliar_values(columns: Sequence[Column], featurizer: Featurizer) -> Iter
         yield f"The model has to do without {listing(empty, 3)}, in which every cell is empty."
     plans = featurizer.plans.get("table", ())
     categories = [column for column in columns if column.kind == "category"]
-    levels = [plan["levels"] for plan in plans if "levels" in plan]
+    many = featurizer.plans.get("many levels") or [[]] * len(plans)
+    levels = [
+        own or plan["levels"] for plan, own in zip(plans, many, strict=True) if "levels" in plan
+    ]
     yield from filter(None, map(_new_categories, categories, levels, strict=True))
 
     numbers = [column for column in columns if column.kind == "number"]

@@ -1,0 +1,66 @@
+"""Tables and probabilities that a single kind of model would misjudge."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import softmax
+from sklearn.metrics import average_precision_score
+
+import labelsift
+from labelsift import noise
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def flipped(gold):
+    return noise.corrupt(gold, noise.symmetric(gold.max() + 1, 0.1)).labels
+
+
+def precision(X, gold, **more):
+    labels = flipped(gold)
+    return average_precision_score(labels != gold, labelsift.audit(X, labels, **more).p_wrong)
+
+
+def test_a_category_of_many_levels(rng):
+    shop = rng.integers(200, size=1_000)
+    table = pd.DataFrame({"shop": [f"s{each}" for each in shop], "size": rng.normal(size=1_000)})
+    assert precision(table, rng.integers(3, size=200)[shop]) > 0.9
+
+
+def test_many_correlated_columns_of_which_few_matter(rng):
+    X = rng.normal(size=(800, 5)) @ rng.normal(size=(5, 120)) / 3 + rng.normal(0, 0.7, (800, 120))
+    assert precision(X, ((X[:, 0] > 0) & (X[:, 1] > -0.5) | (X[:, 2] > 1)).astype(int)) > 0.85
+
+
+def test_grades_that_are_cut_from_one_score(rng):
+    X = rng.normal(size=(1_000, 6))
+    assert precision(X, np.digitize(X.sum(axis=1), [-2.4, -1, 0, 1, 2.4])) > 0.8
+
+
+def test_probabilities_that_are_far_too_sure(rng):
+    gold = rng.integers(10, size=1_000)
+    scores = 3 * np.eye(10)[gold] + rng.normal(size=(1_000, 10))
+    plain, sure = (precision(None, gold, probs=softmax(k * scores, axis=1)) for k in (1, 16))
+    assert sure > plain - 0.03
+
+
+def test_bare_votes_prove_nothing(rng):
+    gold = rng.integers(4, size=1_000)
+    result = labelsift.audit(y=gold, probs=np.eye(4)[flipped(gold)])
+    assert result.check.any() and not result.wrong.any() and result.noise_rate_interval[0] == 0
+    assert any("all 0 or 1" in note for note in result.summary["notes"])
+
+
+def test_probabilities_that_have_seen_the_labels_are_pointed_out(rng):
+    labels = rng.integers(4, size=200)
+    result = labelsift.audit(y=labels, probs=0.6 * np.eye(4)[labels] + 0.1)
+    assert any("cross-validated" in note for note in result.summary["notes"])
+
+
+def test_rows_that_are_like_no_other_do_not_vouch_for_themselves(rng):
+    shop = rng.integers(600, size=4_000)  # copies count once, which leaves a row for each shop
+    table = pd.DataFrame({"shop": [f"s{each}" for each in shop]})
+    assert labelsift.audit(table, rng.integers(3, size=600)[shop]).signal == "none"
