@@ -104,7 +104,7 @@ def unpack_table(packed: bytes) -> pa.Table:
 
 
 def pack_arrays(arrays: Arrays) -> bytes:
-    np.savez(sink := io.BytesIO(), **arrays)  # type: ignore[arg-type]
+    np.savez(sink := io.BytesIO(), **arrays)
     return sink.getvalue()
 
 

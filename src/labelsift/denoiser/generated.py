@@ -11,7 +11,7 @@ from labelsift.data.dataset import Column
 from labelsift.features import Featurizer, ngrams
 from labelsift.noise.sampling import draw
 
-Rng = np.random.Generator
+type Rng = np.random.Generator
 
 
 def generate(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
