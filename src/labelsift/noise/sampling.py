@@ -9,7 +9,7 @@ from labelsift.common.arrays import softmax
 from labelsift.common.errors import InputError
 from labelsift.noise.matrices import check_matrix, check_rate
 
-Seed = int | np.random.Generator
+type Seed = int | np.random.Generator
 
 
 class Noisy(NamedTuple):
