@@ -1,10 +1,10 @@
 """Embed texts with a sentence encoder."""
 
 import json
-import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +44,8 @@ def shared_opening(texts: Sequence[str]) -> str:
     """A long header or instruction before most texts. The encoder would read little else."""
     ordered = sorted(filter(None, texts[:: 1 + len(texts) // 1_000])) or [""]
     spare = len(ordered) // 10
-    opening = os.path.commonprefix([ordered[spare], ordered[-1 - spare]])  # noqa: RUF071
+    pairs = zip(ordered[spare], ordered[-1 - spare], strict=False)
+    opening = "".join(letter for letter, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
     opening = re.sub(r"\w{1,20}$", "", opening)  # it may end within a word
     return opening if len(opening.strip()) >= _LEAST_OPENING else ""
 
