@@ -1,4 +1,4 @@
-"""The tables and figures of the MeDe and NTS papers, each by name and at two scales.
+"""The tables and figures of the MeDe and NTS papers, each by name and at three scales.
 
 Nothing is imported here, so that listing them does not load torch.
 """
