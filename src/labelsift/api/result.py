@@ -1,5 +1,7 @@
 """The result of an audit, as users hold it."""
 
+from __future__ import annotations  # or `inspect.signature` would look for ReviewServer
+
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property

@@ -3,6 +3,8 @@
 The MeDe paper gives no formula for its two measures, so the ones here are our reading of it.
 """
 
+from __future__ import annotations  # or `inspect.signature` would look for Figure
+
 import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
