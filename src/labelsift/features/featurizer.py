@@ -101,7 +101,7 @@ class Featurizer:
 
         if "table" not in self.plans:
             self.plans["table"] = [tables.fit_column(column) for column in cells]
-            self.plans["many levels"] = tables.many_levels(cells)
+            self.plans["many levels"] = tables.many_levels(cells, self.plans["table"])
         views = tables.encode_table(cells, self.plans["table"]) if cells else Views()
         if self.plans.get("many levels") and not sparse:
             sparse.append(tables.one_hot_rows(cells, self.plans["many levels"]))

@@ -21,8 +21,7 @@ _DAY = 86_400
 
 def fit_column(column: Column) -> Plan:
     if column.kind == "category":
-        counts = Counter(column.values).most_common(_MAX_LEVELS)
-        return {"levels": [level for level, count in counts if count > 1]}
+        return {"levels": list(_repeated(column, _MAX_LEVELS))}
     sample = Column(column.name, column.kind, column.values[:: 1 + len(column.values) // _SAMPLE])
     return {"scales": [_fit_scale(numbers) for numbers in _numbers(sample)]}
 
@@ -50,16 +49,17 @@ def encode_table(columns: Sequence[Column], plans: Sequence[Plan]) -> Views:
     )
 
 
-def many_levels(columns: Sequence[Column]) -> list[list[str | None]]:
+def many_levels(columns: Sequence[Column], plans: Sequence[Plan]) -> list[list[str | None]]:
     """For each column, its levels, if many rows have one that the scaled columns leave out."""
 
-    def levels(column: Column) -> list[str | None]:
-        counts = Counter(column.values).most_common(_MAX_SPARSE_LEVELS)
-        repeated = {level: count for level, count in counts if count > 1}
+    def levels(column: Column, plan: Plan) -> list[str | None]:
+        if len(plan.get("levels", ())) <= _MAX_ONE_HOT:
+            return []
+        repeated = _repeated(column, _MAX_SPARSE_LEVELS)
         left_out = sum(list(repeated.values())[_MAX_ONE_HOT:])
         return list(repeated) if left_out > len(column.values) / 10 else []
 
-    found = [levels(column) if column.kind == "category" else [] for column in columns]
+    found = list(map(levels, columns, plans, strict=True))
     return found if any(found) else []
 
 
@@ -82,6 +82,11 @@ def level_codes(values: np.ndarray, levels: Sequence[str | None]) -> np.ndarray:
     loose = {level.casefold(): code for level, code in reversed(exact.items()) if level}
     code_of = {v: exact.get(v, loose.get((v or "").casefold(), np.nan)) for v in set(values)}
     return np.fromiter(map(code_of.__getitem__, values), np.float32, len(values))
+
+
+def _repeated(column: Column, most: int) -> dict[str | None, int]:
+    """The commonest levels that occur more than once, with their counts."""
+    return {level: count for level, count in Counter(column.values).most_common(most) if count > 1}
 
 
 def _numbers(column: Column) -> list[np.ndarray]:

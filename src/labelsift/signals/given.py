@@ -13,17 +13,21 @@ def tempered(probs: np.ndarray, labels: np.ndarray) -> np.ndarray:
     probabilities so small that the noise model takes them all for 0."""
     if are_votes(probs):
         return probs.astype(np.float32)
-    logs = np.log(probs.astype(np.float32).clip(1e-38))
-    some, own = logs[: min(len(labels), _SAMPLE)], labels[:_SAMPLE]
+    own = labels[:_SAMPLE]
+    some = _logs(probs[: len(own)])
 
     def loss(power: float) -> float:
         chances = softmax(np.float32(power) * some)[np.arange(len(own)), own]
         return -np.log(chances + 0.05 / probs.shape[1]).mean()
 
     power = min(_POWERS, key=loss)
-    return softmax(np.float32(power) * logs) if power < 0.6 else probs.astype(np.float32)
+    return softmax(np.float32(power) * _logs(probs)) if power < 0.6 else probs.astype(np.float32)
 
 
 def are_votes(probs: np.ndarray) -> bool:
     """Whether nearly every row gives one class everything, as predicted labels or a tree do."""
     return bool(np.mean(np.count_nonzero(probs[:_SAMPLE], axis=1) == 1) > 0.9)
+
+
+def _logs(probs: np.ndarray) -> np.ndarray:
+    return np.log(probs.astype(np.float32).clip(1e-38))
