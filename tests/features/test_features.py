@@ -84,7 +84,7 @@ def test_text_and_table_columns_work_together():
     assert set(labelsift.audit(table, label="y").p_wrong.argsort()[-16:]) == set(range(16))
 
 
-def test_an_image_folder_is_audited_and_a_broken_file_is_a_row(tmp_path):
+def test_an_image_folder_is_audited_and_a_broken_file_is_a_row(tmp_path, tmp_path_factory):
     rng = np.random.default_rng(0)
     for folder, other in (("ellipse", "rectangle"), ("rectangle", "ellipse")):
         (tmp_path / folder).mkdir()
@@ -96,6 +96,9 @@ def test_an_image_folder_is_audited_and_a_broken_file_is_a_row(tmp_path):
     assert set(result.p_wrong.argsort()[-4:]) == {0, 1, 25, 26}
     assert result.findings["verdict"][50] == "check"
     assert "cannot be read" in result.findings["reason"][50]
+    result.save(out := tmp_path_factory.mktemp("audit"))
+    assert labelsift.load(out).findings["file"][50] == "rectangle/99.png"
+    assert (out / "findings.csv").read_text().endswith(",rectangle/99.png\n")
 
 
 def test_one_huge_token_does_not_round_the_others_away_in_a_wide_layer():

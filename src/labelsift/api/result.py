@@ -50,7 +50,7 @@ class Audit:
 
     @cached_property
     def findings(self) -> Any:
-        """`row`, `label`, `suggested`, `p_wrong`, `verdict` and `reason`.
+        """`row`, `label`, `suggested`, `p_wrong`, `verdict`, `reason`, and for a folder `file`.
 
         A polars or pyarrow table if that is what went in, and otherwise a pandas one.
         """

@@ -123,6 +123,7 @@ def put_into_words(judgement: Judgement, dataset: Dataset, keys: np.ndarray) -> 
         ignored_columns=dataset.ignored,
         source=dataset.source,
         splits=dataset.splits,
+        files=None if dataset.files is None else np.array(dataset.files, object),
     )
 
 

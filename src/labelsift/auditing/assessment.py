@@ -47,6 +47,8 @@ class Assessment:
     source: Source | None = None
     splits: np.ndarray | None = None
     """An object array of each row's split, such as "train"; None where a row has none."""
+    files: np.ndarray | None = None
+    """For a folder, an object array of each row's file, relative to it."""
 
 
 def factorized(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:

@@ -29,7 +29,7 @@ EVIDENCE, FINDINGS, SUMMARY, REPORT, DECISIONS, ROWS = FILES = (
 )
 _NUMBERS = ("p_wrong", "suggested", "alternative", "doubt", "neighbours", "sketch", "keys")
 _FACTS = ("noise_rate", "noise_rate_interval", "signal", "notes", "ignored_columns")
-_OBJECTS = ("verdict", "reason", "splits")
+_OBJECTS = ("verdict", "reason", "splits", "files")
 _AUDIT_AGAIN = "Audit into that folder again; its review decisions are kept."
 
 

@@ -86,4 +86,4 @@ def findings(assessment: Assessment) -> dict[str, np.ndarray]:
         "p_wrong": assessment.p_wrong,
         "verdict": assessment.verdict,
         "reason": assessment.reason,
-    }
+    } | ({} if assessment.files is None else {"file": assessment.files})
