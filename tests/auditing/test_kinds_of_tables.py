@@ -64,3 +64,19 @@ def test_rows_that_are_like_no_other_do_not_vouch_for_themselves(rng):
     shop = rng.integers(600, size=4_000)  # copies count once, which leaves a row for each shop
     table = pd.DataFrame({"shop": [f"s{each}" for each in shop]})
     assert labelsift.audit(table, rng.integers(3, size=600)[shop]).signal == "none"
+
+
+def test_a_few_slips_among_rows_that_are_equal_by_chance(rng):
+    levels = rng.integers(8, size=(3, 5_000))
+    labels = rng.integers(3, size=(8, 8, 8))[*levels]
+    labels[:6] = (labels[:6] + 1) % 3
+    result = labelsift.audit(pd.DataFrame(np.array(list("abcdefgh"))[levels.T]), labels)
+    assert (result.wrong | result.check)[:6].all() and not result.wrong[6:].any()
+
+
+def test_pasted_rows_of_categories_still_count_once(rng):
+    levels = rng.integers(4, size=(400, 8))
+    gold = (levels[:, 0] > 1).astype(int)
+    labels, table = flipped(gold), pd.DataFrame(np.array(list("abcd"))[levels].repeat(6, axis=0))
+    result = labelsift.audit(table, labels.repeat(6))
+    assert result.noise_rate == pytest.approx(np.mean(labels != gold), abs=0.03)

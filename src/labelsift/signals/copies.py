@@ -40,7 +40,12 @@ def view_keys(views: Views) -> np.ndarray:
     return keys
 
 
-def find_copies(keys: np.ndarray, codes: np.ndarray, groups: np.ndarray | None = None) -> Copies:
+def find_copies(
+    keys: np.ndarray,
+    codes: np.ndarray,
+    groups: np.ndarray | None = None,
+    table: np.ndarray | None = None,
+) -> Copies:
     """Keep one row of each input and label, so that a row's copies cannot vouch for it.
 
     Where inputs are so coarse that equal rows are separate cases, all are kept. Equal rows of
@@ -56,7 +61,16 @@ def find_copies(keys: np.ndarray, codes: np.ndarray, groups: np.ndarray | None =
 
     distinct, count = int(np.count_nonzero(np.bincount(inputs[labelled]))), labelled.sum()
     coarse = distinct < count / 2 and (distinct < 50 or np.count_nonzero(opposing) > count / 20)
+    if table is not None and distinct < count / 5:  # with fewer, two alike would pass for proof
+        coarse = coarse or _equal_by_chance(table[labelled], distinct)
     if coarse:
         first = pair = everyone
     order = np.argsort(np.random.default_rng(0).random(len(first)) + ~labelled[first])
     return Copies(first[order], np.argsort(order)[pair], agreeing, opposing, distinct, not coarse)
+
+
+def _equal_by_chance(table: np.ndarray, distinct: int) -> bool:
+    """Whether shuffling each column leaves about as many equal rows. Pasted ones would part."""
+    shuffled = np.random.default_rng(0).permuted(table, axis=0)
+    own, by_chance = (len(np.unique(hash_rows(each))) for each in (table, shuffled))
+    return own >= distinct and by_chance < 1.5 * own

@@ -84,7 +84,8 @@ def gather(
     """`codes` holds each row's class, or -1 where it has none."""
     if views.groups is not None:  # numbered afresh, since these may be a few rows of many
         views = replace(views, groups=np.unique(views.groups, return_inverse=True)[1])
-    copies = find_copies(with_near_copies(view_keys(views), views, codes), codes, views.groups)
+    keys = with_near_copies(view_keys(views), views, codes)
+    copies = find_copies(keys, codes, views.groups, views.table)
     labels = codes[copies.kept]
     views, labels = views.take(copies.kept), labels[labels >= 0]
     if n_classes > _MANY_CLASSES and len(copies.kept) * n_classes > _MANY_CELLS:
