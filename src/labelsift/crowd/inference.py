@@ -7,6 +7,7 @@ import numpy as np
 from labelsift.common.arrays import softmax
 from labelsift.crowd.candidates import Belief, choose_candidates, vote_shares
 from labelsift.crowd.echo import estimate_echo
+from labelsift.crowd.first_weights import first_weights
 from labelsift.crowd.mistakes import Mistakes
 
 _ROUNDS, _SETTLING_ROUNDS = 15, 3
@@ -44,7 +45,9 @@ def infer_classes(
         return np.column_stack([np.bincount(item, v) for v in values.T]).astype(np.float32)
 
     first_odds = _FIRST_ACCURACY / (1 - _FIRST_ACCURACY) * (n_classes - 1)
-    support = by_item(classes[item] == code[:, None]) * np.float32(np.log(first_odds))
+    hit = classes[item] == code[:, None]
+    first = first_weights(item, annotator, classes[item], hit)[:, None]
+    support = by_item(hit * first) * np.float32(np.log(first_odds))
     log_prior, trust = prior.at(1.0), 1.0
     for number in range(_ROUNDS):
         truth = softmax(log_prior + support)

@@ -13,6 +13,7 @@ from labelsift.data import arrow
 from labelsift.data.dataset import Column, Labels
 from labelsift.data.labels import MAY_MEAN_NO_LABEL, class_key, labels_from_column, merge_notes
 from labelsift.data.names import find_name, listing, matching, tidy
+from labelsift.data.odd_annotators import odd_annotators
 from labelsift.data.table import Table
 
 _MAY_MEAN_NO_VOTE = MAY_MEAN_NO_LABEL | {"none", "-", "-1"}
@@ -69,7 +70,20 @@ def votes_in_rows(
         if len(empty := rows[places[rows] < 0]):
             raise InputError(f"Row {empty[0]} has a label but no {name!r}. Fill it in or drop it.")
     labels = _labels(values, label, as_classes, f"Column {label!r}")
-    return _votes(item_of[rows], annotator_of[rows], labels, items, annotators)
+    who, annotators = _in_any_case(annotator_of[rows], annotators, item_of[rows])
+    return _votes(item_of[rows], who, labels, items, annotators)
+
+
+def _in_any_case(who: np.ndarray, names: list[Any], item: np.ndarray) -> tuple[np.ndarray, list]:
+    """`ann` and `Ann` are one person, unless they have voted on the same item."""
+    _, person = np.unique([str(name).casefold() for name in names], return_inverse=True)
+    if person.max() + 1 == len(names):
+        return who, names
+    own, on = np.unique(np.stack([who, item]), axis=1)
+    pairs, counts = np.unique(np.stack([person[own], on]), axis=1, return_counts=True)
+    person = np.where(np.isin(person, pairs[0, counts > 1]), -1 - np.arange(len(names)), person)
+    _, first, person = np.unique(person, return_index=True, return_inverse=True)
+    return first.argsort().argsort()[person][who], [names[place] for place in np.sort(first)]
 
 
 def ids(table: Table, name: str) -> tuple[np.ndarray, list[Any]]:
@@ -166,20 +180,6 @@ def _votes(
         )
     if odd := [name for name in labels.classes if class_key(name) in _MAY_MEAN_NO_VOTE]:
         notes.append(f"{odd[0]!r} was read as a class. If it means no vote, give it to --abstain.")
-    if strangers := [annotators[at] for at in _strangers(annotator, labels)]:
-        notes.append(
-            f"No label of {listing(strangers, 3)} is used by anyone else. Spell the classes alike, "
-            "or leave out a column that holds no votes."
-        )
+    notes += odd_annotators(item, annotator, labels, annotators)
     labels = replace(labels, codes=labels.codes[latest], given=labels.given[latest])
     return Votes(item[latest], annotator[latest], labels, items, annotators, notes)
-
-
-def _strangers(annotator: np.ndarray, labels: Labels) -> np.ndarray:
-    """The annotators who share no class with another, as one who wrote 1 and 2 for cat and dog."""
-    count = len(labels.classes)
-    who, code = np.divmod(np.unique(annotator.astype(np.int64) * count + labels.codes), count)
-    if who[0] == who[-1]:
-        return who[:0]
-    several = np.flatnonzero(np.bincount(who) > 1)
-    return np.setdiff1d(several, who[np.bincount(code)[code] > 1])

@@ -1,0 +1,46 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from labelsift import consensus
+
+TRUTH = np.arange(300) % 4
+
+
+def careful(seed):
+    rng = np.random.default_rng(seed)
+    return np.where(rng.random(300) < 0.1, rng.integers(4, size=300), TRUTH)
+
+
+def settled(**votes):
+    result = consensus(pd.DataFrame(votes), list(votes))
+    return result, " ".join(result.summary["notes"])
+
+
+def test_a_majority_that_always_clicks_one_class_does_not_win():
+    result, notes = settled(ann=careful(0), bob=careful(1), x=0, y=0, z=0)
+    assert np.mean(result.labels == TRUTH) > 0.85
+    assert set(result.annotators["annotator"][:3]) == set("xyz")
+    assert "Nearly every vote of 'x', 'y'" in notes
+
+
+def test_those_who_agree_on_a_rare_class_are_no_spammers():
+    rare = (np.arange(300) < 5).astype(int)
+    result, notes = settled(ann=rare, bob=rare, eve=np.random.default_rng(0).integers(2, size=300))
+    assert np.mean(result.labels == rare) > 0.99
+    assert "Nearly every vote" not in notes
+
+
+def test_two_teams_with_their_own_spellings_are_pointed_out():
+    words, letters = np.array(["cat", "dog", "fox", "owl"]), np.array(list("cdfo"))
+    votes = [names[careful(seed)] for seed, names in enumerate([words, words, letters, letters])]
+    assert "No label of 'p'" in settled(**dict(zip("mnpq", votes, strict=True)))[1]
+
+
+@pytest.mark.parametrize(("items", "people"), [(range(150, 300), 2), (range(150), 3)])
+def test_a_name_in_another_case_is_the_same_person_unless_both_saw_an_item(items, people):
+    work = {"ann": range(150), "bob": range(300), "Ann": items}
+    rows = [(item, who, TRUTH[item]) for who, own in work.items() for item in own]
+    result = consensus(pd.DataFrame(rows, columns=["i", "who", "y"]), "who", item="i", label="y")
+    votes = dict(result.annotators[["annotator", "votes"]].to_numpy())
+    assert len(votes) == people and votes["bob"] == 300
