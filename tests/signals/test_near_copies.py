@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import labelsift
@@ -49,3 +50,16 @@ def test_tight_classes_keep_their_rows():
 def test_close_rows_in_few_dimensions_are_no_copies():
     points = np.random.default_rng(0).random((600, 2), np.float32)
     assert distinct(points, (points[:, 0] > 0.5).astype(int)) == 600
+
+
+def test_near_copies_are_found_beside_a_table_column():
+    vectors, labels, gold = items(4)
+    channel = np.random.default_rng(1).choice(["web", "app"], len(labels))
+    result = labelsift.audit(pd.DataFrame({"vector": list(vectors), "channel": channel}), labels)
+    assert (result.wrong | result.check)[labels != gold].mean() > 0.9
+
+
+def test_a_rougher_copy_joins_the_plain_ones():
+    vectors, labels, _ = items(3)
+    vectors[::3] = unit_rows(vectors[::3] + np.random.default_rng(1).normal(0, 0.1, (150, 128)))
+    assert distinct(vectors, labels) < 170
