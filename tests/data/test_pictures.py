@@ -12,6 +12,7 @@ from PIL import Image
 
 from labelsift import InputError
 from labelsift.data import (
+from labelsift.data.pictures import open_picture
     input_files,
     make_edits,
     pictures,
@@ -127,3 +128,11 @@ def test_rotated_cut_and_huge_images(monkeypatch):
     assert pictures.open_picture(photo[:600], 60) is None
     monkeypatch.setattr(pictures, "MAX_PIXELS", 1000)
     assert pictures.open_picture(photo, 60) is None
+
+
+@pytest.mark.parametrize(("offset", "hottest"), [(29_000, 29_000), (100, 65_535)])
+def test_an_offset_or_a_hot_pixel_leaves_deep_greys_their_shades(offset, hottest):
+    greys, saved = (offset + np.arange(4_096).reshape(64, 64) // 8).astype(np.uint16), io.BytesIO()
+    greys[0, 0] = hottest
+    Image.fromarray(greys).save(saved, "PNG")
+    assert len(np.unique(open_picture(saved.getvalue(), 64))) > 80

@@ -56,10 +56,7 @@ def open_picture(cell: Cell, side: int) -> Image | None:
         opened.draft("RGB", (side, side))
         picture = ImageOps.exif_transpose(opened)
         if picture.mode.startswith(("I", "F")):  # Pillow would clip deep greys, not scale them
-            grey = np.nan_to_num(np.asarray(picture, np.float32), posinf=0, neginf=0)
-            grey -= grey.min(initial=0)
-            grey *= 255 / max(float(grey.max()), 1e-9)
-            picture = Image.fromarray(grey.astype(np.uint8))
+            picture = Image.fromarray(_in_eight_bits(np.asarray(picture, np.float32)))
         if picture.has_transparency_data:
             backdrop = Image.new("RGBA", picture.size, "gray")
             picture = Image.alpha_composite(backdrop, picture.convert("RGBA"))
@@ -76,3 +73,13 @@ def square_picture(cell: Cell, side: int, sharp: bool = False) -> Image | None:
 
     method = Resampling.LANCZOS if sharp else Resampling.BICUBIC
     return picture.resize((side, side), method, reducing_gap=3)
+
+
+def _in_eight_bits(grey: np.ndarray) -> np.ndarray:
+    """From 0 to the brightest, unless an offset or a few hot pixels would flatten the rest."""
+    grey = np.nan_to_num(grey, posinf=0, neginf=0)
+    black, white = float(grey.min(initial=0)), float(grey.max())
+    low, high = np.quantile(grey, [0.001, 0.999]).tolist()
+    if span := high - low:
+        black, white = max(black, low - span), min(white, high + span)
+    return ((grey - black) * (255 / max(white - black, 1e-9))).clip(0, 255).astype(np.uint8)

@@ -17,7 +17,7 @@ from labelsift.features.models import WEIGHTS, identity, model_file, open_sessio
 
 DEFAULT_IMAGE_MODEL = "facebook/dinov2-small"
 _SIDE, _THUMBNAIL_SIDE, _THUMBNAIL_MARGIN = 224, 84, 28
-_GRAPH_VERSION = 3  # part of the cache's key: raise it when the vectors change
+_GRAPH_VERSION = 4  # part of the cache's key: raise it when the vectors change
 _WORTH_A_GPU = 300  # images that a core embeds while torch and transformers would load
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
