@@ -20,12 +20,21 @@ def stored(tmp_path):
 
 
 @pytest.mark.usefixtures("reviews")
-@pytest.mark.parametrize(("folder", "data"), [("model", "rows.csv"), ("text_model", "texts.csv")])
-def test_a_version_1_model_still_predicts_the_same(folder, data):
+@pytest.mark.parametrize(
+    ("version", "folder", "data"),
+    [
+        (1, "model", "rows.csv"),
+        (1, "text_model", "texts.csv"),
+        (1, "pair_model", "pairs.csv"),
+        (2, "pair_model", "pairs.csv"),
+    ],
+)
+def test_a_stored_model_still_predicts_the_same(version, folder, data):
     """Never make these folders again. If this fails, users' stored models have broken too."""
-    model, rows = load_model(VERSION_1 / folder), pd.read_csv(VERSION_1 / data)
-    assert model.predict(VERSION_1 / data).tolist() == rows["predicted"].tolist()
-    confidence = model.predict_proba(VERSION_1 / data).max(axis=1)
+    data = Path(__file__).with_name(f"version_{version}") / data
+    model, rows = load_model(data.with_name(folder)), pd.read_csv(data)
+    assert model.predict(data).tolist() == rows["predicted"].tolist()
+    confidence = model.predict_proba(data).max(axis=1)
     assert confidence == pytest.approx(rows["confidence"].to_numpy(), abs=2e-4)
     assert str(model.report).startswith("Did cleaning help?")
 

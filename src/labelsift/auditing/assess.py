@@ -64,7 +64,7 @@ def check_request(dataset: Dataset, noise_rate: float | None, has_probs: bool = 
         reasons = (f"{name!r}, as {why}" for name, why in list(dataset.ignored.items())[:5])
         raise InputError(
             f"No column is left to judge the labels by. Left out: {'; '.join(reasons)}. "
-            "Where that is a mistake, use --keep, or --text for words."
+            "Where that is a mistake, use --keep, or --text for words, codes and addresses."
         )
     raise InputError("There is no column to judge the labels by, apart from the label.")
 

@@ -13,12 +13,13 @@ from labelsift.common.parallel import blocks
 from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
 from labelsift.data.dataset import Column
-from labelsift.features import ngrams, tables
+from labelsift.features import ngrams, tables, text_columns
 from labelsift.features.images import DEFAULT_IMAGE_MODEL, Frame, choose_frame, embed_images
 from labelsift.features.texts import choose_text_model, embed_texts, shared_opening
 
 _MIN_EMBEDDING_WIDTH = 100
 _MAX_DENSIFIED_WIDTH = 256
+_LIKENESS_SPREAD = 0.3  # beside embeddings of unit length
 
 
 @dataclass
@@ -49,9 +50,13 @@ class Featurizer:
         """Forget all else, and settle how to embed, so that all parts of a set embed alike."""
         self.plans, self.arrays = {}, {}
         # Each text counts for some bytes, so the first rows tell whether they are many.
-        if joined := _joined_texts(columns, slice(200_000)):
-            self.plans["shared opening"] = shared_opening(joined)
-            self._text_model(self._shortened(joined))
+        first = [replace(c, values=c.values[:200_000]) for c in columns if c.kind == "text"]
+        if len(first) > 1:
+            self.plans["texts"] = text_columns.fit_texts(_text_cells(first))
+        elif first:
+            self.plans["shared opening"] = shared_opening(self._texts(first))
+        if first:
+            self._text_model(self._texts(first))
         for column in columns:
             if column.kind == "image":
                 self._frame(column)
@@ -68,14 +73,20 @@ class Featurizer:
         )
 
     def encode(self, columns: Sequence[Column], progress: Progress = silent) -> list[np.ndarray]:
-        """The slow step: the vectors of the texts, and then those of each image column."""
-        encoded = []
-        if joined := self._shortened(_joined_texts(columns)):
-            encoded.append(embed_texts(joined, self._text_model(joined), progress))
-            encoded[0] *= np.array([[bool(text.strip())] for text in joined])
+        """The slow step: the vectors of the joined texts, of each image column, and of each text
+        of a pair."""
+
+        def embed(texts: list[str]) -> np.ndarray:
+            vectors = embed_texts(texts, self._text_model(texts), progress)
+            vectors *= np.array([[bool(text.strip())] for text in texts])
+            return vectors
+
+        encoded = [embed(joined)] if (joined := self._texts(columns)) else []
         for column in (column for column in columns if column.kind == "image"):
             frame = self._frame(column)
             encoded.append(embed_images(column.values, frame, self.image_model, progress))
+        if joined and self._has_pair():
+            encoded += map(embed, text_columns.compared(_text_cells(columns), self.plans["texts"]))
         return encoded
 
     def transform(
@@ -90,7 +101,8 @@ class Featurizer:
         """
         cells, embeddings, sparse = self._sort_numeric(columns)
         encoded = self.encode(columns, progress) if encoded is None else encoded
-        if joined := self._shortened(_joined_texts(columns)):
+        encoded, pair = (encoded[:-2], encoded[-2:]) if self._has_pair() else (encoded, [])
+        if joined := self._texts(columns):
             embeddings.append(encoded[0])
             sparse.append(self._ngrams(joined))
             if "other script" not in self.plans:
@@ -107,20 +119,45 @@ class Featurizer:
             sparse.append(tables.one_hot_rows(cells, self.plans["many levels"]))
         if embeddings:
             parts = [self._centred(f"centre {i}", e) for i, e in enumerate(embeddings)]
+            parts += self._likeness(columns, pair)
             origin = np.full(sum(part.shape[1] for part in parts), -1)
             if views.dense is not None and views.origin is not None:
                 parts, origin = [views.dense, *parts], np.concatenate([views.origin, origin])
             dense = parts[0] if len(parts) == 1 else np.hstack(parts)
             blank = ~np.any([e.any(axis=1) for e in embeddings], axis=0)
             views = replace(views, dense=dense, origin=origin, blank=None if cells else blank)
+        if views.dense is None or not views.dense.shape[1]:
+            raise InputError(
+                "No value of the inputs comes twice, so as categories they tell nothing. "
+                "Read codes, names or addresses as words, with --text."
+            )
         return replace(views, sparse=_side_by_side(sparse))
 
-    def _shortened(self, texts: list[str]) -> list[str]:
-        """A shared opening keeps its first word, since having it may tell something."""
-        if not (opening := self.plans.get("shared opening")):  # a stored model may have none
-            return texts
-        word = opening.split()[0][:20]
-        return [f"{word} {t[len(opening) :]}" if t.startswith(opening) else t for t in texts]
+    def _texts(self, columns: Sequence[Column]) -> list[str]:
+        """One for each row, or none without a text column."""
+        if (cells := _text_cells(columns)) and "texts" in self.plans:
+            return text_columns.joined(cells, self.plans["texts"])
+        # A model of format 1 has no plan for several columns, and perhaps no opening.
+        texts = ["\n".join(filter(None, row)) for row in zip(*cells, strict=True)]
+        return text_columns.shortened(texts, self.plans.get("shared opening", ""))
+
+    def _has_pair(self) -> bool:
+        return "texts" in self.plans and self.plans["texts"]["pair"]
+
+    def _likeness(self, columns: Sequence[Column], pair: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Of two texts: in wording and, if they were embedded as a `pair`, in meaning."""
+        plan = self.plans.get("texts")
+        if not plan or not (texts := text_columns.compared(_text_cells(columns), plan)):
+            return []
+        found = [text_columns.shared_wording(*texts)]
+        if pair:
+            centred = (self._centred(f"pair centre {i}", each) for i, each in enumerate(pair))
+            found.append(np.einsum("ij,ij->i", *centred))
+        likeness = np.column_stack(found).astype(np.float32)
+        if "likeness" not in self.arrays:
+            self.arrays["likeness"] = np.stack([likeness.mean(axis=0), likeness.std(axis=0) + 1e-3])
+        mean, deviation = self.arrays["likeness"]
+        return [((likeness - mean) / deviation).clip(-3, 3) * np.float32(_LIKENESS_SPREAD)]
 
     def _text_model(self, texts: Sequence[str]) -> str:
         self.text_model = self.text_model or choose_text_model(texts)
@@ -180,9 +217,8 @@ class Featurizer:
         return matrix @ self.arrays[key]
 
 
-def _joined_texts(columns: Sequence[Column], rows: slice = slice(None)) -> list[str]:
-    texts = [column.values[rows] for column in columns if column.kind == "text"]
-    return ["\n".join(filter(None, row)) for row in zip(*texts, strict=True)]
+def _text_cells(columns: Sequence[Column]) -> text_columns.Texts:
+    return [column.values for column in columns if column.kind == "text"]
 
 
 def _finite(matrix: np.ndarray) -> np.ndarray:

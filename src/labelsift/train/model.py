@@ -33,7 +33,8 @@ class Classifier(Protocol):
         """Entries for the manifest, files to read back, and files for people."""
 
 
-FORMAT_VERSIONS = {"labelsift model": 1, "labelsift network": 1}
+FORMAT_VERSIONS = {"labelsift model": 2, "labelsift network": 2}
+"""Format 2 may have a plan for several text columns, which format 1 joins in their order."""
 
 
 @dataclass(frozen=True)
