@@ -12,7 +12,6 @@ from PIL import Image
 
 from labelsift import InputError
 from labelsift.data import (
-from labelsift.data.pictures import open_picture
     input_files,
     make_edits,
     pictures,
@@ -135,4 +134,4 @@ def test_an_offset_or_a_hot_pixel_leaves_deep_greys_their_shades(offset, hottest
     greys, saved = (offset + np.arange(4_096).reshape(64, 64) // 8).astype(np.uint16), io.BytesIO()
     greys[0, 0] = hottest
     Image.fromarray(greys).save(saved, "PNG")
-    assert len(np.unique(open_picture(saved.getvalue(), 64))) > 80
+    assert len(np.unique(pictures.open_picture(saved.getvalue(), 64))) > 80
