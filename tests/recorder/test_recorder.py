@@ -234,6 +234,22 @@ def test_texts_and_images_reach_the_review_page(task, record, tmp_path):
     assert "<img" in (folder / "report.html").read_text()
 
 
+def test_a_folder_is_matched_to_the_run_by_its_paths(task, record, tmp_path):
+    paths = [tmp_path / "notes" / str(code) / f"{row}.txt" for row, code in enumerate(task.labels)]
+    for row, path in enumerate(paths):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"note {row}")
+    result = record.audit(tmp_path / "notes", files=paths)
+    rows = [int(Path(name).stem) for name in result.findings["file"]]
+    assert result.p_wrong == pytest.approx(record.audit().p_wrong[rows], abs=1e-3)
+    assert labelsift.fix(result, tmp_path / "fixed", auto="relabel").relabelled
+    for message, files in {"must hold the same": paths[1:], "no path to": paths[:1] * 600}.items():
+        with pytest.raises(InputError, match=message):
+            record.audit(tmp_path / "notes", files=files)
+    with pytest.warns(match="sorted order"), pytest.raises(InputError, match="not those recorded"):
+        record.audit(tmp_path / "notes")
+
+
 def test_a_column_without_rows_is_suggested_only_if_it_has_a_name(task, train):
     labels = np.where(task.gold == 2, np.arange(600) % 2, task.gold)
     for classes, proposed in ((NAMES, {"dog"}), (None, {0, 1})):

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from labelsift.common.arrays import logit, sigmoid
 from labelsift.common.errors import InputError
-from labelsift.data import UNLABELLED, Labels
+from labelsift.data import UNLABELLED, Dataset, Labels
 from labelsift.data.limits import MAX_CLASSES
 from labelsift.data.names import listing
 from labelsift.denoiser.trajectories import Trajectories
@@ -80,6 +81,26 @@ def check_order(run: Trajectories, labels: Labels) -> None:
             f"Most rows labelled {labels.classes[code]!r} end in column {moves[code]} of "
             f"the logits, not in {code}, so the classes are in another order. {_NAME_THEM}"
         )
+
+
+def rows_of_files(dataset: Dataset, files: Sequence[Path | str], count: int) -> np.ndarray:
+    """For each file of a folder, its place among the `count` recorded `files`."""
+    if dataset.files is None or dataset.source is None:
+        raise InputError("files= goes with a folder of classes. Give that folder as the data.")
+    if not len(files) == len(dataset) == count:
+        raise InputError(
+            f"{count:,} rows were recorded, but files= has {len(files):,} and the folder "
+            f"{len(dataset):,}. All three must hold the same files."
+        )
+
+    def place(path: Path) -> Path:  # several files may be links to one
+        return path.parent.resolve() / path.name
+
+    row_of = {place(Path(file)): row for row, file in enumerate(files)}
+    rows = [row_of.get(place(Path(dataset.source.path, name))) for name in dataset.files]
+    if None in rows:
+        raise InputError(f"files= has no path to {dataset.files[rows.index(None)]} of the folder.")
+    return np.array(rows)
 
 
 def match_columns(recorded: Labels, read: Labels) -> tuple[Labels, np.ndarray]:

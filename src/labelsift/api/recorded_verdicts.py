@@ -87,4 +87,5 @@ def assess_run(
         ignored_columns=dataset.ignored,
         source=dataset.source,
         splits=dataset.splits,
+        files=None if dataset.files is None else np.array(dataset.files, object),
     )

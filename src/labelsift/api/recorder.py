@@ -1,13 +1,16 @@
 """Find wrong labels from the user's own training loop."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 from labelsift.api.recorded_labels import (
     check_order,
     labels_by_column,
     match_columns,
+    rows_of_files,
     without_sigmoid,
 )
 from labelsift.api.recorded_verdicts import assess_run
@@ -17,6 +20,11 @@ from labelsift.data import read_dataset
 from labelsift.data.frames import is_path
 from labelsift.deep import require_torch
 from labelsift.denoiser.trajectories import LEAST_EPOCHS, Trajectories
+
+_SORTED = (
+    "The recorded rows were taken to be the folder's files in sorted order. In any other order the "
+    "verdicts fall on the wrong files, so give your data set's paths as files=."
+)
 
 
 class Recorder:
@@ -89,13 +97,22 @@ class Recorder:
         """Each row's loss, mismatch, margin and rival class in each epoch."""
         return without_sigmoid(self._recorder.trajectories(), self._labels.codes)
 
-    def audit(self, data: Any = None, label: str | None = None, **reading: Any) -> Audit:
+    def audit(
+        self,
+        data: Any = None,
+        label: str | None = None,
+        *,
+        files: Sequence[Path | str] | None = None,
+        **reading: Any,
+    ) -> Audit:
         """Judge the labels by the epochs so far. Nothing is written until the result is saved.
 
         Args:
             data: The same rows in the same order, in any form that `labelsift.audit` takes. They
                 are not judged, but let the report and the review show rows, and the fix write them.
             label: The column of `data` that holds the labels.
+            files: If `data` is a folder, the path of each recorded row. Without them the rows are
+                taken to be in sorted order. The result is in the folder's order.
             reading: How to read `data`: `sheet`, `encoding`, `text`, `images`, `ignore`, `keep`.
         """
         if self.epochs < LEAST_EPOCHS:
@@ -116,9 +133,17 @@ class Recorder:
             dataset = read_dataset(data, self._labels.given, **reading)
         else:
             dataset = read_dataset(data, label=label, **reading)
-        labels, code_of_column = match_columns(self._labels, dataset.labels)
+        recorded = self._labels
+        if files is not None:
+            rows = rows_of_files(dataset, files, len(recorded.codes))
+            run = run.take(rows)
+            recorded = replace(recorded, codes=recorded.codes[rows], given=recorded.given[rows])
+        elif dataset.files is not None:
+            warnings.warn(_SORTED, stacklevel=2)
+            dataset = replace(dataset, notes=[*dataset.notes, _SORTED])
+        labels, code_of_column = match_columns(recorded, dataset.labels)
         dataset = replace(dataset, labels=labels)
-        return Audit(assess_run(run, self._labels.codes, code_of_column, dataset), dataset)
+        return Audit(assess_run(run, recorded.codes, code_of_column, dataset), dataset)
 
     def __repr__(self) -> str:
         return f"<Recorder of {len(self._recorder):,} rows: {self.epochs} epochs>"
