@@ -230,6 +230,9 @@ def test_backbones_that_are_pickled_partial_damaged_or_need_their_own_code(tmp_p
     ],
 )
 def test_input_statistics(sizes, tmp_path):
+    (tmp_path / "config.json").write_text("{}")
+    with pytest.raises(InputError, match="made for transformers"):
+        input_statistics(str(tmp_path))
     settings = {"image_mean": [0.4, 0.5, 0.6], "image_std": [0.1, 0.2, 0.3], **sizes}
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(settings))
     assert input_statistics(str(tmp_path)) == ((0.4, 0.5, 0.6), (0.1, 0.2, 0.3), 224)

@@ -11,6 +11,8 @@ from labelsift.deep.hardware import Hardware
 from labelsift.deep.networks import Network
 from labelsift.deep.settings import Settings
 
+_NEW_HEADS_RATE = 3e-3  # at a pretrained body's rate, a short run would leave them at chance
+
 
 class Learner:
     """Only the network's body runs in half precision: features, logits and losses are float32."""
@@ -28,7 +30,7 @@ class Learner:
         self.modules = nn.ModuleList([network, self.extra_head]).to(hardware.device)
         self.modules.to(memory_format=torch.channels_last)
         self._parameters = list(self.modules.parameters())
-        self._optimiser = _optimiser(self._parameters, settings)
+        self._optimiser = _optimiser(self._parameters, network.body, settings)
         self._scaler = torch.GradScaler(
             hardware.device.type, enabled=hardware.dtype == torch.float16
         )
@@ -89,7 +91,8 @@ class Learner:
         """`done` is the share of the stage that is over."""
         assert self.settings.rate
         for group in self._optimiser.param_groups:
-            group["lr"] = self.settings.rate * self.settings.schedule(done)
+            rate = max(self.settings.rate, group.get("least", 0))
+            group["lr"] = rate * self.settings.schedule(done)
 
     def end_epoch(self) -> float:
         """Returns the epoch's mean loss."""
@@ -126,8 +129,15 @@ def within(state: Mapping[str, Tensor], part: str) -> dict[str, Tensor]:
     return {k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)}
 
 
-def _optimiser(parameters: list[nn.Parameter], settings: Settings) -> torch.optim.Optimizer:
+def _optimiser(
+    parameters: list[nn.Parameter], body: nn.Module, settings: Settings
+) -> torch.optim.Optimizer:
+    """The body's parameters come first."""
     shared: dict[str, Any] = {"lr": settings.rate, "weight_decay": settings.decay, "fused": True}
+    if settings.optimiser == "adam" and settings.pretrained:
+        cut = len(list(body.parameters()))
+        heads: dict[str, Any] = {"params": parameters[cut:], "least": _NEW_HEADS_RATE}
+        return torch.optim.AdamW([{"params": parameters[:cut]}, heads], **shared)
     if settings.optimiser == "adam":
         return torch.optim.AdamW(parameters, **shared)
     nesterov = settings.optimiser == "nesterov"

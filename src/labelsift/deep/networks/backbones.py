@@ -58,7 +58,14 @@ def backbone(name: str, shape: Shape, n_classes: int, pretrained: bool) -> Netwo
 
 
 def backbone_statistics(name: str) -> Statistics:
-    path = model_file(name, "preprocessor_config.json")
+    model_file(name, "config.json")  # so that a wrong name or no connection is said to be that
+    try:
+        path = model_file(name, "preprocessor_config.json")
+    except InputError as error:
+        raise InputError(
+            f"Cannot get preprocessor_config.json for {name!r}. Use an image model made for "
+            "transformers, such as microsoft/resnet-50; timm's are not."
+        ) from error
     try:
         settings = json.loads(path.read_bytes())
         cropped = settings.get("do_center_crop", True) and settings.get("crop_size")
