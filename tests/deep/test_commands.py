@@ -3,11 +3,13 @@
 import shutil
 import subprocess
 import sys
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from PIL import Image
 from torch import nn
 from typer.testing import CliRunner
@@ -15,6 +17,10 @@ from typer.testing import CliRunner
 import labelsift
 from labelsift import InputError
 from labelsift.cli import app
+from labelsift.deep.hardware import Hardware
+from labelsift.deep.learner import Learner
+from labelsift.deep.networks import build_network
+from labelsift.deep.settings import Settings
 
 STORED = Path(__file__).with_name("stored")
 COLOURS = np.array(["red", "green", "blue"])
@@ -108,6 +114,25 @@ def test_a_pretrained_backbone_is_stored_whole(folder, tmp_path):
     assert np.allclose(loaded.predict_proba(folder), model.predict_proba(folder), atol=1e-6)
 
 
+def test_a_backbones_new_head_learns_faster_than_its_body():
+    network = build_network("mlp", (8,), 3)
+    before, settings = deepcopy(network), Settings(network="some/backbone").suited((8,), 100)
+    (learner := Learner(network, settings, Hardware(torch.device("cpu")))).begin_epoch(0)
+    learner.step(learner(torch.randn(16, 8)).square().mean())
+    moves = [
+        (a - b).abs().max()
+        for a, b in zip(*(n.parameters() for n in (before, network)), strict=True)
+    ]
+    assert min(moves[-2:]) > 50 * max(moves[:-2]) > 0
+
+
+def test_mede_keeps_the_small_class_of_a_table(shared_data):
+    table = pd.read_parquet(shared_data / "hypothyroid.parquet")
+    small = table[2_400:].query("gold == 'compensated_hypothyroid'")
+    model = labelsift.train_model(table[:2_400], label="gold", method="mede")
+    assert np.mean(model.predict(small) == small["gold"]) > 0.6
+
+
 def test_a_users_module_is_needed_to_open_its_model(digits, tmp_path):
     def module():
         return nn.Sequential(nn.Linear(64, 8), nn.Linear(8, 10))
@@ -121,10 +146,11 @@ def test_a_users_module_is_needed_to_open_its_model(digits, tmp_path):
     assert np.array_equal(loaded.predict_proba(digits.test), model.predict_proba(digits.test))
 
 
-def test_a_lost_class_is_named(digits):
+@pytest.mark.parametrize(("method", "advice"), [("gce", "try ce"), ("ce", "more --epochs")])
+def test_a_lost_class_is_named(method, advice, digits):
     labels = np.where(np.arange(1500) < 3, "stray", digits.truth.astype(str))
-    report = labelsift.train_model(digits.X, labels, method="gce", epochs=3).report
-    assert "predicts 'stray' for none" in str(report)
+    report = labelsift.train_model(digits.X, labels, method=method, epochs=3).report
+    assert "predicts 'stray' for few or none" in report.notes[-1] and advice in report.notes[-1]
 
 
 def test_groups_are_held_out_whole(digits):

@@ -1,6 +1,5 @@
 """From a user's data set to a `Model` with a network in it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +21,7 @@ from labelsift.train.holdout import holding_keys
 from labelsift.train.model import Model
 
 _ON_FEATURES = (None, "mlp", "linear")
+_LOST = 0.25
 _LARGEST_SIDE = {"resnet50": 224, "small-cnn": 48}
 
 
@@ -63,10 +63,13 @@ def fit_network(
         notes.append(f"Rows without a label or an input were left out: {len(codes) - len(rows):,}.")
     if len(columns) < len(dataset.columns):
         notes.append(f"The network reads only the images in {columns[0].name!r}.")
-    if never := _never_predicted(fitted.chosen.predict, inputs, codes[rows], classes):
+    if len(lost := _lost_classes(fitted.chosen.predict, inputs, codes[rows])):
+        advice = "Methods for noisy labels can lose a small class: try ce, or no --method."
+        if fitted.report.method == "ce":
+            advice = "Try more --epochs, another --rate, or no --method."
         notes.append(
-            f"Warning: the model predicts {listing(never, 3)} for none of the rows labelled so. "
-            "Methods that select labels can lose a small class: try ce, or no --method."
+            f"Warning: the model predicts {listing((classes[code] for code in lost), 3)} for few "
+            f"or none of the rows labelled so. {advice}"
         )
     classifier = NetworkClassifier.of(
         fitted.chosen, fitted.settings.network, inputs.shape, fitted.log
@@ -87,10 +90,9 @@ def _side(images: Column, network: Any) -> int:
     return int(np.clip(usual, 32 if network == "cnn9" else 16, largest))
 
 
-def _never_predicted(
-    predict: Any, inputs: Inputs, codes: np.ndarray, classes: Sequence[str]
-) -> list[str]:
-    """Judged on up to 200 rows of each class."""
+def _lost_classes(predict: Any, inputs: Inputs, codes: np.ndarray) -> np.ndarray:
+    """Those whose recall is far below the usual one, on up to 200 rows of each."""
     rows = np.flatnonzero(place_in_class(codes, np.arange(len(codes))) < 200)
-    right = predict(inputs.take(rows)) == codes[rows]
-    return [classes[code] for code in np.setdiff1d(range(len(classes)), codes[rows][right])]
+    sizes = np.bincount(codes[rows])
+    recall = np.bincount(codes[rows], predict(inputs.take(rows)) == codes[rows]) / sizes.clip(1)
+    return np.flatnonzero((sizes > 0) & (recall <= _LOST * recall[sizes > 0].mean()))

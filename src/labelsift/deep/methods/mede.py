@@ -30,7 +30,7 @@ _FINALS = ("mixmatch", "supervised", "ascent")
 
 def mede(
     run: Run,
-    final: str = "mixmatch",
+    final: str | None = None,
     denoiser: MetaDenoiser | Path | str | None = None,
     tau: float | None = None,
     per_class: bool = False,
@@ -40,6 +40,8 @@ def mede(
 ) -> None:
     """`tau` is the share to trust: by default 1 - the noise rate, if given, or else an estimate.
     `trajectories` of the same rows, if you have them, spare the recording."""
+    if final is None:  # blends of a table's rows blur its small classes away
+        final = "mixmatch" if len(run.job.inputs.shape) == 3 or strength else "supervised"
     if final not in _FINALS:
         raise InputError(f"MeDe's final training is one of {', '.join(_FINALS)}, not {final!r}.")
     if tau is None and run.settings.noise_rate is not None:
