@@ -1,5 +1,6 @@
 """The manual's code runs, and its links and its reference are whole."""
 
+import inspect
 import re
 from pathlib import Path
 
@@ -60,3 +61,11 @@ def test_the_new_method_is_short_and_works(tmp_path, monkeypatch):
         exec(block, names)
     assert sum(len(block.splitlines()) for block in blocks) < 40
     assert names["accuracy"] > 0.88
+
+
+def test_every_public_signature_can_be_read():
+    """Editors and `help` need that, and a type that is imported only for checking breaks it."""
+    public = [getattr(home, name) for home in (labelsift, labelsift.deep) for name in home.__all__]
+    classes = filter(inspect.isclass, public)
+    members = [member for each in classes for member in vars(each).values()]
+    assert len([*map(inspect.signature, filter(inspect.isfunction, public + members))]) > 50
