@@ -165,7 +165,8 @@ def test_groups_are_held_out_whole(digits):
 
 
 def test_version_1_still_opens_and_damage_is_named(tmp_path):
-    for name, data in (("table", STORED / "rows.csv"), ("images", STORED / "pictures")):
+    rows = STORED / "rows.csv"
+    for name, data in {"table": rows, "table_format2": rows, "images": STORED / "pictures"}.items():
         expected = np.loadtxt(STORED / f"{name}.txt")
         model = labelsift.load_model(STORED / name)
         assert np.allclose(model.predict_proba(data), expected, atol=1e-4)
