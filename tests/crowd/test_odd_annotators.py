@@ -21,14 +21,14 @@ def test_a_majority_that_always_clicks_one_class_does_not_win():
     result, notes = settled(ann=careful(0), bob=careful(1), x=0, y=0, z=0)
     assert np.mean(result.labels == TRUTH) > 0.85
     assert set(result.annotators["annotator"][:3]) == set("xyz")
-    assert "Nearly every vote of 'x', 'y'" in notes
+    assert "Every vote of 'x', 'y'" in notes
 
 
 def test_those_who_agree_on_a_rare_class_are_no_spammers():
     rare = (np.arange(300) < 5).astype(int)
     result, notes = settled(ann=rare, bob=rare, eve=np.random.default_rng(0).integers(2, size=300))
     assert np.mean(result.labels == rare) > 0.99
-    assert "Nearly every vote" not in notes
+    assert "Every vote" not in notes
 
 
 def test_two_teams_with_their_own_spellings_are_pointed_out():
@@ -44,3 +44,10 @@ def test_a_name_in_another_case_is_the_same_person_unless_both_saw_an_item(items
     result = consensus(pd.DataFrame(rows, columns=["i", "who", "y"]), "who", item="i", label="y")
     votes = dict(result.annotators[["annotator", "votes"]].to_numpy())
     assert len(votes) == people and votes["bob"] == 300
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_clickers_do_not_outweigh_the_one_who_sees_a_rare_class(seed):
+    rng, rare = np.random.default_rng(seed), (np.arange(1_000) < 15).astype(int)
+    result, notes = settled(ann=rare, x=rng.integers(2, size=1_000), y=rng.integers(2, size=1_000))
+    assert np.mean(result.labels == rare) > 0.97 and "Every vote" not in notes

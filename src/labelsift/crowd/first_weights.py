@@ -9,9 +9,9 @@ import numpy as np
 from labelsift.common.arrays import sums_by
 
 _PRIOR_VOTES = 20
-_FULL_SHARE = 0.5  # of the best annotator's merit
+_FULL_SHARE = 0.5  # of the best annotator's agreement
 _LEAST_WEIGHT = 0.05
-_WORTH_OF_VARIETY = 0.05
+_SURE_ERRORS, _LEAST_AGREEMENT = 3, 0.02
 
 
 def first_weights(
@@ -26,7 +26,12 @@ def first_weights(
     beyond = hit - habit
     others = np.column_stack([np.bincount(item, each) for each in beyond.T])[item] - beyond
     agreement = (others * beyond).sum(axis=1) / np.maximum(np.bincount(item)[item] - 1, 1)
-    # Beside nothing but constant votes, whoever tells items apart at all is the best guide.
-    merit = agreement + _WORTH_OF_VARIETY * (beyond * hit).sum(axis=1)
-    own = (np.bincount(annotator, merit) + _PRIOR_VOTES * merit.mean()) / (cast + _PRIOR_VOTES)
-    return ((own + 1e-6) / (_FULL_SHARE * own.max() + 1e-6)).clip(_LEAST_WEIGHT, 1)[annotator]
+    own = (np.bincount(annotator, agreement) + _PRIOR_VOTES * agreement.mean()) / (
+        cast + _PRIOR_VOTES
+    )
+    error = np.sqrt(np.bincount(annotator, np.square(agreement))) / (cast + _PRIOR_VOTES)
+    # Random clickers agree by luck, and more than careful people can where a class is rare.
+    best = (own - _SURE_ERRORS * error).max()
+    if best < _LEAST_AGREEMENT:
+        return np.ones(len(item))
+    return (own / (_FULL_SHARE * best)).clip(_LEAST_WEIGHT, 1)[annotator]
