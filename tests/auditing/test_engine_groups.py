@@ -17,9 +17,8 @@ def test_a_patients_rows_cannot_vouch_for_the_label_that_they_share(jitter):
     assert (found.wrong | found.check)[wrong].mean() > 0.9
     assert wrong[found.wrong].mean() > 0.9
     assert (patient[found.assessment.neighbours] != patient[:, None]).all()
-    if jitter:  # exact copies never vouch
-        missed = labelsift.audit(table, label="digit", ignore=["patient"])
-        assert (missed.wrong | missed.check)[wrong].mean() < 0.2
+    unaided = labelsift.audit(table, label="digit", ignore=["patient"])
+    assert (unaided.wrong | unaided.check)[wrong].mean() > 0.9
 
 
 def blobs(rows=300):

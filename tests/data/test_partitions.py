@@ -66,3 +66,16 @@ def test_folder_levels_are_splits(photos):
 def test_refusals(pets, chosen, message):
     with pytest.raises(InputError, match=message):
         read_dataset(pd.DataFrame(pets), label="species", **chosen)
+
+
+@pytest.mark.parametrize(
+    ("rows_each", "slips", "grouped", "advice"),
+    [(4, 0, True, "taken as a group"), (20, 0, False, "give that column"), (4, 0.1, False, "")],
+)
+def test_an_id_whose_rows_share_their_label(rows_each, slips, grouped, advice):
+    rng, customer = np.random.default_rng(0), np.arange(100).repeat(rows_each)
+    labels = rng.integers(2, size=100)[customer] ^ (rng.random(len(customer)) < slips)
+    table = pd.DataFrame({"customer_id": customer, "spend": rng.random(len(customer))})
+    dataset = read_dataset(table, labels)
+    assert np.array_equal(dataset.groups, customer if grouped else None)
+    assert [advice in note for note in dataset.notes] == [True] * bool(advice)

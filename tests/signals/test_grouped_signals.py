@@ -40,6 +40,7 @@ def test_twins_predict_each_other_only_without_groups(n_classes, shortlists, mon
     if shortlists:
         monkeypatch.setattr(gathering, "_MANY_CLASSES", 0)
         monkeypatch.setattr(gathering, "_MANY_CELLS", 0)
+    monkeypatch.setattr(gathering, "with_near_copies", lambda keys, *_: keys)
     views, labels, groups = twins(n_classes)
     loose = accuracies(gather(views, labels, n_classes))
     strict = accuracies(gather(Views(**vars(views) | {"groups": groups}), labels, n_classes))

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 import labelsift
 from labelsift.common.arrays import unit_rows
@@ -63,3 +64,41 @@ def test_a_rougher_copy_joins_the_plain_ones():
     vectors, labels, _ = items(3)
     vectors[::3] = unit_rows(vectors[::3] + np.random.default_rng(1).normal(0, 0.1, (150, 128)))
     assert distinct(vectors, labels) < 170
+
+
+def recordings(rows_each, overlap):
+    """Windows that slide over 120 recordings, each of which got one label."""
+    rng = np.random.default_rng(0)
+    gold = np.arange(120) % 3
+    labels = np.where(rng.random(120) < 0.12, (gold + 1) % 3, gold)
+    centres = 1.5 * rng.normal(size=(3, 1, 8))[gold] + rng.normal(0, 0.5, (120, 1, 8))
+    samples = centres + rng.normal(size=(120, rows_each + overlap, 8))
+    table = sliding_window_view(samples, overlap + 1, axis=1).mean(axis=-1).reshape(-1, 8)
+    return table, labels.repeat(rows_each), gold.repeat(rows_each)
+
+
+@pytest.mark.parametrize(("rows_each", "shuffled"), [(4, True), (20, False)])
+def test_related_rows_of_a_table_do_not_vouch_for_their_label(rows_each, shuffled):
+    table, labels, gold = recordings(rows_each, overlap=50)
+    rows = np.random.default_rng(0).permutation(len(gold)) if shuffled else slice(None)
+    result = labelsift.audit(table[rows], labels[rows])
+    assert np.mean((result.wrong | result.check) == (labels != gold)[rows]) > 0.93
+    assert result.noise_rate == pytest.approx(np.mean(labels != gold), abs=0.06)
+
+
+@pytest.mark.parametrize("order", ["by label", "by value", "with slips"])
+def test_a_table_that_is_merely_sorted_has_no_families(order):
+    values = np.sort(np.random.default_rng(0).random((600, 1), np.float32), axis=0)
+    labels = (values[:, 0] * (30 if order == "with slips" else 4)).astype(int) % 2
+    labels[::12] ^= order == "with slips"
+    rows = np.argsort(labels, kind="stable") if order == "by label" else slice(None)
+    keys, views = np.arange(600), Views(values[rows], values[rows], origin=np.zeros(1, int))
+    assert with_near_copies(keys, views, labels[rows]) is keys
+
+
+def test_rows_that_share_a_text_are_each_judged_by_their_own_cells():
+    vectors, _, _ = items(3, count=300)
+    amount = np.random.default_rng(1).random(900) + (large := np.arange(900) < 240) * 2
+    amount[missed := np.arange(300, 900, 45)] += 2
+    result = labelsift.audit(pd.DataFrame({"vector": list(vectors), "amount": amount}), large)
+    assert set(np.argsort(-result.p_wrong)[: len(missed)]) == set(missed)

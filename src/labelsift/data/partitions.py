@@ -8,10 +8,12 @@ import numpy as np
 import pyarrow.compute as pc
 
 from labelsift.common.errors import InputError
+from labelsift.common.families import in_few_families, share_labels
 from labelsift.data import arrow, frames
 from labelsift.data.columns import make_column
 from labelsift.data.dataset import Column
 from labelsift.data.names import listing, name_words
+from labelsift.data.screening import is_id_name
 from labelsift.data.table import Table
 
 MAX_SPLITS = 100
@@ -39,6 +41,25 @@ def group_codes(table: Table, group: Any) -> np.ndarray | None:
     alone = codes < 0
     codes[alone] = codes.max() + 1 + np.arange(alone.sum())
     return codes
+
+
+def ids_that_fix_labels(
+    table: Table, label: str | None, codes: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The groups of each id, such as a customer's, whose rows seem to have been labelled as one."""
+    found = {}
+    for name, cells in table.cells.items():
+        if name == label or not is_id_name(name) or isinstance(cells, Column):
+            continue
+        if arrow.is_simple(cells.type) and len(pc.unique(arrow.whole(cells))) < 0.8 * table.rows:
+            groups = group_codes(table, name)
+            assert groups is not None
+            if (
+                share_labels(groups, codes)
+                and in_few_families(groups, codes)[codes >= 0].mean() < 0.1
+            ):
+                found[name] = groups
+    return found
 
 
 def split_names(table: Table, split: Any, label: str | None) -> np.ndarray | None:

@@ -22,9 +22,15 @@ from labelsift.data.frames import check_order
 from labelsift.data.labels import label_notes, labels_from_column, labels_from_y
 from labelsift.data.limits import check_shape
 from labelsift.data.names import find_name
-from labelsift.data.partitions import group_codes, split_names
+from labelsift.data.partitions import group_codes, ids_that_fix_labels, split_names
 from labelsift.data.source import fingerprint, unchanged_path
 from labelsift.data.table import Request, Table
+
+_ID_NOTES = (
+    "Rows with the same {} share their label, so they vouch for each other. If they were labelled "
+    "as one, give that column to --group.",
+    "Rows with the same {} share their label, so they were taken as a group, as by --group.",
+)
 
 
 def read_dataset(
@@ -109,7 +115,12 @@ def _read(
     # Arrays cannot be stored, and the inputs do not depend on them.
     options = {k: v for k, v in options.items() if k not in PARTITIONS or isinstance(v, str)}
     options |= {"found": table.found} if table.found else {}
+    ids = ids_that_fix_labels(table, label, labels.codes) if groups is None else {}
     columns, ignored = choose_columns(table, label, labels, options)
+    if ids:
+        name = min(ids, key=lambda name: (name not in ignored, ids[name].max()))
+        groups = ids[name] if name in ignored else None
+        table.notes.append(_ID_NOTES[name in ignored].format(repr(name)))
 
     source = None
     if (path := as_path(data)) and y is None:

@@ -16,6 +16,8 @@ from labelsift.data.pictures import is_picture_name
 LABEL_WORDS = {"label", "labels", "class", "target", "category", "y"}
 COPY = "it is a copy of the label"
 
+_GUESS_WORDS = {"label", "labels", "predicted", "prediction", "pred"}
+_VERSION_WORDS = {"original", "orig", "old", "new", "raw", "fixed", "corrected", "noisy"}
 _ID_WORDS = {"id", "uid", "uuid", "guid", "idx", "key", "identifier", "rowid", "rownum", "sku"}
 _ID_NAMES = {"index", "row", "row number", "no", "nr", "unnamed 0", "index level 0", "serial"}
 _ID_NAMES |= {"filename", "file name"}
@@ -39,9 +41,11 @@ def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | N
         return "it has the same value in every row"
     words = name_words(column.name)
     related = not (LABEL_WORDS - {"y", "category"} | {*name_words(label_name)}).isdisjoint(words)
-    if _copies_label(codes, labels, related) or _marks_class(codes, labels, words):
+    if _copies_label(codes, labels, related, _names_version(words, label_name)) or _marks_class(
+        codes, labels, words
+    ):
         return COPY
-    named_id = " ".join(words) in _ID_NAMES or bool(_ID_WORDS & {*words[-1:]}) or "id" in words[:1]
+    named_id = is_id_name(column.name)
     # The id of a customer or a patient comes several times; that of a shop is a fair category.
     if known < 10 or len(distinct) <= (
         min(known / 2, max(known / 10, 20)) if named_id else known / 2
@@ -52,6 +56,11 @@ def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | N
     if column.kind == "date":
         return _date_reason(column.values[codes >= 0], distinct)
     return _string_reason(list(distinct[:: 1 + len(distinct) // 500]), column, named_id)
+
+
+def is_id_name(name: str) -> bool:
+    words = name_words(name)
+    return " ".join(words) in _ID_NAMES or bool(_ID_WORDS & {*words[-1:]}) or "id" in words[:1]
 
 
 def _factorize(column: Column) -> tuple[np.ndarray, np.ndarray]:
@@ -67,11 +76,20 @@ def _factorize(column: Column) -> tuple[np.ndarray, np.ndarray]:
     return codes, np.array(list(code_of)[1:], object)
 
 
-def _copies_label(codes: np.ndarray, labels: Labels, related: bool) -> bool:
+def _names_version(words: list[str], label_name: str) -> bool:
+    """Such as `predicted_label`, or `species_old` beside `species`."""
+    own = {*name_words(label_name)}
+    return not _GUESS_WORDS.isdisjoint(words) or (
+        not _VERSION_WORDS.isdisjoint(words) and bool(own) and own <= {*words}
+    )
+
+
+def _copies_label(codes: np.ndarray, labels: Labels, related: bool, version: bool) -> bool:
     """Whether column and label each give the other away.
 
     One direction alone is what a very good honest column does too, so that counts only when it is
     exact and the column is named like a label, as `coarse_label` beside `fine_label`.
+    Another `version` of the labels shares most of their mistakes, so it may differ in more rows.
     """
     both = (labels.codes != UNLABELLED) & (codes >= 0)
     if both.sum() < (labels.codes != UNLABELLED).sum() / 2 or codes.max() >= both.sum() / 2:
@@ -80,7 +98,9 @@ def _copies_label(codes: np.ndarray, labels: Labels, related: bool) -> bool:
         return False
     values, classes = codes[both], labels.codes[both]
     misses = _unexplained(values, classes), _unexplained(classes, values)
-    return max(misses) <= 0.02 or (min(misses) == 0 and (related or max(misses) <= 0.06))
+    if max(misses) <= (0.25 if version else 0.02):
+        return True
+    return min(misses) == 0 and (related or max(misses) <= 0.06)
 
 
 def _marks_class(codes: np.ndarray, labels: Labels, words: list[str]) -> bool:

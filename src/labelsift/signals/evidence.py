@@ -82,9 +82,13 @@ def gather(
     effort: Effort = "full",
 ) -> Evidence:
     """`codes` holds each row's class, or -1 where it has none."""
+    exact = view_keys(views)
+    keys = with_near_copies(exact, views, codes)
+    if keys is not exact and views.table is not None:
+        # Their cells may differ in what matters, so each needs a verdict of its own.
+        keys, views = exact, replace(views, groups=keys)
     if views.groups is not None:  # numbered afresh, since these may be a few rows of many
         views = replace(views, groups=np.unique(views.groups, return_inverse=True)[1])
-    keys = with_near_copies(view_keys(views), views, codes)
     copies = find_copies(keys, codes, views.groups, views.table)
     labels = codes[copies.kept]
     views, labels = views.take(copies.kept), labels[labels >= 0]

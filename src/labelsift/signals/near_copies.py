@@ -1,69 +1,97 @@
-"""Texts, images and vectors that are one item in several forms: retweeted, saved again, cropped."""
+"""Rows that are one item in several forms: retweeted, cropped, jittered, or measured again."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from labelsift.common.arrays import squared_distances
+from labelsift.common.families import MOST_CONFLICTS, in_few_families, share_labels
 from labelsift.common.views import Views
-from labelsift.signals.neighbours import Neighbours, find_neighbours
+from labelsift.signals.neighbours import find_neighbours
 
 _SAMPLE, _REACH = 128, 24
-_LEAST_SHARE, _MOST_CONFLICTS = 0.03, 0.05
-_LEAST_FAMILIES = 8
+_LEAST_SHARE, _LEAST_SHARE_IN_TABLES = 0.03, 0.4
 _GAP, _LOOSE_GAP, _LEVEL = 0.6, 0.85, 0.7
 
 
 def with_near_copies(keys: np.ndarray, views: Views, codes: np.ndarray) -> np.ndarray:
-    """`keys`, but equal for near copies too, where those seem to have inherited their labels.
+    """`keys` itself or, where near copies seem to have inherited their labels, keys that are equal
+    for those too.
 
     Near copies that often disagree were labelled afresh, and are the best evidence there is.
     """
-    if (vectors := _embeddings(views)) is None or views.groups is not None:
+    if views.dense is None or views.groups is not None:
         return keys
     _, first, distinct = np.unique(keys, return_index=True, return_inverse=True)
-    labels, labelled = codes[first], codes[first] >= 0
-    if len(first) <= 2 * _REACH or not _seem_inherited(vectors, first, labels):
+    if len(first) <= 2 * _REACH:
         return keys
-    neighbours = find_neighbours(vectors[first], len(first))
-    # Where some are plainly copies, rotated or reworded ones may lie further from their original.
-    for gap in (_LOOSE_GAP, _GAP):
-        family = _families(neighbours, gap)
-        pairs = np.unique(np.stack([family, labels])[:, labelled], axis=1)
-        split = np.sum(np.bincount(pairs[0]) > 1)
-        if split <= _MOST_CONFLICTS * np.sum(np.bincount(family[labelled]) > 1):
+    labels = codes[first]
+    for family in _candidates(views, first, labels):
+        if share_labels(family, labels):
             # A class that is a few tight clusters, such as one person's portraits, needs all rows.
-            scarce = np.bincount(pairs[1], minlength=codes.max() + 2) < _LEAST_FAMILIES
-            return np.where(scarce[labels], len(first) + np.arange(len(first)), family)[distinct]
+            scarce = in_few_families(family, labels)
+            family = np.where(scarce, len(first) + np.arange(len(first)), family)
+            return keys if scarce.all() else family[distinct]
     return keys
 
 
-def _embeddings(views: Views) -> np.ndarray | None:
-    """Without the table's columns, which come first: a date or a channel makes no new item."""
-    if views.table is None:
-        return views.dense
-    assert views.dense is not None and views.origin is not None
-    return views.dense[:, np.sum(views.origin >= 0) :] if views.origin[-1] < 0 else None
-
-
-def _seem_inherited(dense: np.ndarray, rows: np.ndarray, labels: np.ndarray) -> bool:
-    """A quick look at some of the rows, which spares most sets the search."""
-    squares = squared_distances(dense[rows[:_SAMPLE]], dense)[:, rows]
+def _candidates(views: Views, rows: np.ndarray, labels: np.ndarray) -> Iterator[np.ndarray]:
+    """Ways to number the rows' families. A quick look at a few spares most sets the search."""
+    assert views.dense is not None
+    vectors, least = views.dense, _LEAST_SHARE
+    if views.table is not None and views.origin is not None:
+        if views.origin[-1] < 0:  # a date or a channel makes no new item of a text
+            vectors = vectors[:, np.sum(views.origin >= 0) :]
+        else:
+            least = _LEAST_SHARE_IN_TABLES
+    some = rows[:_SAMPLE]
+    squares = squared_distances(vectors[some], vectors)[:, rows]
     np.fill_diagonal(squares, np.inf)
-    has_twin = _are_twins(np.sqrt(np.sort(np.partition(squares, _REACH)[:, :_REACH])))[:, 0]
-    own, twins = labels[: len(squares)][has_twin], labels[squares[has_twin].argmin(axis=1)]
-    conflicts = np.sum((own != twins) & (own >= 0) & (twins >= 0))
-    return bool(has_twin.mean() >= _LEAST_SHARE and conflicts <= 2 * _MOST_CONFLICTS * len(own))
+    nearest = squares.argmin(axis=1)
+    own, other = labels[: len(some)], labels[nearest]
+    conflict = (own != other) & (own >= 0) & (other >= 0)
+
+    def mostly_agree(close: np.ndarray, share: float) -> bool:
+        return bool(close.mean() >= share and conflict[close].mean() <= 2 * MOST_CONFLICTS)
+
+    links = []
+    if mostly_agree(np.abs(rows[nearest] - some) == 1, _LEAST_SHARE_IN_TABLES):
+        order = np.argsort(rows)
+        places = np.flatnonzero(_continues(vectors[rows[order]], labels[order]))
+        links.append(np.stack([order[places], order[places + 1]]))
+    squares.partition(_REACH)
+    if mostly_agree(_are_twins(np.sqrt(np.sort(squares[:, :_REACH])), _GAP)[:, 0], least):
+        neighbours = find_neighbours(vectors[rows], len(rows))
+        # Where some are plainly copies, rotated or reworded ones may lie further off.
+        for gap in (_LOOSE_GAP, _GAP):
+            own, places = np.nonzero(_are_twins(neighbours.distances, gap))
+            yield _connected([*links, np.stack([own, neighbours.rows[own, places]])], len(rows))
+    if links:
+        yield _connected(links, len(rows))
 
 
-def _families(neighbours: Neighbours, gap: float) -> np.ndarray:
+def _continues(vectors: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Whether each row but the first lies close to the one before, as sliding windows do.
+
+    A new label starts a new stretch, unless it holds for one row only: that is a conflict.
+    """
+    steps = np.linalg.norm(np.diff(vectors, axis=0), axis=1)
+    spread = vectors[:: 1 + len(vectors) // 1_000].var(axis=0).sum()
+    changes = np.diff(labels) != 0
+    alone = np.append(changes, False) & np.append(False, changes)
+    return (steps < _GAP * np.sqrt(2 * spread)) & (~changes | alone[1:] | alone[:-1])
+
+
+def _connected(links: list[np.ndarray], count: int) -> np.ndarray:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    rows, places = np.nonzero(_are_twins(neighbours.distances, gap))
-    links = np.ones(len(rows), bool), (rows, neighbours.rows[rows, places])
-    return connected_components(coo_array(links, (len(neighbours.rows),) * 2), False)[1]
+    ends = np.hstack(links)
+    graph = coo_array((np.ones(ends.shape[1], bool), tuple(ends)), (count, count))
+    return connected_components(graph, directed=False)[1]
 
 
-def _are_twins(distances: np.ndarray, gap: float = _GAP) -> np.ndarray:
+def _are_twins(distances: np.ndarray, gap: float) -> np.ndarray:
     """Of each row's neighbours, in order: those before a gap past which all are about as far."""
     near, beyond = distances[:, : _REACH // 2], distances[:, 1 : _REACH // 2 + 1]
     gaps = (near < gap * beyond) & (beyond > _LEVEL * distances[:, -1:])
