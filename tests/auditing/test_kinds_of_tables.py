@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_matrix
 from scipy.special import softmax
 from sklearn.metrics import average_precision_score
 
@@ -80,3 +81,8 @@ def test_pasted_rows_of_categories_still_count_once(rng):
     labels, table = flipped(gold), pd.DataFrame(np.array(list("abcd"))[levels].repeat(6, axis=0))
     result = labelsift.audit(table, labels.repeat(6))
     assert result.noise_rate == pytest.approx(np.mean(labels != gold), abs=0.03)
+
+
+def test_a_sparse_matrix_with_a_few_full_columns_that_decide(rng):
+    counts = rng.poisson(np.where(np.arange(400) < 4, 3, 0.03), (1_000, 400))
+    assert precision(csr_matrix(counts), (counts[:, 0] >= 3) + 2 * (counts[:, 1] >= 4)) > 0.95

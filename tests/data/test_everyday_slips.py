@@ -191,3 +191,19 @@ def test_text_files_in_a_guessed_encoding_are_pointed_out(tmp_path):
         (tmp_path / "ab"[number % 2] / f"{number}.txt").write_text("Café für alle", "cp1252")
     (note,) = read_dataset(tmp_path).notes
     assert "Windows-1252" in note
+
+
+@pytest.mark.parametrize(
+    ("name", "ignored"), [("predicted", True), ("status_old", True), ("previous_status", False)]
+)
+def test_another_version_of_the_labels_is_left_out(name, ignored):
+    status = np.arange(300) % 3
+    table = pd.DataFrame({name: np.where(np.arange(300) < 30, 0, status), "status": status})
+    assert (name in read_dataset(table, label="status").ignored) == ignored
+
+
+def test_tags_in_one_cell_are_words():
+    rng = np.random.default_rng(0)
+    tags = ["|".join(f"sku{n}" for n in rng.choice(20, 4)) for _ in range(100)]
+    (column,) = read_dataset(pd.DataFrame({"tags": tags}), np.arange(100) % 2).columns
+    assert column.kind == "text"

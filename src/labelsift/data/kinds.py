@@ -100,6 +100,8 @@ def _judge_strings(cells: pa.Array, table: Table) -> Kind:
     texts = sample.to_pylist()
     if _are_pictures(texts, table.folder):
         return "image"
+    if _are_tags(texts):
+        return "text"
     if are_file_names(texts) or are_codes(texts):
         return "category"
     distinct = pc.count_distinct(cells).as_py()
@@ -107,6 +109,12 @@ def _judge_strings(cells: pa.Array, table: Table) -> Kind:
     varied = distinct > max(len(cells) - cells.null_count, 16) / 2
     prose = (words >= 3 and distinct > 50) or (words >= 4 and distinct > 12) or words >= 7
     return "text" if varied or prose else "category"
+
+
+def _are_tags(texts: Sequence[str]) -> bool:
+    """Like `sku3|sku17`: cells that seldom repeat, made of parts that often do."""
+    tags = [tag for text in texts for tag in re.split("[|;]", text[:500])]
+    return len(tags) > 2 * len(texts) and len(set(texts)) > max(len(texts) / 2, 2 * len(set(tags)))
 
 
 def _are_pictures(texts: Sequence[str], folder: Path) -> bool:

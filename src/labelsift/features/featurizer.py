@@ -182,6 +182,10 @@ class Featurizer:
         ):
             if not isinstance(matrix, np.ndarray):
                 if matrix.shape[1] > _MAX_DENSIFIED_WIDTH:
+                    if filled := self._filled_columns(f"filled columns {number}", matrix):
+                        cells.append(
+                            Column(f"matrix {number}", "vector", matrix[:, filled].toarray())
+                        )
                     sparse.append(ngrams.unit_sparse_rows(matrix))
                     embeddings.append(self._latent(f"basis {number}", sparse[-1]))
                     continue
@@ -193,6 +197,17 @@ class Featurizer:
             else:
                 cells.append(Column(f"matrix {number}", "vector", matrix))
         return cells, embeddings, sparse
+
+    def _filled_columns(self, key: str, matrix: Any) -> list[int]:
+        """Those of a sparse matrix that are a table's numbers, as beside one-hot categories."""
+        if "table" not in self.plans:
+            sample = matrix[:: 1 + matrix.shape[0] // 1_000]
+            lengths = np.asarray(sample.power(2).sum(axis=1)).ravel()
+            filled = np.flatnonzero(np.bincount(sample.indices) > 0.3 * sample.shape[0])
+            # Rows of unit length, as of TF-IDF, are meant to be compared whole.
+            whole = np.allclose(lengths[lengths > 0], 1, atol=0.01)
+            self.plans[key] = [] if whole else filled[:_MAX_DENSIFIED_WIDTH].tolist()
+        return self.plans.get(key, [])  # a model of format 1 has none
 
     def _centred(self, key: str, embedding: np.ndarray) -> np.ndarray:
         if key not in self.arrays:
