@@ -13,7 +13,8 @@ CLEANINGS = (REWEIGHT, DROP, RELABEL, STUDENT)
 """From the mildest to the boldest."""
 KEPT_PER_CLASS = 5
 """No class is left with fewer of its own rows, so five folds inside an estimator still work."""
-HEAVY_NOISE = 0.2
+HEAVY_NOISE = 0.15
+"""Above the rates that an audit gives to clean sets whose classes overlap."""
 _RARE, _SCARCE = 0.7, 0.25  # of the rows that a class would have if all were equal
 _LEAST_WEIGHT = 0.03
 _PROVEN_SHARE = 0.01
