@@ -15,10 +15,15 @@ from labelsift.common.views import Views
 from labelsift.data.dataset import Column
 from labelsift.features import ngrams, tables, text_columns
 from labelsift.features.images import DEFAULT_IMAGE_MODEL, Frame, choose_frame, embed_images
+from labelsift.features.matrices import (
+    MAX_DENSIFIED_WIDTH,
+    filled_columns,
+    finite,
+    looks_like_embedding,
+    side_by_side,
+)
 from labelsift.features.texts import choose_text_model, embed_texts, shared_opening
 
-_MIN_EMBEDDING_WIDTH = 100
-_MAX_DENSIFIED_WIDTH = 256
 _LIKENESS_SPREAD = 0.3  # beside embeddings of unit length
 
 
@@ -131,7 +136,7 @@ class Featurizer:
                 "No value of the inputs comes twice, so as categories they tell nothing. "
                 "Read codes, names or addresses as words, with --text."
             )
-        return replace(views, sparse=_side_by_side(sparse))
+        return replace(views, sparse=side_by_side(sparse))
 
     def _texts(self, columns: Sequence[Column]) -> list[str]:
         """One for each row, or none without a text column."""
@@ -180,34 +185,24 @@ class Featurizer:
         for number, matrix in enumerate(
             ([np.stack(numbers, axis=1)] if numbers else []) + matrices
         ):
+            name = f"matrix {number}"
             if not isinstance(matrix, np.ndarray):
-                if matrix.shape[1] > _MAX_DENSIFIED_WIDTH:
-                    if filled := self._filled_columns(f"filled columns {number}", matrix):
-                        cells.append(
-                            Column(f"matrix {number}", "vector", matrix[:, filled].toarray())
-                        )
+                if matrix.shape[1] > MAX_DENSIFIED_WIDTH:
+                    if "table" not in self.plans:  # a model of format 1 has a table but not these
+                        self.plans[f"filled columns {number}"] = filled_columns(matrix)
+                    if filled := self.plans.get(f"filled columns {number}"):
+                        cells.append(Column(name, "vector", matrix[:, filled].toarray()))
                     sparse.append(ngrams.unit_sparse_rows(matrix))
                     embeddings.append(self._latent(f"basis {number}", sparse[-1]))
                     continue
                 matrix = matrix.toarray()
-            if (key := f"matrix {number} is an embedding") not in self.plans:
-                self.plans[key] = _looks_like_embedding(matrix)
+            if (key := f"{name} is an embedding") not in self.plans:
+                self.plans[key] = looks_like_embedding(matrix)
             if self.plans[key]:
-                embeddings.append(_finite(matrix.astype(np.float32, copy=False)))
+                embeddings.append(finite(matrix.astype(np.float32, copy=False)))
             else:
-                cells.append(Column(f"matrix {number}", "vector", matrix))
+                cells.append(Column(name, "vector", matrix))
         return cells, embeddings, sparse
-
-    def _filled_columns(self, key: str, matrix: Any) -> list[int]:
-        """Those of a sparse matrix that are a table's numbers, as beside one-hot categories."""
-        if "table" not in self.plans:
-            sample = matrix[:: 1 + matrix.shape[0] // 1_000]
-            lengths = np.asarray(sample.power(2).sum(axis=1)).ravel()
-            filled = np.flatnonzero(np.bincount(sample.indices) > 0.3 * sample.shape[0])
-            # Rows of unit length, as of TF-IDF, are meant to be compared whole.
-            whole = np.allclose(lengths[lengths > 0], 1, atol=0.01)
-            self.plans[key] = [] if whole else filled[:_MAX_DENSIFIED_WIDTH].tolist()
-        return self.plans.get(key, [])  # a model of format 1 has none
 
     def _centred(self, key: str, embedding: np.ndarray) -> np.ndarray:
         if key not in self.arrays:
@@ -236,39 +231,8 @@ def _text_cells(columns: Sequence[Column]) -> text_columns.Texts:
     return [column.values for column in columns if column.kind == "text"]
 
 
-def _finite(matrix: np.ndarray) -> np.ndarray:
-    return matrix if np.isfinite(matrix).all() else np.nan_to_num(matrix, posinf=0, neginf=0)
-
-
-def _looks_like_embedding(matrix: np.ndarray) -> bool:
-    """Wide and complete, with rows of unit length, or else with a width that encoders have and
-    correlated columns on one scale. A table can have those too, and needs the trees."""
-    sample = matrix[:: 1 + len(matrix) // 1000].astype(np.float64).clip(-1e30, 1e30)
-    if sample.shape[1] < _MIN_EMBEDDING_WIDTH or not np.isfinite(sample).all():
-        return False
-    if np.allclose(np.linalg.norm(sample, axis=1), 1, atol=0.01):
-        return True
-    spread, usual_width = sample.std(axis=0), sample.shape[1] % 64 == 0 or sample.shape[1] == 300
-    if not usual_width or not 0 < spread.max() <= 10 * np.median(spread):
-        return False
-    sample -= sample.mean(axis=0)
-    products = sample @ sample.T
-    overlap = (np.square(products).sum() - np.square(products.diagonal()).sum()) + 1e-30
-    effective_width = products.trace() ** 2 / overlap
-    return bool(effective_width < sample.shape[1] / 2)
-
-
 def _in_other_script(texts: Sequence[str]) -> bool:
     """An English encoder makes little of these, so n-grams must also help to find neighbours."""
     sample = [text[:200] for text in texts[:: 1 + len(texts) // 500]]
     latin = [len(text.encode("latin-1", "ignore")) >= 0.7 * len(text) for text in sample]
     return bool(np.mean(latin) < 0.8)
-
-
-def _side_by_side(matrices: list[Any]) -> Any:
-    matrices = [matrix for matrix in matrices if matrix.shape[1]]
-    if len(matrices) < 2:
-        return matrices[0] if matrices else None
-    from scipy import sparse
-
-    return ngrams.unit_sparse_rows(sparse.hstack(matrices, format="csr"))

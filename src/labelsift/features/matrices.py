@@ -1,0 +1,52 @@
+"""Judge what a matrix holds, dense or sparse, and prepare it."""
+
+from typing import Any
+
+import numpy as np
+
+from labelsift.features import ngrams
+
+MAX_DENSIFIED_WIDTH = 256
+_MIN_EMBEDDING_WIDTH = 100
+_FILLED = 0.3
+
+
+def filled_columns(matrix: Any) -> list[int]:
+    """Those of a sparse matrix that are a table's numbers, as beside one-hot categories."""
+    sample = matrix[:: 1 + matrix.shape[0] // 1_000]
+    lengths = np.asarray(sample.power(2).sum(axis=1)).ravel()
+    if np.allclose(lengths[lengths > 0], 1, atol=0.01):  # as of TF-IDF, to be compared whole
+        return []
+    filled = np.flatnonzero(np.bincount(sample.indices) > _FILLED * sample.shape[0])
+    return filled[:MAX_DENSIFIED_WIDTH].tolist()
+
+
+def finite(matrix: np.ndarray) -> np.ndarray:
+    return matrix if np.isfinite(matrix).all() else np.nan_to_num(matrix, posinf=0, neginf=0)
+
+
+def looks_like_embedding(matrix: np.ndarray) -> bool:
+    """Wide and complete, with rows of unit length, or else with a width that encoders have and
+    correlated columns on one scale. A table can have those too, and needs the trees."""
+    sample = matrix[:: 1 + len(matrix) // 1000].astype(np.float64).clip(-1e30, 1e30)
+    if sample.shape[1] < _MIN_EMBEDDING_WIDTH or not np.isfinite(sample).all():
+        return False
+    if np.allclose(np.linalg.norm(sample, axis=1), 1, atol=0.01):
+        return True
+    spread, usual_width = sample.std(axis=0), sample.shape[1] % 64 == 0 or sample.shape[1] == 300
+    if not usual_width or not 0 < spread.max() <= 10 * np.median(spread):
+        return False
+    sample -= sample.mean(axis=0)
+    products = sample @ sample.T
+    overlap = (np.square(products).sum() - np.square(products.diagonal()).sum()) + 1e-30
+    effective_width = products.trace() ** 2 / overlap
+    return bool(effective_width < sample.shape[1] / 2)
+
+
+def side_by_side(matrices: list[Any]) -> Any:
+    matrices = [matrix for matrix in matrices if matrix.shape[1]]
+    if len(matrices) < 2:
+        return matrices[0] if matrices else None
+    from scipy import sparse
+
+    return ngrams.unit_sparse_rows(sparse.hstack(matrices, format="csr"))
