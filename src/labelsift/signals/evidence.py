@@ -34,6 +34,7 @@ _STEP = "Weighing the labels"
 _MANY_ROWS = 110_000
 _MANY_CLASSES = 200
 _WIDEST_DISCRIMINANT = 200
+_IDLE_SKILL = 0.02
 _MANY_CELLS = 10_000_000
 _SHORTLIST_LEAN = 1.4
 """Its few models leave the posterior more room to take noise for a soft belief."""
@@ -84,7 +85,7 @@ def gather(
     """`codes` holds each row's class, or -1 where it has none."""
     exact = view_keys(views)
     keys = with_near_copies(exact, views, codes)
-    if keys is not exact and views.table is not None:
+    if keys is not exact and _table_matters(views, codes, n_classes):
         # Their cells may differ in what matters, so each needs a verdict of its own.
         keys, views = exact, replace(views, groups=keys)
     if views.groups is not None:  # numbered afresh, since these may be a few rows of many
@@ -198,6 +199,14 @@ def skill(probs: np.ndarray, labels: np.ndarray) -> float:
 
 def _sketch(matrix: np.ndarray) -> np.ndarray:
     return matrix @ main_directions(matrix, min(SKETCH_WIDTH, *matrix.shape))
+
+
+def _table_matters(views: Views, codes: np.ndarray, n_classes: int) -> bool:
+    """Whether there is one that stands alone or, beside an embedding, tells of the labels."""
+    if views.table is None or views.origin is None or views.origin.min() >= 0:
+        return views.table is not None
+    rows = np.flatnonzero(codes >= 0)[:: 1 + len(codes) // 5_000]
+    return _separation(views.take(rows), codes[rows], n_classes)[1] > _IDLE_SKILL
 
 
 def _separation(views: Views, labels: np.ndarray, n_classes: int) -> tuple[np.ndarray, float]:

@@ -10,7 +10,7 @@ from labelsift.common.views import Views
 from labelsift.signals.neighbours import find_neighbours
 
 _SAMPLE, _REACH = 128, 24
-_LEAST_SHARE, _LEAST_SHARE_IN_TABLES = 0.03, 0.4
+_LEAST_SHARE, _LEAST_SHARE_IN_TABLES, _MOST = 0.03, 0.4, 0.5
 _GAP, _LOOSE_GAP, _LEVEL = 0.6, 0.85, 0.7
 
 
@@ -60,12 +60,22 @@ def _candidates(views: Views, rows: np.ndarray, labels: np.ndarray) -> Iterator[
         places = np.flatnonzero(_continues(vectors[rows[order]], labels[order]))
         links.append(np.stack([order[places], order[places + 1]]))
     squares.partition(_REACH)
-    if mostly_agree(_are_twins(np.sqrt(np.sort(squares[:, :_REACH])), _GAP)[:, 0], least):
+    distances = np.sqrt(np.sort(squares[:, :_REACH]))
+    if mostly_agree(_are_twins(distances, _GAP)[:, 0], least):
         neighbours = find_neighbours(vectors[rows], len(rows))
-        # Where some are plainly copies, rotated or reworded ones may lie further off.
-        for gap in (_LOOSE_GAP, _GAP):
-            own, places = np.nonzero(_are_twins(neighbours.distances, gap))
-            yield _connected([*links, np.stack([own, neighbours.rows[own, places]])], len(rows))
+
+        def families(twins: np.ndarray) -> np.ndarray:
+            own, places = np.nonzero(twins)
+            return _connected([*links, np.stack([own, neighbours.rows[own, places]])], len(rows))
+
+        plain = families(twins := _are_twins(neighbours.distances, _GAP))
+        # In a set that is made of copies, rotated or reworded ones may lie further off.
+        if mostly_agree(_are_twins(distances, _LOOSE_GAP)[:, 0], _MOST) and share_labels(
+            plain, labels
+        ):
+            alike = labels[neighbours.rows[:, : twins.shape[1]]] == labels[:, None]
+            yield families(twins | (alike & _are_twins(neighbours.distances, _LOOSE_GAP)))
+        yield plain
     if links:
         yield _connected(links, len(rows))
 
