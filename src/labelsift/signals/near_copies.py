@@ -9,7 +9,7 @@ from labelsift.common.families import MOST_CONFLICTS, in_few_families, share_lab
 from labelsift.common.views import Views
 from labelsift.signals.neighbours import find_neighbours
 
-_SAMPLE, _REACH = 128, 24
+_SAMPLE, _REACH, _NEXT = 128, 24, 3
 _LEAST_SHARE, _LEAST_SHARE_IN_TABLES, _MOST = 0.03, 0.4, 0.5
 _GAP, _LOOSE_GAP, _LEVEL = 0.6, 0.85, 0.7
 
@@ -45,7 +45,7 @@ def _candidates(views: Views, rows: np.ndarray, labels: np.ndarray) -> Iterator[
         else:
             least = _LEAST_SHARE_IN_TABLES
     some = rows[:_SAMPLE]
-    squares = squared_distances(vectors[some], vectors)[:, rows]
+    squares = squared_distances(vectors[some], vectors).take(rows, axis=1)
     np.fill_diagonal(squares, np.inf)
     nearest = squares.argmin(axis=1)
     own, other = labels[: len(some)], labels[nearest]
@@ -55,7 +55,7 @@ def _candidates(views: Views, rows: np.ndarray, labels: np.ndarray) -> Iterator[
         return bool(close.mean() >= share and conflict[close].mean() <= 2 * MOST_CONFLICTS)
 
     links = []
-    if mostly_agree(np.abs(rows[nearest] - some) == 1, _LEAST_SHARE_IN_TABLES):
+    if mostly_agree(np.abs(rows[nearest] - some) <= _NEXT, _LEAST_SHARE_IN_TABLES):
         order = np.argsort(rows)
         places = np.flatnonzero(_continues(vectors[rows[order]], labels[order]))
         links.append(np.stack([order[places], order[places + 1]]))
