@@ -153,7 +153,8 @@ def test_a_lost_class_is_named(method, advice, digits):
     assert "predicts 'stray' for few or none" in report.notes[-1] and advice in report.notes[-1]
 
 
-def test_groups_are_held_out_whole(digits):
+def test_groups_are_held_out_whole(digits, monkeypatch):
+    monkeypatch.setattr("labelsift.train.holdout.with_near_copies", lambda keys, *_: keys)
     groups = np.arange(1500) // 10
     labels = groups % 2  # which nothing but the group explains
     X = np.random.default_rng(0).normal(size=(150, 20))[groups] + digits.X[:, :20] / 50
