@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from labelsift.common.arrays import distinct_pairs
 from labelsift.common.errors import InputError
 from labelsift.data.names import listing
 
@@ -67,6 +68,4 @@ def group_notes(codes: np.ndarray, groups: np.ndarray | None, classes: Sequence[
 
 def _groups_in_class(codes: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """For each row, the number of groups in which its label occurs."""
-    width = int(groups.max()) + 1
-    pairs = np.unique((codes.astype(np.int64) + 1) * width + groups, return_counts=True)[0]
-    return np.bincount(pairs // width)[codes + 1]
+    return np.bincount(distinct_pairs(codes + 1, groups)[0])[codes + 1]

@@ -45,6 +45,13 @@ def sums_by(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.bincount(places.ravel(), values.ravel())[places]
 
 
+def distinct_pairs(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of two arrays of numbers from 0: both sides of each pair that occurs, in sorted order."""
+    width = int(second.max(initial=0)) + 1
+    pairs = np.unique(first.astype(np.int64) * width + second, return_counts=True)[0]
+    return np.divmod(pairs, width)
+
+
 def hash_rows(matrix: np.ndarray) -> np.ndarray:
     """A uint64 for each row of numbers, equal for rows that are equal in 32 bits."""
     bits = (matrix.astype(np.float32, copy=False) + np.float32(0)).view(np.uint32)

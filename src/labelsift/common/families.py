@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from labelsift.common.arrays import distinct_pairs
+
 MOST_CONFLICTS = 0.05
-LEAST_FAMILIES = 8
+_LEAST_FAMILIES = 8
 """What a class needs, for each of its families to be judged by the others."""
 _MOST_OF_CHANCE = 0.25  # where one class is rare, labels agree nearly always anyway
 
@@ -13,7 +15,7 @@ def share_labels(family: np.ndarray, codes: np.ndarray) -> bool:
     family, codes = family[codes >= 0], codes[codes >= 0]
 
     def in_conflict(codes: np.ndarray) -> int:
-        return int(np.sum(np.bincount(_pairs(family, codes)[0])[family] > 1))
+        return int(np.sum(np.bincount(distinct_pairs(family, codes)[0])[family] > 1))
 
     related = np.sum(np.bincount(family)[family] > 1)
     by_chance = in_conflict(np.random.default_rng(0).permutation(codes))
@@ -22,11 +24,5 @@ def share_labels(family: np.ndarray, codes: np.ndarray) -> bool:
 
 def in_few_families(family: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """A mask of the rows whose class has too few families, or which have no label."""
-    classes = _pairs(family[codes >= 0], codes[codes >= 0])[1]
-    return np.bincount(classes, minlength=codes.max() + 2)[codes] < LEAST_FAMILIES
-
-
-def _pairs(family: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct pairs of a family and a label."""
-    width = int(codes.max(initial=0)) + 1
-    return np.divmod(np.unique(family.astype(np.int64) * width + codes), width)
+    classes = distinct_pairs(family[codes >= 0], codes[codes >= 0])[1]
+    return np.bincount(classes, minlength=codes.max() + 2)[codes] < _LEAST_FAMILIES

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from labelsift.common.arrays import sums_by
+from labelsift.common.arrays import distinct_pairs, sums_by
 from labelsift.data.dataset import Labels
 from labelsift.data.names import listing
 
@@ -34,8 +34,7 @@ def odd_annotators(
 
 def _strangers(annotator: np.ndarray, labels: Labels) -> np.ndarray:
     """Those who share no class with the main team, as one who wrote 1 and 2 for cat and dog."""
-    count = len(labels.classes)
-    who, code = np.divmod(np.unique(annotator.astype(np.int64) * count + labels.codes), count)
+    who, code = distinct_pairs(annotator, labels.codes)
     team = who == np.bincount(annotator).argmax()
     while (wider := np.isin(who, who[np.isin(code, code[team])])).sum() > team.sum():
         team = wider

@@ -26,11 +26,11 @@ from labelsift.data.partitions import group_codes, ids_that_fix_labels, split_na
 from labelsift.data.source import fingerprint, unchanged_path
 from labelsift.data.table import Request, Table
 
-_ID_NOTES = (
+_VOUCHING = (
     "Rows with the same {} share their label, so they vouch for each other. If they were labelled "
-    "as one, give that column to --group.",
-    "Rows with the same {} share their label, so they were taken as a group, as by --group.",
+    "as one, give that column to --group."
 )
+_GROUPED = "Rows with the same {} share their label, so they were taken as a group, as by --group."
 
 
 def read_dataset(
@@ -119,8 +119,8 @@ def _read(
     columns, ignored = choose_columns(table, label, labels, options)
     if ids:
         name = min(ids, key=lambda name: (name not in ignored, ids[name].max()))
-        groups = ids[name] if name in ignored else None
-        table.notes.append(_ID_NOTES[name in ignored].format(repr(name)))
+        groups, note = (ids[name], _GROUPED) if name in ignored else (None, _VOUCHING)
+        table.notes.append(note.format(repr(name)))
 
     source = None
     if (path := as_path(data)) and y is None:

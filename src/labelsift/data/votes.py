@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from labelsift.common.arrays import distinct_pairs
 from labelsift.common.errors import InputError
 from labelsift.data import arrow
 from labelsift.data.dataset import Column, Labels
@@ -79,7 +80,7 @@ def _in_any_case(who: np.ndarray, names: list[Any], item: np.ndarray) -> tuple[n
     _, person = np.unique([str(name).casefold() for name in names], return_inverse=True)
     if person.max() + 1 == len(names):
         return who, names
-    own, on = np.unique(np.stack([who, item]), axis=1)
+    own, on = distinct_pairs(who, item)
     pairs, counts = np.unique(np.stack([person[own], on]), axis=1, return_counts=True)
     person = np.where(np.isin(person, pairs[0, counts > 1]), -1 - np.arange(len(names)), person)
     _, first, person = np.unique(person, return_index=True, return_inverse=True)
