@@ -2,6 +2,13 @@
 
 import numpy as np
 
+_SHORT_ROW = 32
+
+
+def by_column(matrix: np.ndarray) -> np.ndarray:
+    """Laid out so that NumPy finds its rows' sums and maxima quickly even if they are short."""
+    return np.asfortranarray(matrix) if matrix.shape[1] < _SHORT_ROW else matrix
+
 
 def softmax(scores: np.ndarray, axis: int = -1) -> np.ndarray:
     powers = np.exp(scores - scores.max(axis=axis, keepdims=True))

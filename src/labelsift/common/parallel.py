@@ -22,7 +22,7 @@ def cores() -> int:
 def thread_map[Job, Result](work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     """Like `map`, with a thread a core. It takes jobs only a little ahead of the results,
     and those not yet begun are dropped on an error or Ctrl-C."""
-    if _alone.get():
+    if _alone.get() or (isinstance(jobs, list) and len(jobs) == 1):
         yield from map(work, jobs)
         return
     pool, most = ThreadPoolExecutor(cores()), _JOBS_AHEAD * cores()

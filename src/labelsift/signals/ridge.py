@@ -54,18 +54,32 @@ class RidgePath:
         centred = targets - mean
         moments = self._basis[: self._labelled].T @ centred
 
-        def leave_one_out(step: int, rows: int) -> np.ndarray:
-            fitted = self._basis[:rows] @ (self._shrink[:, step, None] * moments)
-            own = self.leverage[: min(rows, self._labelled), step, None]
+        def leave_one_out(steps: np.ndarray, rows: slice) -> np.ndarray:
+            """(steps, classes, rows), in one pass over the basis."""
+            weights = self._shrink.T[steps, None] * moments.T
+            fitted = weights.reshape(-1, len(moments)) @ self._basis[rows].T
+            fitted, given = fitted.reshape(len(steps), len(mean), -1), centred[rows].T
+            known = fitted[..., : given.shape[1]]
+            own = self.leverage[rows][: given.shape[1], steps].T[:, None]
+            known -= own * given
             # A row that is like no other gets about the mean, and not its own label back.
-            fitted[: len(own)] = (fitted[: len(own)] - own * centred[:rows]) / (1 - own).clip(0.005)
+            known /= (1 - own).clip(0.005)
             return fitted
 
-        rated = min(self._labelled, _RATING_ROWS)
-        steps = range(self._shrink.shape[1])
-        errors = [np.square(leave_one_out(step, rated) - centred[:rated]).sum() for step in steps]
-        chosen = [min(int(np.argmin(errors)) + extra, steps[-1]) for extra in stiffer]
-        return [leave_one_out(step, len(self._basis)) + mean for step in chosen]
+        steps = np.arange(self._shrink.shape[1])
+        errors = sum(
+            np.square(leave_one_out(steps, rows) - centred[rows].T).sum(axis=(1, 2))
+            for rows in blocks(min(self._labelled, _RATING_ROWS), _BLOCK // 2)
+        )
+        chosen = np.minimum(np.argmin(errors) + np.array(stiffer), steps[-1])
+        found = [np.empty((len(self._basis), len(mean)), np.float32) for _ in chosen]
+
+        def fill(rows: slice) -> None:
+            for whole, part in zip(found, leave_one_out(chosen, rows), strict=True):
+                whole[rows] = part.T + mean
+
+        list(thread_map(fill, blocks(len(self._basis), 2 * _BLOCK)))
+        return found
 
 
 def linear_path(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsift.common.arrays import softmax
+from labelsift.common.arrays import by_column, softmax
 from labelsift.common.network import Network
 from labelsift.common.parallel import blocks
 from labelsift.signals.folds import make_folds
@@ -37,7 +37,7 @@ def train_and_record(
     recorded = Trajectory(*np.empty((2, count, epochs), np.float32))
 
     def record(rows: np.ndarray | slice, epoch: int, logits: np.ndarray) -> None:
-        given = np.arange(len(logits)), labels[rows]
+        given, logits = (np.arange(len(logits)), labels[rows]), by_column(logits)
         probs, own = softmax(logits), logits[given]
         recorded.mismatch[rows, epoch] = probs.max(axis=1) - probs[given]
         logits[given] = -np.inf
@@ -68,7 +68,7 @@ def _epochs(
         for rows in (order[batch] for batch in batches):
             layers = network.forward(inputs[rows])
             logits[rows] = layers[-1]
-            errors = softmax(layers[-1])
+            errors = softmax(by_column(layers[-1]))
             errors[np.arange(len(rows)), labels[rows]] -= 1
             network.step(layers, errors, peak_rate * (1 - epoch / epochs), decay=0.1)
         yield network, logits

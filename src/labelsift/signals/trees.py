@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from labelsift.common.arrays import softmax
+from labelsift.common.arrays import by_column, softmax
 from labelsift.common.parallel import thread_map
 from labelsift.signals.booster import Booster
 from labelsift.signals.folds import make_folds
@@ -30,7 +30,7 @@ def boosted_trees(
     training = [fold.train[:_MAX_TRAINING_ROWS] for fold in folds]
     boosters = list(thread_map(lambda rows: Booster(table[rows], labels[rows], settings), training))
     outputs = settings.get("num_class", 1)
-    scores = np.zeros((len(table), n_classes), np.float32)
+    scores = by_column(np.zeros((len(table), n_classes), np.float32))
 
     def grow(k: int) -> None:
         scores[folds[k].test, -outputs:] += boosters[k].grow(_ROUNDS_A_STAGE, table[folds[k].test])
