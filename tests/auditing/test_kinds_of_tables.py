@@ -9,6 +9,8 @@ from sklearn.metrics import average_precision_score
 
 import labelsift
 from labelsift import noise
+from labelsift.common.arrays import hash_rows
+from labelsift.signals.copies import find_copies
 
 
 @pytest.fixture
@@ -86,3 +88,24 @@ def test_pasted_rows_of_categories_still_count_once(rng):
 def test_a_sparse_matrix_with_a_few_full_columns_that_decide(rng):
     counts = rng.poisson(np.where(np.arange(400) < 4, 3, 0.03), (1_000, 400))
     assert precision(csr_matrix(counts), (counts[:, 0] >= 3) + 2 * (counts[:, 1] >= 4)) > 0.95
+
+
+def test_a_label_that_many_equal_rows_have_is_not_proved_wrong():
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(2, size=(2, 1_000))
+    table, chance = pd.DataFrame({"a": a, "b": b}), rng.random(1_000)
+    overlap = labelsift.audit(table, chance < np.array([0.2, 0.3, 0.7, 0.8])[2 * a + b])
+    assert not overlap.wrong.any()
+    assert overlap.noise_rate_interval[0] == 0
+    slips = labelsift.audit(table, (a & b) ^ (chance < 0.04))
+    assert np.array_equal(slips.wrong, chance < 0.04)
+
+
+@pytest.mark.parametrize("graded", [True, False])
+def test_equal_rows_are_separate_cases_where_the_columns_form_a_grid(graded):
+    rng = np.random.default_rng(0)
+    cells = rng.integers(5, size=(700, 4)).astype(float)
+    if not graded:  # as many repeats, but of measurements
+        cells = rng.random((700, 4))[np.unique(cells, axis=0, return_inverse=True)[1]]
+    copies = find_copies(hash_rows(cells), rng.integers(2, size=700), table=cells)
+    assert copies.collapsed != graded

@@ -153,8 +153,13 @@ def test_classes_that_look_like_several_labels_can_be_insisted_on():
 
 
 def test_one_class_that_comes_of_merging_names_the_spellings():
-    with pytest.raises(InputError, match="'AA', which 'Aa', 'aa' also spell"):
-        read_dataset(np.eye(12), ["AA", "Aa", "aa"] * 4)
+    with pytest.raises(InputError, match="'NO', which 'No', 'no' also spell"):
+        read_dataset(np.eye(12), ["NO", "No", "no"] * 4)
+
+
+def test_genotypes_differ_in_case_alone():
+    assert read_dataset(np.eye(12), ["AA", "Aa", "aa"] * 4).labels.classes == ["AA", "Aa", "aa"]
+    assert read_dataset(np.eye(12), ["AA", "aa", "BB"] * 4).labels.classes == ["AA", "BB"]
 
 
 def test_split_folders_with_longer_names(photos):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from torch import nn
 
 from labelsift.deep import fit
 from labelsift.deep.inputs import Images
@@ -78,3 +79,16 @@ def test_streamed_files_count_by_their_content_and_not_their_place(tmp_path):
     assert [run_from("first"), run_from("copy")] == [1, 0]
     images.values[119] = images.values[118]
     assert run_from("copy") == 1
+
+
+def test_a_function_that_makes_another_network_starts_afresh(digits, tmp_path):
+    def epochs_run(activation):
+        def network():
+            return nn.Sequential(nn.Linear(64, 8), activation(), nn.Linear(8, 10))
+
+        ran = []
+        choices = {"network": network, "epochs": 2, "checkpoints": tmp_path}
+        fit(digits.X, digits.noisy, on_epoch=ran.append, **choices)
+        return len(ran)
+
+    assert [epochs_run(each) for each in (nn.ReLU, nn.Tanh, nn.ReLU)] == [2, 2, 0]

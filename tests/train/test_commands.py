@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from labelsift import train_model
+from labelsift import InputError, train_model
+from labelsift.data.pictures import open_picture
 from labelsift.train.predictions import write_predictions
 
 VERSION_1 = Path(__file__).with_name("version_1")
@@ -76,7 +77,8 @@ def test_predicting_imports_no_training_library():
 
 def test_a_folder_of_images_in_and_a_flat_folder_out(tmp_path, monkeypatch):
     def mean_colour(cells, side, model, progress):
-        return np.array([np.asarray(Image.open(cell), "f4").mean(axis=(0, 1)) for cell in cells])
+        pictures = (open_picture(cell, 8) or Image.new("RGB", (1, 1)) for cell in cells)
+        return np.array([np.asarray(picture, "f4").mean(axis=(0, 1)) for picture in pictures])
 
     monkeypatch.setattr("labelsift.features.featurizer.embed_images", mean_colour)
     rng = np.random.default_rng(0)
@@ -89,3 +91,12 @@ def test_a_folder_of_images_in_and_a_flat_folder_out(tmp_path, monkeypatch):
     write_predictions(train_model(tmp_path / "train"), tmp_path / "new", tmp_path / "out.csv")
     out = pd.read_csv(tmp_path / "out.csv")
     assert (out["predicted"] + ["0.png", "1.png"] * 2).tolist() == out["file"].tolist()
+
+    model, notes = train_model(tmp_path / "train"), []
+    (tmp_path / "new" / "red1.png").write_text("<html>Not found</html>")
+    write_predictions(model, tmp_path / "new", tmp_path / "out.csv", on_note=notes.append)
+    out = pd.read_csv(tmp_path / "out.csv").fillna("none")
+    assert out["predicted"].tolist() == ["blue", "blue", "red", "none"]
+    assert notes == ["Images that are missing or cannot be read: 1, as 'red1.png'."]
+    with pytest.raises(InputError, match="No image"):
+        model.predict(tmp_path / "new" / "red1.png")

@@ -72,7 +72,7 @@ def test_spellings_of_a_class_match(labels, predicted, tmp_path):
 def test_gaps_and_unknown_classes_are_counted_and_said():
     result = compare([None, *"ab" * 10], {"model": ["a", "z", None, *"ab" * 9]})
     assert (result.rows, result.standings[0].accuracy.value) == (20, 0.9)
-    assert "misses: 2" in result.notes[0]
+    assert "misses: 2" in result.notes[-1]
 
 
 @pytest.mark.parametrize(
@@ -132,3 +132,25 @@ def test_one_column_of_predictions_saved_with_its_index(tmp_path):
 def test_a_noise_rate_that_the_accuracy_rules_out_is_pointed_out():
     labels = list("ab" * 50)
     assert "too high" in compare(labels, {"model": labels}, noise_rate=0.3).notes[0]
+
+
+def test_one_odd_id_does_not_hide_another_order():
+    test = pd.DataFrame({"id": range(40), "y": list("ab" * 20)})
+    ours = pd.DataFrame({"id": [*range(39), 99], "predicted": test.y})
+    assert compare(test, {"m": ours}, label="y").standings[0].accuracy.value == 1
+    with pytest.raises(InputError, match="another order"):
+        compare(test, {"m": ours[::-1].reset_index(drop=True)}, label="y")
+
+
+def test_training_rows_are_not_scored_beside_a_test_split():
+    data = pd.DataFrame({"split": ["train"] * 30 + ["test"] * 10, "y": list("ab" * 20)})
+    memoriser = {"m": list("ab" * 15 + "a" * 10)}
+    held_out = compare(data, memoriser, label="y")
+    assert (held_out.rows, held_out.standings[0].accuracy.value) == (10, 0.5)
+    assert "Only the rows of 'test'" in held_out.notes[0]
+    assert compare(data, memoriser, label="y", all_splits=True).rows == 40
+
+
+def test_an_empty_prediction_keeps_its_place(tmp_path):
+    pd.DataFrame({"predicted": ["a", None, *"ab" * 9]}).to_csv(tmp_path / "p.csv", index=False)
+    assert compare(list("ab" * 10), [tmp_path / "p.csv"]).standings[0].accuracy.value == 0.95

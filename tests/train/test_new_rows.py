@@ -104,3 +104,9 @@ def test_a_short_sheet_of_new_rows_does_not_lose_to_the_training_sheet(columns, 
 def test_a_dict_of_one_row_is_not_read_letter_by_letter():
     with pytest.raises(InputError, match="single row in a list"):
         read_inputs({"review": "a fine film"}, [("review", "text")])
+
+
+def test_an_empty_text_keeps_its_place_but_a_blank_line_is_no_row(tmp_path):
+    (tmp_path / "new.csv").write_text('text\nfine\n""\n\n \ndull\n')
+    (column,) = read_inputs(tmp_path / "new.csv", [("text", "text")])
+    assert list(column.values) == ["fine", None, "dull"]

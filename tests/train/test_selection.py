@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_wine, make_blobs
+from sklearn.datasets import load_wine, make_blobs, make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score
@@ -225,20 +225,26 @@ def test_only_a_win_beyond_chance_displaces_the_safer_choice(
     rate, proven, reweight, relabel, chosen
 ):
     right = {"as is": hits(0, 0), "reweight": hits(*reweight), "relabel": hits(*relabel)}
-    audit = SimpleNamespace(noise_is_proven=proven, judgement=SimpleNamespace(noise_rate=rate))
+    audit = SimpleNamespace(
+        noise_is_proven=proven, judgement=SimpleNamespace(signal="strong", noise_rate=rate)
+    )
     assert selection.choose(right, np.zeros(1_000, bool), audit) == chosen
 
 
 @pytest.mark.parametrize(("rate", "chosen"), [(0.1, "as is"), (0.3, "reweight")])
 def test_an_unproven_gain_at_a_rare_classs_cost_is_taken_only_in_heavy_noise(rate, chosen):
-    audit = SimpleNamespace(noise_is_proven=False, judgement=SimpleNamespace(noise_rate=rate))
+    audit = SimpleNamespace(
+        noise_is_proven=False, judgement=SimpleNamespace(signal="strong", noise_rate=rate)
+    )
     right = {"as is": hits(0, 0), "reweight": hits(25, 20)}
     assert selection.choose(right, np.arange(1_000) < 50, audit) == chosen
 
 
 @pytest.mark.parametrize(("wins", "chosen"), [(18, "as is"), (25, "drop")])
 def test_dropping_for_unproven_noise_must_be_ahead(wins, chosen):
-    audit = SimpleNamespace(noise_is_proven=False, judgement=SimpleNamespace(noise_rate=0.1))
+    audit = SimpleNamespace(
+        noise_is_proven=False, judgement=SimpleNamespace(signal="strong", noise_rate=0.1)
+    )
     right = {"as is": hits(0, 0), "drop": hits(wins, 20)}
     assert selection.choose(right, np.zeros(1_000, bool), audit) == chosen
 
@@ -272,3 +278,15 @@ def test_copies_stay_together_however_many_unless_the_inputs_are_coarse(levels, 
     X, y = rng.integers(levels, size=(100, 3)) / 7, rng.integers(2, size=100)
     keys = holding_keys(read_dataset(X.repeat(3, axis=0), y.repeat(3)))
     assert len(set(keys)) == distinct
+
+
+@pytest.mark.parametrize("seed", [0, 7])
+def test_the_final_fit_is_cleaned_as_boldly_as_the_trial_that_won(seed):
+    X, truth = make_classification(
+        6_000, 10, n_informative=6, weights=[0.92], flip_y=0, class_sep=1.3, random_state=1
+    )
+    noisy = truth ^ (np.random.default_rng(seed).random(6_000) < 0.05)
+    model = RobustClassifier(LogisticRegression(class_weight="balanced"))
+    report = model.fit(X[:3_000], noisy[:3_000]).report_
+    assert report.helped
+    assert model.score(X[3_000:], truth[3_000:]) > report.clean_accuracy.low

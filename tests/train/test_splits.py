@@ -68,3 +68,21 @@ def test_a_network_and_review_decisions_follow_the_same_rows(frame, tmp_path, mo
     dataset, _, reviewed, _ = train_model(frame, label="tree", audit=tmp_path / "audit", nts=True)
     assert (len(dataset), np.flatnonzero(reviewed).tolist()) == (90, [10])
     assert dataset.labels.classes[dataset.labels.codes[10]] == "yew"
+
+
+@pytest.mark.parametrize("name", ["PublicTest", "testset", "val1"])
+def test_other_spellings_of_a_test_split(name, trees):
+    X, _, truth = trees(120, noise=0)
+    table = X.assign(tree=truth, Usage=[name] * 30 + ["Training"] * 90)
+    assert (
+        f"Not trained on: the 30 rows of {name!r}"
+        in train_model(table, label="tree").report.notes[0]
+    )
+
+
+def test_with_all_splits_new_rows_need_no_column_of_splits(trees):
+    X, _, truth = trees(120, noise=0)
+    table = X.assign(tree=truth, split=["test"] * 30 + ["train"] * 90)
+    model = train_model(table, label="tree", all_splits=True)
+    assert np.mean(model.predict(X) == truth) > 0.9
+    assert "Trained on every split: 'test', 'train'." in model.report.notes

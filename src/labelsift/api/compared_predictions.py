@@ -28,7 +28,7 @@ def read_predictions(
             raise InputError("Predictions are one class for each row, not probabilities.")
         given = {PREDICTED: given}
     wanted = [PREDICTED] if label is None else [PREDICTED, str(label)]
-    table = read_table(given, Request(wanted))
+    table = read_table(given, Request(wanted, new_rows=True))
     present = next((each for each in wanted if count_wanted(list(table.cells), [each])), PREDICTED)
     column = find_name(present, table.cells, table.name)
     if table.rows != test.rows:
@@ -72,6 +72,10 @@ def _is_reordered(table: Table, test: Table, name: str) -> bool:
         ours, theirs = ([*map(id_key, _texts(*each))] for each in ((table, name), (test, twin)))
     else:
         return False
+    # One odd id must not hide the order of the rest.
+    once = [{cell for cell, n in Counter(cells).items() if n == 1} for cells in (ours, theirs)]
+    if len(ids := once[0] & once[1]) >= 0.9 * len(ours):
+        ours, theirs = ([cell for cell in cells if cell in ids] for cells in (ours, theirs))
     return ours != theirs and Counter(ours) == Counter(theirs)
 
 

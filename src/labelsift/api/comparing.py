@@ -3,14 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from labelsift.api.compared_predictions import read_predictions
 from labelsift.common.errors import InputError
 from labelsift.data.frames import check_order, is_frame, is_path
 from labelsift.data.labels import labels_from_y
 from labelsift.data.names import listing
+from labelsift.data.partitions import split_names
 from labelsift.data.reading import read_labels
 from labelsift.data.table import Table
 from labelsift.train.comparison import Comparison, rank
+from labelsift.train.splits import set_aside_rows
 
 
 def compare(
@@ -21,6 +25,7 @@ def compare(
     noise_rate: float | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    all_splits: bool = False,
 ) -> Comparison:
     """Rank models by how often they agree with labels that may be wrong.
 
@@ -32,12 +37,14 @@ def compare(
         noise_rate: The share of wrong test labels. With it, true accuracy is estimated too.
         sheet: The sheet of a workbook.
         encoding: The encoding of a text file.
+        all_splits: Where the data have test or validation splits, score the training rows too.
     """
     if label is None and not is_path(data) and not is_frame(data):
         labels = labels_from_y(data, as_classes=True)
-        table = Table("y", len(labels.codes))
+        table, splits = Table("y", len(labels.codes)), None
     else:
-        labels, _, table = read_labels(data, label, sheet, encoding)
+        labels, column, table = read_labels(data, label, sheet, encoding)
+        splits = None if all_splits else split_names(table, None, column)
     if not isinstance(predictions, Mapping):
         if is_path(predictions) or is_frame(predictions) or not all(map(is_path, predictions)):
             raise InputError("Give the predictions as a dict by model name, or a list of files.")
@@ -45,7 +52,7 @@ def compare(
     if not predictions:
         raise InputError("There are no predictions to compare.")
 
-    labelled, right, notes = labels.codes >= 0, {}, []
+    (scored, notes), right = _scored_rows(labels.codes >= 0, splits), {}
     for name, given in predictions.items():
         check_order(data, given, str(name))
         predicted, codes = read_predictions(given, str(name), table, labels, label)
@@ -55,14 +62,12 @@ def compare(
                 f"No prediction in {name} is a class of the data: it has {unknown}, "
                 f"and the classes are {listing(labels.classes, 3)}."
             )
-        if missed := int((codes < 0)[labelled].sum()):
+        if missed := int((codes < 0)[scored].sum()):
             notes.append(
                 f"In {name!r}, predictions that are empty or no class of the data count as "
                 f"misses: {missed:,}, as {unknown}."
             )
-        right[str(name)] = (codes == labels.codes)[labelled]
-    if not labelled.all():
-        notes.append(f"Rows without a label were left out: {(~labelled).sum():,}.")
+        right[str(name)] = (codes == labels.codes)[scored]
     standings = rank(right, len(labels.classes), noise_rate)
     if noise_rate is not None and standings[0].accuracy.low > 1 - noise_rate:
         notes.append(
@@ -70,4 +75,18 @@ def compare(
             f"score {standings[0].accuracy.value:.1%}. The rate is too high or the noise is not "
             "random, so the true accuracies do not hold."
         )
-    return Comparison(standings, int(labelled.sum()), tuple(notes))
+    return Comparison(standings, int(scored.sum()), tuple(notes))
+
+
+def _scored_rows(labelled: np.ndarray, splits: np.ndarray | None) -> tuple[np.ndarray, list[str]]:
+    """A mask, and notes on the other rows. Training rows would favour a model that memorises."""
+    notes = []
+    if not labelled.all():
+        notes.append(f"Rows without a label were left out: {(~labelled).sum():,}.")
+    if splits is None:
+        return labelled, notes
+    aside, named = set_aside_rows(splits)
+    if (labelled & aside).any() and not aside[labelled].all():
+        notes.append(f"Only the rows of {named} were scored. --all-splits scores the others too.")
+        return labelled & aside, notes
+    return labelled, notes

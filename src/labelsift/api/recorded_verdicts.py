@@ -9,7 +9,8 @@ from labelsift.denoiser.trajectory_model import judge_run
 
 _SIGNAL = {
     "none": "The model learnt nothing from the inputs, so no label can be called wrong. If it did "
-    "learn, check that the indices are the rows' positions among the labels.",
+    "learn, check that the indices are the rows' positions among the labels, and that no "
+    "collate_fn sorts the batch.",
     "weak": "The model predicts the labels only weakly, so wrong labels and hard rows look alike. "
     "Reviewing a few dozen rows settles which it is.",
 }

@@ -93,9 +93,8 @@ def train_model(
         reviewed[list(decisions)] = True
         dataset = _decided(dataset, decisions)
         dataset = replace(dataset, notes=[*dataset.notes, *set_aside_notes(audit, assessment)])
-    if not all_splits:
-        dataset, rows = training_part(dataset)
-        reviewed = reviewed[rows]
+    dataset, rows = training_part(dataset, all_splits)
+    reviewed = reviewed[rows]
     featurizer = Featurizer.using(text_model, image_model)
     if method is None:
         return fit_model(dataset, featurizer, reviewed, seed, progress, try_all)

@@ -16,6 +16,7 @@ _LEAST_Z = 3.0
 _STRONG_ERROR_RATIO = 0.4
 _PRIOR_ROWS = 8
 _MOST_UNPROVEN = 0.7
+_USUAL_SHARE = 0.15
 _HINT = 0.1  # log-odds between the first row and the last
 
 
@@ -43,6 +44,9 @@ def conclude(
     rate = float(sigmoid(log_odds[stand_in[judged]]).mean())
     low, high = (0.0, 1.0) if signal == "none" else denoiser.interval(meta, log_odds, rate)
     p_judged = sigmoid(_tempered(log_odds, high - low)[stand_in[judged]].astype(np.float64))
+    if (usual := _usual_for_its_inputs(evidence)[judged] & (p_judged > _MOST_UNPROVEN)).any():
+        p_judged[usual] = np.interp(p_judged[usual], [_MOST_UNPROVEN, 1], [_MOST_UNPROVEN, 0.85])
+        low *= 1 - min(2 * p_judged[usual].sum() / p_judged.sum(), 1)
     p_wrong, doubt = np.where(codes >= 0, p_judged.mean(), np.nan), np.zeros(len(codes), np.float32)
     p_wrong[judged], doubt[judged] = p_judged, meta.rows["final doubt"][stand_in[judged]]
 
@@ -98,6 +102,14 @@ def _tempered(log_odds: np.ndarray, interval_width: float) -> np.ndarray:
     right ones. The highest odds are then drawn in, so that little counts as proved."""
     slope = np.float32(np.interp(interval_width, [0.45, 0.6], [1, 0.5]))
     return np.minimum(log_odds, 1 + slope * (log_odds - 1))
+
+
+def _usual_for_its_inputs(evidence: Evidence) -> np.ndarray:
+    """Where equal rows are separate cases, a label that many of them have may be right for those:
+    the columns cannot show what sets them apart."""
+    copies = evidence.copies
+    share = copies.agreeing / (copies.agreeing + copies.opposing + 1)
+    return (share > _USUAL_SHARE) & (not copies.collapsed)
 
 
 def _may_be_a_rare_class(evidence: Evidence) -> np.ndarray:

@@ -184,9 +184,12 @@ def compare(
     ] = None,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
+    all_splits: Annotated[
+        bool, Option("--all-splits", help="Score training rows too, where there is a test split.")
+    ] = False,
 ) -> None:
     """Rank models by their predictions on a noisy test set."""
     from labelsift.api import comparing
 
     options: dict[str, Any] = {"noise_rate": noise_rate, "sheet": sheet, "encoding": encoding}
-    typer.echo(comparing.compare(data, predictions, label=label, **options))
+    typer.echo(comparing.compare(data, predictions, label=label, all_splits=all_splits, **options))

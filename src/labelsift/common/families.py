@@ -22,6 +22,11 @@ def share_labels(family: np.ndarray, codes: np.ndarray) -> bool:
     return bool(in_conflict(codes) < min(MOST_CONFLICTS * related, _MOST_OF_CHANCE * by_chance))
 
 
+def fix_labels(family: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether each family has one label, and most classes have many families."""
+    return share_labels(family, codes) and in_few_families(family, codes)[codes >= 0].mean() < 0.1
+
+
 def in_few_families(family: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """A mask of the rows whose class has too few families, or which have no label."""
     classes = distinct_pairs(family[codes >= 0], codes[codes >= 0])[1]

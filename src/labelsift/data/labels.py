@@ -15,6 +15,7 @@ from labelsift.data.table import Table
 from labelsift.data.tasks import SEVERAL, as_numbers, checked_task
 
 MAY_MEAN_NO_LABEL = {"na", "n/a", "#n/a", "nan", "null", "\\n", "?"}
+_GENOTYPE = re.compile(r"(?i)(([a-z])\2)+")
 
 
 def class_key(value: Any) -> str:
@@ -176,7 +177,9 @@ def _own_value(value: Any) -> Any:
 
 
 def _case_matters(spellings: Sequence[Any]) -> bool:
-    """In an alphabet, a and A are different classes."""
+    """In an alphabet, a and A are different classes, and so are the genotypes AA and Aa."""
+    if len(spellings) > 1 and all(_GENOTYPE.fullmatch(str(value)) for value in spellings):
+        return len(set(map(class_key, spellings))) == 1
     if not all(isinstance(value, str) and len(value) == 1 for value in spellings):
         return False
     return len(spellings) - len({letter.casefold() for letter in spellings}) >= 10

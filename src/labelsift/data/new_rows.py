@@ -32,7 +32,7 @@ def read_inputs(
     """
     if (path := as_path(data)) and is_picture_name(path.name) and path.is_file():
         data = [path]
-    table = read_table(data, Request([name for name, _ in schema], sheet, encoding, few_rows=True))
+    table = read_table(data, Request([name for name, _ in schema], sheet, encoding, new_rows=True))
     if not table.rows:
         raise InputError(f"{table.name} has no rows.")
     lone = len(table.cells) == 1 and frames.LIST_COLUMN in (*table.cells, schema[0][0])

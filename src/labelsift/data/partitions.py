@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from labelsift.common.errors import InputError
-from labelsift.common.families import in_few_families, share_labels
+from labelsift.common.families import fix_labels
 from labelsift.data import arrow, frames
 from labelsift.data.columns import make_column
 from labelsift.data.dataset import Column
@@ -24,8 +24,14 @@ _COLUMN_WORDS = {"split", "splits", "set", "fold", "subset", "partition", "datas
 
 
 def is_split_name(name: str) -> bool:
-    """Like train, Test Data or val_2017."""
-    return not _SPLITS.isdisjoint(re.split("[-_ ]", name.casefold()))
+    """Like train, Test Data, testset or val_2017."""
+    words = re.split("[-_ ]", name.casefold())
+    return not _SPLITS.isdisjoint(word.removesuffix("set") for word in words)
+
+
+def split_words(name: str) -> list[str]:
+    """Of a name that is known to be a split's: PublicTest, testset and test1 all have test."""
+    return [re.sub(r"(set|data)?\d*$", "", word) for word in name_words(name)]
 
 
 def are_splits(folders: set[str]) -> bool:
@@ -54,10 +60,7 @@ def ids_that_fix_labels(
         if arrow.is_simple(cells.type) and len(pc.unique(arrow.whole(cells))) < 0.8 * table.rows:
             groups = group_codes(table, name)
             assert groups is not None
-            if (
-                share_labels(groups, codes)
-                and in_few_families(groups, codes)[codes >= 0].mean() < 0.1
-            ):
+            if fix_labels(groups, codes):
                 found[name] = groups
     return found
 
@@ -88,9 +91,9 @@ def _holds_splits(table: Table, name: str) -> bool:
         return False
     if not arrow.is_simple(cells.type) or len(pc.unique(arrow.whole(cells))) > 10:
         return False
-    values = {value.casefold() for value in set(_names(table, name, "split")) if value}
-    named = {value for value in values if is_split_name(value)}
-    return len(values) > 1 and bool(named) and values - named <= _OTHER_SPLITS
+    values = {value for value in set(_names(table, name, "split")) if value}
+    others = {value.casefold() for value in values if _SPLITS.isdisjoint(split_words(value))}
+    return len(others) < len({*map(str.casefold, values)}) > 1 and others <= _OTHER_SPLITS
 
 
 def _names(table: Table, chosen: Any, option: str) -> np.ndarray:

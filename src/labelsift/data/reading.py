@@ -19,6 +19,7 @@ from labelsift.data.choosing import (
 from labelsift.data.dataset import Dataset, Labels, Source
 from labelsift.data.formats import format_of
 from labelsift.data.frames import check_order
+from labelsift.data.giveaways import giveaway_notes
 from labelsift.data.labels import label_notes, labels_from_column, labels_from_y
 from labelsift.data.limits import check_shape
 from labelsift.data.names import find_name
@@ -26,10 +27,6 @@ from labelsift.data.partitions import group_codes, ids_that_fix_labels, split_na
 from labelsift.data.source import fingerprint, unchanged_path
 from labelsift.data.table import Request, Table
 
-_VOUCHING = (
-    "Rows with the same {} share their label, so they vouch for each other. If they were labelled "
-    "as one, give that column to --group."
-)
 _GROUPED = "Rows with the same {} share their label, so they were taken as a group, as by --group."
 
 
@@ -117,10 +114,10 @@ def _read(
     options |= {"found": table.found} if table.found else {}
     ids = ids_that_fix_labels(table, label, labels.codes) if groups is None else {}
     columns, ignored = choose_columns(table, label, labels, options)
-    if ids:
-        name = min(ids, key=lambda name: (name not in ignored, ids[name].max()))
-        groups, note = (ids[name], _GROUPED) if name in ignored else (None, _VOUCHING)
-        table.notes.append(note.format(repr(name)))
+    if unread := [name for name in ids if name in ignored]:
+        groups = ids[name := min(unread, key=lambda name: ids[name].max())]
+        table.notes.append(_GROUPED.format(repr(name)))
+    table.notes += giveaway_notes(columns, labels.codes, grouped=groups is not None)
 
     source = None
     if (path := as_path(data)) and y is None:

@@ -20,7 +20,7 @@ _GUESS_WORDS = {"label", "labels", "predicted", "prediction", "pred"}
 _VERSION_WORDS = {"original", "orig", "old", "new", "raw", "fixed", "corrected", "noisy"}
 _ID_WORDS = {"id", "uid", "uuid", "guid", "idx", "key", "identifier", "rowid", "rownum", "sku"}
 _ID_NAMES = {"index", "row", "row number", "no", "nr", "unnamed 0", "index level 0", "serial"}
-_ID_NAMES |= {"filename", "file name"}
+_ID_NAMES |= {"filename", "file name", "subject", "subj", "patient", "participant", "respondent"}
 _TIME_WORDS = {"timestamp", "ts", "epoch", "created", "updated", "unixtime"}
 _CLOCK_WORDS = _TIME_WORDS | {"time", "t", "elapsed", "seconds", "sec", "secs", "date", "datetime"}
 _DAY = 86_400
@@ -33,7 +33,7 @@ _CALENDAR_WORDS = 30  # months, weekdays, and a few such as PM and GMT
 def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | None:
     if column.kind in ("image", "vector"):
         return None
-    codes, distinct = _factorize(column)
+    codes, distinct = factorize(column)
     known = int((codes >= 0).sum())
     if not known:
         return "it is empty"
@@ -63,7 +63,7 @@ def is_id_name(name: str) -> bool:
     return " ".join(words) in _ID_NAMES or bool(_ID_WORDS & {*words[-1:]}) or "id" in words[:1]
 
 
-def _factorize(column: Column) -> tuple[np.ndarray, np.ndarray]:
+def factorize(column: Column) -> tuple[np.ndarray, np.ndarray]:
     """Each row's position among the distinct values (-1 where missing), and those values."""
     values = column.values
     if column.kind in ("number", "date"):
@@ -97,7 +97,7 @@ def _copies_label(codes: np.ndarray, labels: Labels, related: bool, version: boo
     if not related and codes.max() > 2 * len(labels.classes) + 10:
         return False
     values, classes = codes[both], labels.codes[both]
-    misses = _unexplained(values, classes), _unexplained(classes, values)
+    misses = unexplained(values, classes), unexplained(classes, values)
     if max(misses) <= (0.25 if version else 0.02):
         return True
     return min(misses) == 0 and (related or max(misses) <= 0.06)
@@ -118,7 +118,7 @@ def _marks_class(codes: np.ndarray, labels: Labels, words: list[str]) -> bool:
     return False
 
 
-def _unexplained(cause: np.ndarray, effect: np.ndarray) -> float:
+def unexplained(cause: np.ndarray, effect: np.ndarray) -> float:
     """The errors in guessing `effect` from `cause`, as a share of those in guessing blindly."""
     width = int(effect.max()) + 1
     pairs, counts = np.unique(cause * width + effect, return_counts=True)

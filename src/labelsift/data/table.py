@@ -29,8 +29,8 @@ class Request:
     """For an input that was read before, its `Table.found`, so that the rows stay the same."""
     folder: Path = field(default_factory=Path.cwd)
     """Where the input lies."""
-    few_rows: bool = False
-    """Whether a single row would do, as for predicting."""
+    new_rows: bool = False
+    """Whether they are rows to predict, or predictions: one would do, and none may go missing."""
 
     def may_find(self, peculiarity: str) -> bool:
         return self.found is None or peculiarity in self.found

@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from labelsift.deep.checkpoints import Checkpoint
 from labelsift.deep.ensemble import Ensemble
 from labelsift.deep.identity import digest, sample
 from labelsift.deep.methods import METHODS
-from labelsift.deep.networks import Network
+from labelsift.deep.networks import Network, build_network
 from labelsift.deep.plan import Plan
 from labelsift.deep.referee import Labelled, Referee
 from labelsift.deep.run import Job, Run
@@ -43,12 +43,20 @@ class School:
                 *([self.validation.labels] if self.validation else []),
             ]
             data = [each.cpu().numpy().tobytes() for each in marks]
+            data += self._layers(plan)
             path = self.folder / f"{plan.fingerprint(sample(self.job.inputs), *data)}.safetensors"
         checkpoint = Checkpoint(path, self._inputs, writes=self.job.hardware.rank == 0)
         referee = Referee(self.validation, self.watched)
         run = Run(self.job, labels, plan.settings, referee, checkpoint, role)
         plan.method.function(run, **plan.options)
         return run
+
+    def _layers(self, plan: Plan) -> list[bytes]:
+        """Of a network that a function makes, since one function can make several."""
+        if isinstance(recipe := plan.settings.network, str | nn.Module) or recipe is None:
+            return []
+        with torch.random.fork_rng([]):
+            return [repr(build_network(recipe, self.job.inputs.shape, self.job.n_classes)).encode()]
 
     def teach(self, plan: Plan, teacher: Run) -> list[Run]:
         """Train new networks on the labels that the teacher's best checkpoint predicts."""

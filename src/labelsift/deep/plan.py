@@ -62,6 +62,7 @@ class Plan:
             if name not in _WITHOUT_EFFECT_ON_RESULTS
         }
         digest = hashlib.sha256(_described([self.name, settings, self.options]).encode())
+        digest.update(_source(self.method.function).encode())
         for part in data:
             digest.update(part)
         return f"{self.name}-{digest.hexdigest()[:16]}"
@@ -79,7 +80,17 @@ def _described(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{','.join(map(_described, value))}]"
     if hasattr(value, "__qualname__"):
-        return str(value.__qualname__)
+        return str(value.__qualname__) + _source(value)
     if hasattr(value, "__dict__"):
         return type(value).__name__ + _described(vars(value))
     return repr(value)
+
+
+def _source(code: Any) -> str:
+    """Of a user's function or class, so that an edited one starts afresh."""
+    if getattr(code, "__module__", "").partition(".")[0] in ("labelsift", "torch"):
+        return ""
+    try:
+        return inspect.getsource(code)
+    except OSError, TypeError:
+        return ""

@@ -8,6 +8,8 @@ from labelsift.common.arrays import hash_rows
 from labelsift.common.parallel import blocks
 from labelsift.common.views import Views
 
+_MOST_GRID_COLUMNS = 40
+
 
 class Copies(NamedTuple):
     kept: np.ndarray
@@ -60,13 +62,27 @@ def find_copies(
         _, first, pair = np.unique(pair * (int(groups.max()) + 1) + groups, True, True)
 
     distinct, count = int(np.count_nonzero(np.bincount(inputs[labelled]))), labelled.sum()
-    coarse = distinct < count / 2 and (distinct < 50 or np.count_nonzero(opposing) > count / 20)
+    conflicting = np.count_nonzero(opposing) > count / 20
+    coarse = distinct < count / 2 and (distinct < 50 or conflicting)
+    if table is not None and conflicting and distinct < 0.75 * count:
+        coarse = coarse or _fills_a_grid(table[np.unique(inputs, return_index=True)[1]])
     if table is not None and distinct < count / 5:  # with fewer, two alike would pass for proof
         coarse = coarse or _equal_by_chance(table[labelled], distinct)
     if coarse:
         first = pair = everyone
     order = np.argsort(np.random.default_rng(0).random(len(first)) + ~labelled[first])
     return Copies(first[order], np.argsort(order)[pair], agreeing, opposing, distinct, not coarse)
+
+
+def _fills_a_grid(distinct: np.ndarray) -> bool:
+    """Whether most of these rows differ from another in one cell only. Then so do some in none."""
+    if distinct.shape[1] > _MOST_GRID_COLUMNS:
+        return False
+    near = np.zeros(len(distinct), bool)
+    for column in range(distinct.shape[1]):
+        _, others, sizes = np.unique(hash_rows(np.delete(distinct, column, 1)), False, True, True)
+        near |= sizes[others] > 1
+    return bool(near.mean() > 2 / 3)
 
 
 def _equal_by_chance(table: np.ndarray, distinct: int) -> bool:

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.utils import Tags, _safe_indexing, check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
@@ -23,12 +23,7 @@ from labelsift.data.new_rows import column_styles
 from labelsift.features import Featurizer
 from labelsift.train.fitting import fit_model, with_classes
 from labelsift.train.selection import train_robustly
-from labelsift.train.wrapping import (
-    EstimatorLearner,
-    as_matrix,
-    is_plain_numbers,
-    rare_category_rows,
-)
+from labelsift.train.wrapping import EstimatorLearner, as_matrix, features_may_serve, needed_rows
 
 
 class RobustClassifier(ClassifierMixin, BaseEstimator):
@@ -96,13 +91,9 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             return self
 
         views = featurizer.fit_transform(dataset.columns)
-        spare = None if is_plain_numbers(dataset) else views
+        spare = views if features_may_serve(dataset, self.estimator) else None
         learner = EstimatorLearner(self.estimator, X, self.classes_, spare)
-        needed = (
-            rare_category_rows(dataset, self.estimator)
-            if isinstance(self.estimator, Pipeline)
-            else None
-        )
+        needed = needed_rows(dataset, self.estimator)
         self.estimator_, self.report_ = train_robustly(
             dataset, views, learner, needed=needed, try_all=self.try_all, seed=seed
         )
@@ -156,6 +147,15 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             X = as_matrix(featurizer.transform(read_inputs(X, *inputs)), self.estimator)
         return getattr(self.estimator_, method)(X)
 
+    def _in_order(self, frame: Any) -> Any:
+        """The training columns, found by name. Some estimators would go by their places."""
+        names = list(getattr(self, "feature_names_in_", ()))
+        if self.estimator is None or not names:
+            return frame
+        present = list(getattr(frame, "column_names", None) or frame.columns)
+        whole = present != names and set(names) <= set(present)
+        return _safe_indexing(frame, names, axis=1) if whole else frame
+
     def _are_tokens(self, X: Any) -> bool:
         """Lists of words, which a pipeline's own vectoriser reads."""
         if not isinstance(self.estimator, Pipeline) or not isinstance(X, list | tuple):
@@ -165,8 +165,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     def _checked(self, X: Any, reset: bool) -> Any:
         """Matrices get scikit-learn's checks. Tables and texts are checked by what reads them."""
         if is_frame(X):
-            # The columns are found by name later, so their order and number are free.
-            return validate_data(self, X, skip_check_array=True) if reset else X
+            return validate_data(self, X, skip_check_array=True) if reset else self._in_order(X)
         if self._are_tokens(X) or not (sparse.issparse(X) or _is_matrix(X)):
             if reset:
                 for stale in ("n_features_in_", "feature_names_in_"):

@@ -45,15 +45,22 @@ class Lesson:
 
 
 class Cleaner:
-    """Makes lessons from one audit."""
+    """Makes lessons from one audit, and spares rare classes no more than a `proven` one did."""
 
-    def __init__(self, codes: np.ndarray, judgement: Judgement, reviewed: np.ndarray) -> None:
+    def __init__(
+        self,
+        codes: np.ndarray,
+        judgement: Judgement,
+        reviewed: np.ndarray,
+        proven: Cleaner | None = None,
+    ) -> None:
         self.codes, self.judgement = codes, judgement
         verdict = judgement.verdict
         self._flagged = verdict != "ok"
         sizes = np.bincount(codes)
         self.rare_classes = sizes < _RARE * sizes.mean()
-        self.noise_is_proven = bool(np.mean(verdict == "wrong") >= _PROVEN_SHARE)
+        audits = [judgement, *([proven.judgement] if proven else [])]
+        self.noise_is_proven = any(np.mean(a.verdict == "wrong") >= _PROVEN_SHARE for a in audits)
         # Models doubt a rare class's true rows too, so it takes more to touch one. But where there
         # is noise, a little of a large class is much of a rare one.
         beyond_doubt = judgement.p_wrong >= 0.5 if self.noise_is_proven else verdict == "wrong"
@@ -61,7 +68,7 @@ class Cleaner:
         self._fixed |= judgement.signal == "none"
         self._spared = self._fixed | (self.rare_classes[codes] & ~beyond_doubt)
         self._full_weight = self._fixed
-        if not self.noise_is_proven and judgement.noise_rate < HEAVY_NOISE:
+        if not self.noise_is_proven and all(a.noise_rate < HEAVY_NOISE for a in audits):
             # Sparing a larger class would move the border, as only its rivals would be cleaned.
             scarce = sizes < _SCARCE * sizes.mean()
             self._full_weight = self._fixed | (scarce[codes] & ~beyond_doubt)
@@ -80,8 +87,8 @@ class Cleaner:
         return Lesson.plain(np.where(self._spared, self.codes, predicted))
 
     def suspect_classes(self) -> np.ndarray:
-        """Those in which the audit flags nearly every row."""
-        flagged = np.bincount(self.codes, self._flagged)
+        """Those in which the audit finds nearly every row more likely wrong than right."""
+        flagged = np.bincount(self.codes, self._flagged & (self.judgement.p_wrong > 0.5))
         return np.flatnonzero(flagged > 0.9 * np.bincount(self.codes))
 
     def _reweighted(self) -> Lesson:

@@ -1,6 +1,6 @@
 """A trained model with its own preprocessing."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
@@ -16,7 +16,7 @@ from labelsift.data.new_rows import column_styles
 from labelsift.features import Featurizer
 from labelsift.train.default import DefaultModel
 from labelsift.train.folder import FEATURES, LINEAR, REPORT, TREES, write_folder
-from labelsift.train.novelty import unfamiliar_values
+from labelsift.train.novelty import OnNote, unfamiliar_values, unreadable_images
 from labelsift.train.report import Report
 
 
@@ -91,12 +91,31 @@ class Model:
         sheet: str | None = None,
         encoding: str | None = None,
         progress: Progress = silent,
-        on_note: Callable[[str], object] | None = None,
+        on_note: OnNote = None,
     ) -> np.ndarray:
-        """`on_note` gets each sentence about the reading, such as which cells count as missing."""
-        columns = read_inputs(
-            data, self.schema, self.styles, sheet=sheet, encoding=encoding, on_note=on_note
-        )
+        """`on_note` gets each sentence about the reading, such as which cells count as missing.
+
+        A row with nothing but an unreadable image gets equal chances for all classes.
+        """
+        return self.answers(data, progress, on_note, sheet=sheet, encoding=encoding)[0]
+
+    def answers(
+        self, data: Any, progress: Progress = silent, on_note: OnNote = None, **reading: Any
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities, and a mask of the rows that have no readable input."""
+        columns = self._read(data, on_note, **reading)
+        unread = np.array([unreadable_images(column, on_note) for column in columns]).all(axis=0)
+        if unread.all():
+            raise InputError(
+                f"No image in {columns[0].name!r} can be read. "
+                "Check the files, and that a table's paths start at its own folder."
+            )
+        probs = self.classifier.probabilities(columns, self.featurizer, progress)
+        probs[unread] = 1 / len(self.classes)
+        return probs, unread
+
+    def _read(self, data: Any, on_note: OnNote, **reading: Any) -> list[Column]:
+        columns = read_inputs(data, self.schema, self.styles, on_note=on_note, **reading)
         for name, width in vector_widths(columns).items():
             if width != self.widths[name]:
                 raise InputError(
@@ -106,7 +125,7 @@ class Model:
         if on_note:
             for note in unfamiliar_values(columns, self.featurizer):
                 on_note(note)
-        return self.classifier.probabilities(columns, self.featurizer, progress)
+        return columns
 
     def save(self, folder: Path | str) -> Path:
         """Write a new folder, or replace an earlier model's."""

@@ -1,16 +1,35 @@
 """Signs that new rows are written otherwise than a model's training rows were."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
+from labelsift.common.parallel import thread_map
 from labelsift.data import Column
 from labelsift.data.names import listing
+from labelsift.data.pictures import open_picture
 from labelsift.features import Featurizer
 from labelsift.features.tables import fit_column, level_codes
 
 _OTHER_UNIT = 30
 _LEAST_VALUES = 10
+
+OnNote = Callable[[str], object] | None
+
+
+def unreadable_images(column: Column, on_note: OnNote) -> np.ndarray:
+    """A mask of the cells that should hold an image, and hold none that can be read."""
+    if column.kind != "image":
+        return np.zeros(column.values.shape[0], bool)
+    unread = np.array(list(thread_map(lambda cell: not open_picture(cell, 16), column.values)))
+    if on_note and unread.any():
+        cells = ((row, column.values[row]) for row in np.flatnonzero(unread))
+        names = [cell.name if isinstance(cell, Path) else f"row {row}" for row, cell in cells]
+        on_note(
+            f"Images that are missing or cannot be read: {len(names):,}, as {listing(names, 3)}."
+        )
+    return unread
 
 
 def unfamiliar_values(columns: Sequence[Column], featurizer: Featurizer) -> Iterator[str]:

@@ -16,8 +16,9 @@ PREDICTED, CONFIDENCE, FILE = "predicted", "confidence", "file"
 def write_predictions(model: Model, data: Path, out: Path, **options: Any) -> int:
     """One line for each input row, in input order. Returns how many there are."""
     _check_destination(out, data)
-    probs = model.predict_proba(data, **options)
+    probs, unread = model.answers(data, **options)
     predicted = np.array([str(value) for value in model.classes], object)[probs.argmax(axis=1)]
+    predicted[unread] = None
     columns = {PREDICTED: predicted, CONFIDENCE: probs.max(axis=1).round(4)}
     if files := input_files(data):
         columns[FILE] = files

@@ -58,13 +58,15 @@ def train_robustly(
     if len(rows) < len(codes):
         notes.append(f"Rows without a label were left out: {len(codes) - len(rows):,}.")
 
-    def audited(part: np.ndarray, trials: Trials, effort: Effort) -> Cleaner:
+    def audited(
+        part: np.ndarray, trials: Trials, effort: Effort, proven: Cleaner | None = None
+    ) -> Cleaner:
         # A linear model learns as much from the least audit, and would wait long for another.
         effort = "least" if learner.is_linear(trials.tried[AS_IS].model) else effort
         judgement = judge(
             views.take(part), codes[part], len(classes), progress=progress, effort=effort
         )
-        return Cleaner(codes[part], judgement, settled[part])
+        return Cleaner(codes[part], judgement, settled[part], proven)
 
     trials, keys = None, holding_keys(dataset, views)[rows]
     for share in _HELD_SHARES:
@@ -88,7 +90,8 @@ def train_robustly(
     chosen = choose(right, rare, cleaner)
     if chosen != AS_IS or (len(right) > 1 and cleaner.judgement.noise_rate >= _POSSIBLE_NOISE):
         # The audit of all rows knows the noise better, so it says which choice is the safer.
-        cleaner = audited(rows, trials, "full")
+        won = _gain(right[chosen], right[AS_IS]).low > 0
+        cleaner = audited(rows, trials, "full", cleaner if won else None)
         chosen = choose(right, rare, cleaner)
 
     lesson = Lesson.plain(codes[rows])
@@ -129,7 +132,7 @@ def _is_safer(
     """Whether that cleaning is, rather than training as is."""
     mild, plain = right[name], right[AS_IS]
     gain = _gain(mild, plain)
-    if gain.high < 0:
+    if gain.high < 0 or cleaner.judgement.signal == "none":
         return False
     if cleaner.noise_is_proven:
         return True

@@ -9,42 +9,48 @@ from labelsift.auditing.assess import take_rows
 from labelsift.auditing.assessment import factorized
 from labelsift.data import Column, Dataset
 from labelsift.data.names import listing
+from labelsift.data.partitions import split_words
 
 _SET_ASIDE = re.compile(
     r"(?<![a-z])(test(ing)?|val(id(ation)?)?|dev|eval(uation)?|h[eo]ld.?out|calibration)(?![a-z])"
 )
 
 
+def set_aside_rows(splits: np.ndarray) -> tuple[np.ndarray, str]:
+    """A mask of the rows of test and validation splits, and the names of those."""
+    places, names = factorized(splits)
+    aside = np.array([is_set_aside(name) for name in names], bool)
+    return aside[places], listing(name for name in names if is_set_aside(name))
+
+
 def is_set_aside(name: str | None) -> bool:
     """Like test, Val or test_2017, but not train_val."""
-    name = (name or "").casefold()
-    return "train" not in name and bool(_SET_ASIDE.search(name))
+    words = " ".join(split_words(name or ""))
+    return "train" not in words and bool(_SET_ASIDE.search(words))
 
 
-def training_part(dataset: Dataset) -> tuple[Dataset, np.ndarray | slice]:
+def training_part(dataset: Dataset, all_splits: bool = False) -> tuple[Dataset, np.ndarray | slice]:
     """The data set without the splits that are set aside, and the rows that it keeps."""
     if (splits := dataset.splits) is None:
         return dataset, slice(None)
-    places, names = factorized(splits)
-    aside = np.array([is_set_aside(name) for name in names], bool)
-    if not aside.any():
-        return dataset, slice(None)
-    rows, labels = np.flatnonzero(~aside[places]), dataset.labels
-    named = listing(name for name in names if is_set_aside(name))
-    if not (labels.codes[rows] >= 0).any():
-        note = f"No training split has labels, so the model was trained on {named}."
-        return replace(dataset, notes=[*dataset.notes, note]), slice(None)
-
-    note = (
-        f"Not trained on: the {len(dataset) - len(rows):,} rows of {named}. "
-        "--all-splits trains on them too."
-    )
+    labels = dataset.labels
+    aside, named = set_aside_rows(splits)
+    rows: np.ndarray | slice = slice(None)
+    if all_splits or not aside.any():
+        notes = [f"Trained on every split: {listing(filter(None, factorized(splits)[1]))}."]
+    elif (labels.codes[~aside] < 0).all():
+        notes = [f"No training split has labels, so the model was trained on {named}."]
+    else:
+        rows = np.flatnonzero(~aside)
+        notes = [
+            f"Not trained on: the {aside.sum():,} rows of {named}. --all-splits trains on them too."
+        ]
     naming = {c.name: "it names the splits" for c in dataset.columns if _holds(c, splits)}
     part = Dataset(
         take_rows([column for column in dataset.columns if column.name not in naming], rows),
         replace(labels, codes=labels.codes[rows], given=labels.given[rows]),
         dataset.ignored | naming,
-        notes=[*dataset.notes, note],
+        notes=[*dataset.notes, *notes],
         groups=None if dataset.groups is None else dataset.groups[rows],
     )
     return part, rows

@@ -74,6 +74,8 @@ class Trials:
 
     def try_cleanings(self, cleaner: Cleaner, progress: Progress) -> None:
         """`cleaner` is of the training rows."""
+        if cleaner.judgement.signal == "none":
+            return
         for done, name in enumerate(CLEANINGS, 1):
             progress(STEP, done, STEPS)
             if reason := self._try(name, cleaner):

@@ -8,12 +8,13 @@ import numpy as np
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from labelsift.common.views import Views
-from labelsift.data import Dataset
+from labelsift.data import Column, Dataset
 
 _RARE_CATEGORY, _MOST_CODES = 20, 100
 
@@ -68,16 +69,39 @@ def _weight_parameter(estimator: Any) -> str | None:
     return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
 
 
-def is_plain_numbers(dataset: Dataset) -> bool:
-    """Whether our features could add nothing, should an estimator refuse the data."""
-
-    def complete(values: Any) -> bool:
-        return bool(np.isfinite(values.data if sparse.issparse(values) else values).all())
-
-    kinds = ("number", "vector")
-    return not dataset.ignored and all(
-        c.kind in kinds and not c.style and complete(c.values) for c in dataset.columns
+def features_may_serve(dataset: Dataset, estimator: Any) -> bool:
+    """Whether ours could stand in for the data, should the estimator refuse those."""
+    if _contains(estimator, ColumnTransformer):  # it would pick other columns than were meant
+        return False
+    return bool(dataset.ignored) or any(
+        column.kind not in ("number", "vector") or column.style or len(_rows_with_gaps(column))
+        for column in dataset.columns
     )
+
+
+def needed_rows(dataset: Dataset, estimator: Any) -> np.ndarray:
+    """A mask of the rows without which a trial fit could pass, and then fail on the others."""
+    labelled = dataset.labels.codes >= 0
+    needed = np.zeros(len(dataset), bool)
+    if _contains(estimator, Pipeline):
+        needed = _rare_category_rows(dataset, estimator)
+    if not get_tags(estimator).input_tags.allow_nan:
+        gaps = (rows[labelled[rows]][:1] for rows in map(_rows_with_gaps, dataset.columns))
+        needed[next(filter(len, gaps), [])] = True
+    return needed
+
+
+def _contains(estimator: Any, kind: type) -> bool:
+    return any(isinstance(part, kind) for part in (estimator, *estimator.get_params().values()))
+
+
+def _rows_with_gaps(column: Column) -> np.ndarray:
+    if column.kind not in ("number", "vector"):
+        return np.empty(0, np.intp)
+    if sparse.issparse(column.values):
+        entries = column.values.tocoo()
+        return entries.row[~np.isfinite(entries.data)]
+    return np.nonzero(~np.isfinite(column.values))[0]
 
 
 def as_matrix(views: Views, estimator: Any) -> Any:
@@ -87,7 +111,7 @@ def as_matrix(views: Views, estimator: Any) -> Any:
     return sparse.hstack([sparse.csr_matrix(views.dense), views.sparse], format="csr")
 
 
-def rare_category_rows(dataset: Dataset, estimator: Any) -> np.ndarray:
+def _rare_category_rows(dataset: Dataset, estimator: Any) -> np.ndarray:
     """A mask of one row for each rare category: encoders refuse any that they never met."""
     settings = estimator.get_params().items()
     strict = any(name.endswith("handle_unknown") and value == "error" for name, value in settings)

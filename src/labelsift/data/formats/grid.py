@@ -39,6 +39,9 @@ def fill_table(
             empty = empty[_holds(column, empty, "")]
         if len(repeats):
             repeats = repeats[_holds(column, repeats, title)]
+    if request.new_rows and len(columns) == 1 and table.sheet is None:
+        # The parser has dropped blank lines. What is left was written as "", to keep its place.
+        empty = empty[arrow.mask(columns[0].is_valid())[empty]]
     stays = np.ones(count, bool)
     stays[empty] = stays[repeats] = False
     footers = _footers(columns, np.flatnonzero(stays))

@@ -136,7 +136,7 @@ def _choose_sheet(book: fastexcel.ExcelReader, path: Path, request: Request) -> 
 
     def is_rival(sheet: _Sheet) -> bool:
         rows = len(sheet.cells[0]) - sheet.top - 1
-        if request.few_rows:  # new rows that lack a column must not lose to the training rows
+        if request.new_rows:  # new rows that lack a column must not lose to the training rows
             return rows > 0 and named[sheet.name] > most / 2
         # A legend or a pivot table repeats the label's name, but is too short to be the data.
         return rows >= MIN_ROWS and named[sheet.name] == most
