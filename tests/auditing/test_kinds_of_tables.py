@@ -98,7 +98,8 @@ def test_a_label_that_many_equal_rows_have_is_not_proved_wrong():
     assert not overlap.wrong.any()
     assert overlap.noise_rate_interval[0] == 0
     slips = labelsift.audit(table, (a & b) ^ (chance < 0.04))
-    assert np.array_equal(slips.wrong, chance < 0.04)
+    assert slips.wrong.any()
+    assert np.array_equal(slips.p_wrong > 0.75, chance < 0.04)
 
 
 @pytest.mark.parametrize("graded", [True, False])

@@ -16,7 +16,8 @@ from labelsift.common.parallel import blocks
 _CANDIDATES = 8
 _FITTING_ROWS = 8_000
 _FITTING_CELLS = 100_000
-_ITERATIONS = 12
+_ITERATIONS = 8  # more let the noise model drift, and rank worse
+_STEP_SHARES = (1, 0.4, 0.1, 0.02)
 _PRIOR_ROWS = 8.0
 _WEIGHT_PRIOR = 2.0
 _LEAN = 1.05
@@ -111,13 +112,21 @@ def _fit(
     if earlier:
         own = earlier.classes[:, : len(labels)], np.arange(len(labels))
         channel[own] = earlier.channel[:, : len(labels)]
+
+    def belief_by(weights: np.ndarray, bias: np.ndarray) -> np.ndarray:
+        return softmax(np.tensordot(weights, terms, 1) + bias[:, None], axis=0)
+
+    def merit(belief: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> float:
+        penalty = _WEIGHT_PRIOR * np.square(weights - start).sum() + 3 * np.square(bias).sum()
+        return np.log((belief * channel).sum(axis=0) + 1e-9).sum(dtype=float) - penalty / 2
+
+    belief = belief_by(weights, bias)
     for _ in range(_ITERATIONS):
-        belief = softmax(np.tensordot(weights, terms, 1) + bias[:, None], axis=0)
         truth = _normalised(belief * channel)
         if not earlier:
             transitions, channel, _rate = noise_model(truth, classes, labels)
             truth = _normalised(belief * channel)
-        bias += np.log((truth.sum(axis=1) + 3) / (belief.sum(axis=1) + 3 + 3 * bias.clip(-0.9)))
+        shift = np.log((truth.sum(axis=1) + 3) / (belief.sum(axis=1) + 3 + 3 * bias.clip(-0.9)))
 
         slopes = np.einsum("tcr,cr->tr", terms, truth - belief)
         gradient = slopes.sum(axis=1) - _WEIGHT_PRIOR * (weights - start)
@@ -125,8 +134,17 @@ def _fit(
         free = (weights > 0) | (gradient > 0)
         curvature = (slopes[free] @ slopes[free].T).astype(np.float64)
         curvature += np.diag(_WEIGHT_PRIOR + 0.01 * curvature.diagonal())
-        step = np.linalg.solve(curvature, gradient[free])
-        weights[free] = (weights[free] + step / max(1, 2 * np.abs(step).max(initial=0))).clip(0)
+        step = np.zeros_like(weights)
+        step[free] = np.linalg.solve(curvature, gradient[free])
+        step /= max(1, 2 * np.abs(step).max())
+
+        # Where the belief is nearly sure, the curvature is underrated and a full step overshoots.
+        so_far = merit(belief, weights, bias)
+        for share in _STEP_SHARES:
+            moved = (weights + share * step).clip(0), bias + share * shift
+            if merit(trial := belief_by(*moved), *moved) > so_far:
+                belief, (weights, bias) = trial, moved
+                break
     return weights, bias, transitions
 
 
