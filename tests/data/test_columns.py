@@ -150,3 +150,25 @@ def test_keys_of_matrices():
     )
     assert (dense == thin).all()
     assert len(set(dense)) == 13 and dense[12] == dense[13]
+
+
+def test_times_are_numbers():
+    times = ["59:10", "1:02:03", "DNF", *(f"2:{minute}:00.5" for minute in range(59, 20, -3))] * 2
+    (column,) = read_dataset({"finish": times}, [0, 1] * 16).columns
+    assert np.array_equal(column.values[:4], [3550, 3723, np.nan, 10740.5], equal_nan=True)
+
+
+def test_a_column_of_dicts_is_read_as_a_json_file_would_be(tmp_path):
+    rng = np.random.default_rng(0)
+    meta = [{"id": row, "shop": {"size": rng.random(), "town": "ab"[row % 2]}} for row in range(40)]
+    frame = pd.DataFrame({"meta": [*meta[:-1], None], "y": rng.integers(2, size=40)})
+    frame.to_json(tmp_path / "rows.jsonl", orient="records", lines=True)
+    kinds = [
+        {column.name: column.kind for column in read_dataset(data, label="y").columns}
+        for data in (frame, tmp_path / "rows.jsonl")
+    ]
+    assert kinds[0] == kinds[1] == {"meta.shop.size": "number", "meta.shop.town": "category"}
+    assert (
+        read_inputs(frame, [("meta.shop.size", "number")])[0].values[0] == meta[0]["shop"]["size"]
+    )
+    assert read_dataset(frame, label="y", text="meta").columns[0].name == "meta"

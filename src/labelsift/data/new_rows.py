@@ -10,6 +10,7 @@ from labelsift.data.columns import as_matrix, guess_note, make_column
 from labelsift.data.dataset import Column, Kind, Style
 from labelsift.data.formats import format_name
 from labelsift.data.names import find_name, listing
+from labelsift.data.nested import unnest
 from labelsift.data.pictures import is_picture_name
 from labelsift.data.reading import as_path, read_table
 from labelsift.data.spelling import contradicts
@@ -35,6 +36,7 @@ def read_inputs(
     table = read_table(data, Request([name for name, _ in schema], sheet, encoding, new_rows=True))
     if not table.rows:
         raise InputError(f"{table.name} has no rows.")
+    unnest(table, (name for name, _ in schema))
     lone = len(table.cells) == 1 and frames.LIST_COLUMN in (*table.cells, schema[0][0])
     if table.files is not None or (
         lone and (schema[0][1] != "vector" or frames.LIST_COLUMN in table.cells)

@@ -23,6 +23,7 @@ from labelsift.data.giveaways import giveaway_notes
 from labelsift.data.labels import label_notes, labels_from_column, labels_from_y
 from labelsift.data.limits import check_shape
 from labelsift.data.names import find_name
+from labelsift.data.nested import unnest
 from labelsift.data.partitions import group_codes, ids_that_fix_labels, split_names
 from labelsift.data.source import fingerprint, unchanged_path
 from labelsift.data.table import Request, Table
@@ -107,6 +108,7 @@ def _read(
         if (count := len(labels.codes)) != table.rows:
             raise InputError(f"The data have {table.rows:,} rows, but y has {count:,} labels.")
         check_order(data, y, "y")
+    unnest(table, [*as_text, *options.get("ignore", ()), *options.get("keep", ())])
     group, split = (_partition(data, table, options, key) for key in ("group", "split"))
     groups, splits = group_codes(table, group), split_names(table, split, label)
     # Arrays cannot be stored, and the inputs do not depend on them.

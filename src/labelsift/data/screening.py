@@ -24,7 +24,7 @@ _ID_NAMES |= {"filename", "file name", "subject", "subj", "patient", "participan
 _TIME_WORDS = {"timestamp", "ts", "epoch", "created", "updated", "unixtime"}
 _CLOCK_WORDS = _TIME_WORDS | {"time", "t", "elapsed", "seconds", "sec", "secs", "date", "datetime"}
 _DAY = 86_400
-_MEASURE = re.compile(r"[<>≤≥~]?=? ?-?[\d.,]+( ?[^\d\s]{1,6})?|\d+(:\d\d){1,2}(\.\d+)?")
+_MEASURE = re.compile(r"[<>≤≥~]?=? ?-?[\d.,]+( ?[^\d\s]{1,6})?")
 _WORD = re.compile(r"[^\W\d_]+")
 _YEAR_AND_CLOCK = re.compile(r"(?=.*(?<!\d)(19|20)\d\d(?!\d)).*\d:\d\d")
 _CALENDAR_WORDS = 30  # months, weekdays, and a few such as PM and GMT
@@ -135,10 +135,11 @@ def _number_reason(
     since_1970 = any(9e8 * u < distinct[0] and distinct[-1] < 2.5e9 * u for u in (1, 1e3, 1e6, 1e9))
     if unique and since_1970 and (_is_ordered(values) or not _TIME_WORDS.isdisjoint(words)):
         return "it is a time stamp"
+    # A duration can be a fair input, but not one that only ever rises down the file.
+    if unique and not _CLOCK_WORDS.isdisjoint(words) and _is_ordered(values):
+        return "it is a time stamp"
     if (distinct != np.round(distinct)).any():
-        # A duration can be a fair input, but not one that only ever rises down the file.
-        clock = unique and not _CLOCK_WORDS.isdisjoint(words) and _is_ordered(values)
-        return "it is a time stamp" if clock else None
+        return None
     if unique and np.ptp(np.diff(distinct)) == 0:
         return "it is a row number"
     long_codes = distinct[0] >= 1e7 and distinct[-1] < 10 * distinct[0] and distinct[-1] >= 1e9

@@ -18,6 +18,7 @@ _SIGNS = r"(?i)[\p{Sc}%\s\p{Zs}'’]|\b(usd|eur|gbp|chf)\b"
 _PLAIN = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _WITH_POINT = r"^[+-]?([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d*)(\.\d*)?([eE][+-]?\d+)?$"
 _WITH_COMMA = r"^[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?$"
+_CLOCK = r"^\s*\d{1,4}(:[0-5]\d){1,2}(\.\d+)?\s*$"
 _DECIMAL = re.compile(
     r"-?(?:(?:\d*|\d{1,3}(?:[.,]\d{3})+)([.,])(?:\d{1,2}|\d{4,})|(?:0|\d{4,})([.,])\d+)"
 )
@@ -101,6 +102,11 @@ def parse_numbers(texts: pa.Array, decimal_comma: bool, usual: Style | None = No
         return Parsed(numbers, plain_style(numbers, decimal_comma), guessed)
     codes, distinct = arrow.factorize(texts)
     distinct = pc.utf8_normalize(distinct, "NFKC")
+    if (clocks := pc.match_substring_regex(distinct, _CLOCK)).true_count > len(distinct) / 2:
+        seconds = list(
+            map(_clock_seconds, arrow.blank_out(distinct, pc.invert(clocks)).to_pylist())
+        )
+        return Parsed(np.append(seconds, np.nan)[codes], "0,5" if decimal_comma else "0.5")
     for pattern, replacement in ((_SIGNS, ""), ("[−–]", "-"), (r"^\((.*)\)$|^(.+)-$", r"-\1\2")):
         distinct = pc.replace_substring_regex(distinct, pattern, replacement)
     point, comma = (pc.match_substring_regex(distinct, p) for p in (_WITH_POINT, _WITH_COMMA))
@@ -121,6 +127,12 @@ def parse_numbers(texts: pa.Array, decimal_comma: bool, usual: Style | None = No
     if thousands in _marks(distinct.filter(fits)):
         style = "1.000,5" if decimal_comma else "1,000.5"
     return Parsed(np.append(numbers, np.nan)[codes], style, guessed)
+
+
+def _clock_seconds(text: str | None) -> float:
+    """The last part counts as seconds, so that 59:10 comes before 1:02:03."""
+    parts = text.split(":")[::-1] if text else [np.nan]
+    return sum(float(part) * 60**place for place, part in enumerate(parts))
 
 
 def plain_style(numbers: np.ndarray, decimal_comma: bool) -> Style | None:
