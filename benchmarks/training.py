@@ -70,10 +70,12 @@ def trials(name: str, full_size: bool = False, seed: int = 0) -> Iterator[Trial]
     data = DataSet.load(name, FULL_SIZE[name] if full_size else TRAINING_ROWS + TEST_ROWS)
     if data.kind == "image":
         return
+    if seed:  # other rows train, and other noise falls on them
+        data = DataSet(name, data.frame.sample(frac=1, random_state=seed, ignore_index=True))
     gold, is_text = data.codes(), data.kind == "text"
     cut = 2 * len(gold) // 3 if full_size else min(TRAINING_ROWS, 2 * len(gold) // 3)
     if full_size:
-        labels = data.simulate("symmetric")
+        labels = data.simulate("symmetric", seed)
         for model, estimator, X in (
             ("full-size trees", HistGradientBoostingClassifier(random_state=0), data.matrix),
             ("full-size logistic", LogisticRegression(), data.dense),
@@ -102,7 +104,7 @@ def measure(job: tuple[str, bool, int]) -> list[dict]:
             if trial.model not in oracles:
                 oracles[trial.model] = trial.fit(clone(trial.estimator), trial.gold)
             ours = RobustClassifier(trial.estimator)
-            row = {"set": trial.name, "noise": trial.noise, "model": trial.model}
+            row = {"set": trial.name, "seed": job[2], "noise": trial.noise, "model": trial.model}
             row |= {"oracle": trial.scores("oracle", *oracles[trial.model])["oracle"]}
             methods = {"plain": clone(trial.estimator), "cleanlab": clean_learning(trial.estimator)}
             for method, estimator in (methods | {"labelsift": ours}).items():
@@ -124,7 +126,7 @@ def summarise(results: pd.DataFrame) -> str:
     seconds["ratio"] = seconds["labelsift seconds"] / seconds["cleanlab seconds"]
 
     full_size = results["model"].str.startswith("full-size")
-    defaults = results[full_size].set_index(["model", "set"]).sort_index()
+    defaults = results[full_size].groupby(["model", "set"]).mean(numeric_only=True)
     results = results[~full_size]
     kind = results["noise"].where(results["noise"].isin(SIMULATED), "real")
     lost = results[methods].rsub(results["oracle"], axis=0).assign(tasks=1, model=results["model"])
@@ -160,7 +162,7 @@ def summarise(results: pd.DataFrame) -> str:
             _markdown(defaults[methods].rsub(defaults["oracle"], axis=0), ["model", "set"]),
             "## Recall of rare classes on clean data, in percent",
             _markdown(recalls, ["model"]),
-            f"The worst loss on one clean set was "
+            f"The worst loss on one clean task was "
             f"{(clean['plain'] - clean['labelsift']).max():.2f} points.",
             "## Mean processor seconds of a fit",
             _markdown(seconds, ["model"]),
@@ -182,13 +184,13 @@ def _markdown(table: pd.DataFrame, index: list[str]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=["all", "development", "held-out"], default="all")
-    parser.add_argument("--seed", type=int, default=0, help="of the simulated noise")
+    parser.add_argument("--seeds", type=int, default=3, help="draws of the rows and the noise")
     parser.add_argument("--workers", type=int, default=cores())
     parser.add_argument("--out", type=Path, default=RESULTS)
     options = parser.parse_args()
     names = set_names(options.part)
-    jobs = [(name, False, options.seed) for name in names]
-    jobs += [(name, True, options.seed) for name in names if name in FULL_SIZE]
+    sizes = [(name, False) for name in names] + [(n, True) for n in names if n in FULL_SIZE]
+    jobs = [(*size, seed) for size in sizes for seed in range(options.seeds)]
     with ProcessPoolExecutor(options.workers) as pool:
         results = pd.DataFrame([row for rows in pool.map(measure, jobs) for row in rows])
     options.out.mkdir(parents=True, exist_ok=True)
