@@ -33,3 +33,9 @@ def test_a_column_that_mostly_mirrors_the_label(herd, differing, named):
     grazes = (herd.diet == "hay") ^ (np.random.default_rng(0).random(400) < differing)
     dataset = read_dataset(herd.assign(grazes=grazes), label="diet", ignore="cow")
     assert any(note.startswith("'grazes' mostly mirrors") for note in dataset.notes) == named
+
+
+def test_a_subject_that_is_a_word_is_an_input(herd):
+    topics = [f"{a}{b}ing" for a in "bcdfghjklm" for b in "aeiou"]
+    herd["subject"] = np.take(topics, herd.pop("cow"))
+    assert not read_dataset(herd, label="diet").ignored

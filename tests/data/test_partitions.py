@@ -79,3 +79,12 @@ def test_an_id_whose_rows_share_their_label(rows_each, slips, grouped, advice):
     dataset = read_dataset(table, labels)
     assert np.array_equal(dataset.groups, customer if grouped else None)
     assert [advice in note for note in dataset.notes] == [True] * bool(advice)
+
+
+@pytest.mark.parametrize(
+    ("values", "found"),
+    [(["trainval", "test"], True), (["train", "holdout1"], True), (["SemEval", "HateEval"], False)],
+)
+def test_loosely_named_splits_need_a_plain_one_beside_them(values, found):
+    table = pd.DataFrame({"dataset": np.repeat(values, 20), "x": np.arange(40) % 7})
+    assert (read_dataset(table, np.arange(40) % 2).splits is not None) == found

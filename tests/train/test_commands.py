@@ -98,5 +98,5 @@ def test_a_folder_of_images_in_and_a_flat_folder_out(tmp_path, monkeypatch):
     out = pd.read_csv(tmp_path / "out.csv").fillna("none")
     assert out["predicted"].tolist() == ["blue", "blue", "red", "none"]
     assert notes == ["Images that are missing or cannot be read: 1, as 'red1.png'."]
-    with pytest.raises(InputError, match="No image"):
+    with pytest.warns(match="red1.png"), pytest.raises(InputError, match="No image"):
         model.predict(tmp_path / "new" / "red1.png")

@@ -144,3 +144,13 @@ def test_a_category_of_many_levels_is_learnt_and_stored(tmp_path):
     model = load_model(train_model(table[:3_500], gold[:3_500]).save(tmp_path / "model"))
     assert np.mean(model.predict(table[3_500:], on_note=notes.append) == gold[3_500:]) > 0.85
     assert not notes
+
+
+def test_decisions_apply_though_the_audit_read_a_column_that_is_now_left_out(trees, tmp_path):
+    X, noisy, _ = trees(120)
+    table = X.assign(subject=np.arange(120) // 3, tree=noisy)
+    audit = labelsift.audit(table, label="tree", keep="subject")
+    audit.save(tmp_path / "audit")
+    DecisionStore(tmp_path / "audit", audit.assessment).record({3: Decision("drop")})
+    model = labelsift.train_model(table, label="tree", audit=tmp_path / "audit")
+    assert "Review decisions used: 0 kept, 0 relabelled, 1 dropped." in model.report.notes

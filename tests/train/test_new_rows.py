@@ -107,6 +107,6 @@ def test_a_dict_of_one_row_is_not_read_letter_by_letter():
 
 
 def test_an_empty_text_keeps_its_place_but_a_blank_line_is_no_row(tmp_path):
-    (tmp_path / "new.csv").write_text('text\nfine\n""\n\n \ndull\n')
+    (tmp_path / "new.csv").write_text('text\nfine\n""\n\n \ndull\n""\n')
     (column,) = read_inputs(tmp_path / "new.csv", [("text", "text")])
-    assert list(column.values) == ["fine", None, "dull"]
+    assert list(column.values) == ["fine", None, "dull", None]

@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from labelsift import RobustClassifier
+from labelsift import InputError, RobustClassifier
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -45,3 +45,12 @@ def test_columns_are_found_by_name_for_an_estimator_that_goes_by_place(backend):
     model = RobustClassifier(LGBMClassifier(n_estimators=10, verbosity=-1)).fit(X, y)
     reordered = backend(X.iloc[:, ::-1].assign(extra=1))
     assert np.array_equal(model.predict(reordered), model.predict(X))
+
+
+def test_columns_may_be_named_by_numbers_and_none_may_be_renamed():
+    X, y = load_wine(return_X_y=True)
+    model = RobustClassifier(LGBMClassifier(n_estimators=10, verbosity=-1)).fit(pd.DataFrame(X), y)
+    reordered = pd.DataFrame(X).iloc[:, ::-1]
+    assert model.score(reordered, y) > 0.95
+    with pytest.raises(InputError, match="no column '3'"):
+        model.predict(reordered.rename(columns={3: "three"}))

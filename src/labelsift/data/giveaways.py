@@ -55,4 +55,4 @@ def _names_families(column: Column, some: np.ndarray, codes: np.ndarray) -> bool
         return False
     family, distinct = factorize(column)
     known = family >= 0
-    return len(distinct) <= known.sum() / 2 and fix_labels(family[known], codes[known])
+    return len(distinct) <= known.sum() / 3 and fix_labels(family[known], codes[known])

@@ -92,8 +92,10 @@ def _holds_splits(table: Table, name: str) -> bool:
     if not arrow.is_simple(cells.type) or len(pc.unique(arrow.whole(cells))) > 10:
         return False
     values = {value for value in set(_names(table, name, "split")) if value}
-    others = {value.casefold() for value in values if _SPLITS.isdisjoint(split_words(value))}
-    return len(others) < len({*map(str.casefold, values)}) > 1 and others <= _OTHER_SPLITS
+    known = _SPLITS | _OTHER_SPLITS | {"trainval"}
+    plain = any(is_split_name(value) or "train" in value.casefold() for value in values)
+    several = len({value.casefold() for value in values}) > 1
+    return several and plain and all(known & {*split_words(value)} for value in values)
 
 
 def _names(table: Table, chosen: Any, option: str) -> np.ndarray:

@@ -20,7 +20,8 @@ _GUESS_WORDS = {"label", "labels", "predicted", "prediction", "pred"}
 _VERSION_WORDS = {"original", "orig", "old", "new", "raw", "fixed", "corrected", "noisy"}
 _ID_WORDS = {"id", "uid", "uuid", "guid", "idx", "key", "identifier", "rowid", "rownum", "sku"}
 _ID_NAMES = {"index", "row", "row number", "no", "nr", "unnamed 0", "index level 0", "serial"}
-_ID_NAMES |= {"filename", "file name", "subject", "subj", "patient", "participant", "respondent"}
+_ID_NAMES |= {"filename", "file name"}
+_PEOPLE = {"subject", "subj", "patient", "participant", "respondent"}  # ids, unless they are words
 _TIME_WORDS = {"timestamp", "ts", "epoch", "created", "updated", "unixtime"}
 _CLOCK_WORDS = _TIME_WORDS | {"time", "t", "elapsed", "seconds", "sec", "secs", "date", "datetime"}
 _DAY = 86_400
@@ -55,12 +56,14 @@ def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | N
         return _number_reason(column.values[codes >= 0], distinct, named_id, words)
     if column.kind == "date":
         return _date_reason(column.values[codes >= 0], distinct)
+    named_id &= " ".join(words) not in _PEOPLE
     return _string_reason(list(distinct[:: 1 + len(distinct) // 500]), column, named_id)
 
 
 def is_id_name(name: str) -> bool:
     words = name_words(name)
-    return " ".join(words) in _ID_NAMES or bool(_ID_WORDS & {*words[-1:]}) or "id" in words[:1]
+    whole = " ".join(words) in _ID_NAMES | _PEOPLE
+    return whole or bool(_ID_WORDS & {*words[-1:]}) or "id" in words[:1]
 
 
 def factorize(column: Column) -> tuple[np.ndarray, np.ndarray]:

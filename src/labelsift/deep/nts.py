@@ -55,8 +55,17 @@ class School:
         """Of a network that a function makes, since one function can make several."""
         if isinstance(recipe := plan.settings.network, str | nn.Module) or recipe is None:
             return []
+
+        def is_plain(value: object) -> bool:
+            parts = value if isinstance(value, tuple) else (value,)
+            return all(isinstance(part, int | float | str) for part in parts)
+
         with torch.random.fork_rng([]):
-            return [repr(build_network(recipe, self.job.inputs.shape, self.job.n_classes)).encode()]
+            network = build_network(recipe, self.job.inputs.shape, self.job.n_classes)
+        return [
+            repr([type(part).__name__, *filter(is_plain, vars(part).values())]).encode()
+            for part in network.modules()
+        ]
 
     def teach(self, plan: Plan, teacher: Run) -> list[Run]:
         """Train new networks on the labels that the teacher's best checkpoint predicts."""

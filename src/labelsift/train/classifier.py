@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, _safe_indexing, check_random_state, get_tags
+from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
@@ -23,7 +23,14 @@ from labelsift.data.new_rows import column_styles
 from labelsift.features import Featurizer
 from labelsift.train.fitting import fit_model, with_classes
 from labelsift.train.selection import train_robustly
-from labelsift.train.wrapping import EstimatorLearner, as_matrix, features_may_serve, needed_rows
+from labelsift.train.wrapping import (
+    EstimatorLearner,
+    as_matrix,
+    column_names,
+    features_may_serve,
+    in_order,
+    needed_rows,
+)
 
 
 class RobustClassifier(ClassifierMixin, BaseEstimator):
@@ -74,6 +81,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"estimator must be a classifier or None, not {self.estimator!r}.")
         if getattr(self.estimator, "kernel", None) == "precomputed":
             raise InputError("The audit needs each row's features, not a precomputed kernel.")
+        self._columns: list[Any] = []
         X = self._checked(X, reset=True)
         readable = [" ".join(map(str, row)) for row in X] if self._are_tokens(X) else X
         dataset, self.classes_ = _read(readable, y)
@@ -147,15 +155,6 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             X = as_matrix(featurizer.transform(read_inputs(X, *inputs)), self.estimator)
         return getattr(self.estimator_, method)(X)
 
-    def _in_order(self, frame: Any) -> Any:
-        """The training columns, found by name. Some estimators would go by their places."""
-        names = list(getattr(self, "feature_names_in_", ()))
-        if self.estimator is None or not names:
-            return frame
-        present = list(getattr(frame, "column_names", None) or frame.columns)
-        whole = present != names and set(names) <= set(present)
-        return _safe_indexing(frame, names, axis=1) if whole else frame
-
     def _are_tokens(self, X: Any) -> bool:
         """Lists of words, which a pipeline's own vectoriser reads."""
         if not isinstance(self.estimator, Pipeline) or not isinstance(X, list | tuple):
@@ -165,7 +164,10 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     def _checked(self, X: Any, reset: bool) -> Any:
         """Matrices get scikit-learn's checks. Tables and texts are checked by what reads them."""
         if is_frame(X):
-            return validate_data(self, X, skip_check_array=True) if reset else self._in_order(X)
+            if not reset:
+                return X if self.estimator is None or self._encoder else in_order(X, self._columns)
+            self._columns = column_names(X)
+            return validate_data(self, X, skip_check_array=True)
         if self._are_tokens(X) or not (sparse.issparse(X) or _is_matrix(X)):
             if reset:
                 for stale in ("n_features_in_", "feature_names_in_"):

@@ -1,5 +1,6 @@
 """Signs that new rows are written otherwise than a model's training rows were."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -23,10 +24,10 @@ def unreadable_images(column: Column, on_note: OnNote) -> np.ndarray:
     if column.kind != "image":
         return np.zeros(column.values.shape[0], bool)
     unread = np.array(list(thread_map(lambda cell: not open_picture(cell, 16), column.values)))
-    if on_note and unread.any():
+    if unread.any():
         cells = ((row, column.values[row]) for row in np.flatnonzero(unread))
         names = [cell.name if isinstance(cell, Path) else f"row {row}" for row, cell in cells]
-        on_note(
+        (on_note or warnings.warn)(
             f"Images that are missing or cannot be read: {len(names):,}, as {listing(names, 3)}."
         )
     return unread

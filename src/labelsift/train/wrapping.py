@@ -13,8 +13,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from labelsift.common.errors import InputError
 from labelsift.common.views import Views
 from labelsift.data import Column, Dataset
+from labelsift.data.names import listing
 
 _RARE_CATEGORY, _MOST_CODES = 20, 100
 
@@ -85,9 +87,8 @@ def needed_rows(dataset: Dataset, estimator: Any) -> np.ndarray:
     needed = np.zeros(len(dataset), bool)
     if _contains(estimator, Pipeline):
         needed = _rare_category_rows(dataset, estimator)
-    if not get_tags(estimator).input_tags.allow_nan:
-        gaps = (rows[labelled[rows]][:1] for rows in map(_rows_with_gaps, dataset.columns))
-        needed[next(filter(len, gaps), [])] = True
+    gaps = (rows[labelled[rows]][:1] for rows in map(_rows_with_gaps, dataset.columns))
+    needed[next(filter(len, gaps), [])] = True
     return needed
 
 
@@ -102,6 +103,21 @@ def _rows_with_gaps(column: Column) -> np.ndarray:
         entries = column.values.tocoo()
         return entries.row[~np.isfinite(entries.data)]
     return np.nonzero(~np.isfinite(column.values))[0]
+
+
+def column_names(frame: Any) -> list[Any]:
+    return list(frame.column_names if hasattr(type(frame), "column_names") else frame.columns)
+
+
+def in_order(frame: Any, names: list[Any]) -> Any:
+    """With the training columns, found by name. Some estimators would go by their places."""
+    present = column_names(frame)
+    missing = sorted(set(names) - set(present), key=str)
+    if missing and len(missing) < len(names) == len(present):
+        raise InputError(f"The data have no column {listing(missing, 3)}, which training had.")
+    if missing or not names or present == names:
+        return frame
+    return frame.select(names) if hasattr(type(frame), "select") else frame[names]
 
 
 def as_matrix(views: Views, estimator: Any) -> Any:

@@ -71,7 +71,7 @@ def fill_table(
 def _footers(columns: Sequence[pa.Array], rows: np.ndarray) -> list[int]:
     """The last rows, where they are a total or a remark: no row like them stands above."""
     footers = []
-    for row in rows[:-6:-1].tolist():
+    for row in rows[:-6:-1].tolist() if len(columns) >= 3 else ():
         cells = [
             (c, str(cell).strip()) for c in columns if (cell := c[row].as_py()) not in (None, "")
         ]
@@ -80,7 +80,7 @@ def _footers(columns: Sequence[pa.Array], rows: np.ndarray) -> list[int]:
             re.search(r"[^\W\d]{4}", t) for _, t in cells[1:]
         )
         footer = _REMARK.match(text) if len(cells) == 1 else total
-        if len(columns) < 3 or not footer or _holds(column, rows, text).sum() > 1:
+        if not footer or _holds(column, rows, text).sum() > 1:
             break
         footers.append(row)
     return footers
