@@ -210,3 +210,12 @@ def test_a_link_too_faint_to_prove_still_orders_the_rows(monkeypatch):
     assert np.ptp(result.p_wrong) < 0.03
     assert not (result.wrong | result.check).any()
     assert wrong[result.p_wrong.argsort()[-100:]].mean() > 0.7
+
+
+def test_labels_that_the_models_nearly_all_accept_are_not_mostly_flagged(monkeypatch):
+    log_odds = Denoiser.log_odds
+    monkeypatch.setattr(Denoiser, "log_odds", lambda *arguments: log_odds(*arguments) + 8)
+    y = np.arange(600) % 3
+    result = labelsift.audit(np.random.default_rng(0).normal(8 * np.eye(3)[y]), y)
+    assert result.noise_rate < 0.02 < result.noise_rate_interval[1]
+    assert result.check.mean() < 0.02

@@ -5,7 +5,7 @@ import pytest
 
 from labelsift.review.decisions import Decision
 from labelsift.review.learning import Learner, updated
-from labelsift.review.queue import Queue
+from labelsift.review.queue import Outlook, Queue
 
 
 def answers(audit, truth, rows):
@@ -131,3 +131,9 @@ def test_the_outlook_forecasts_the_finds_and_says_when_to_stop(made_up_audit):
         found = wrong[list(queue.next_rows(estimate, 50))].sum()
         assert outlook.next_finds == pytest.approx(found, abs=8)
         assert outlook.left == pytest.approx(wrong[estimate.open_rows].sum(), abs=25)
+
+
+@pytest.mark.parametrize(("most", "advice"), [(40, "40 may be left"), (6, "good place to stop")])
+def test_stopping_is_not_advised_while_many_may_be_left(most, advice):
+    outlook = Outlook(0, 0, 2.0, (0, most), 50, 1.0, 2 / 700, (0, most / 700))
+    assert advice in outlook.advice

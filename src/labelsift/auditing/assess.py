@@ -51,7 +51,8 @@ def assess(
     inputs = keys if columns else np.arange(len(codes))
     judgement = in_parts(judge_rows, inputs, codes, groups, progress)
     if probs is not None:
-        dataset = replace(dataset, notes=[*about_probabilities(probs, codes), *dataset.notes])
+        notes = about_probabilities(probs, codes, alone=not columns)
+        dataset = replace(dataset, notes=[*notes, *dataset.notes])
     return put_into_words(judgement.given_rate(noise_rate), dataset, keys)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from labelsift.auditing.judgement import Judgement
-from labelsift.signals.given import are_votes
+from labelsift.signals.given import are_coarse, are_votes
 
 _SIGNAL = {
     "none": "The inputs say nothing about the labels: no model did better than chance. So no label "
@@ -37,11 +37,16 @@ def cautions(judgement: Judgement, codes: np.ndarray, classes: Sequence[str]) ->
     return notes
 
 
-def about_probabilities(probs: np.ndarray, codes: np.ndarray) -> list[str]:
+def about_probabilities(probs: np.ndarray, codes: np.ndarray, alone: bool) -> list[str]:
     if are_votes(probs):
         return [
             "The probabilities are all 0 or 1, so they cannot tell the model's mistakes from wrong "
             "labels. Give its real probabilities, or the data."
+        ]
+    if alone and are_coarse(probs, codes):
+        return [
+            "The probabilities are often exactly 1 against the label, as a single tree's or a few "
+            "neighbours' are, so they prove nothing. Give finer ones, or the data."
         ]
     agree = (probs.argmax(axis=1) == codes)[codes >= 0]
     if agree.mean() < 0.998 or len(agree) < 100:

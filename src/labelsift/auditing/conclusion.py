@@ -9,7 +9,6 @@ from labelsift.common.arrays import logit, one_hot, ranks, sigmoid
 from labelsift.denoiser import Denoiser
 from labelsift.noise.bounds import class_margins
 from labelsift.signals import Evidence
-from labelsift.signals.given import are_votes
 from labelsift.signals.meta import MetaFeatures, describe
 
 _LEAST_Z = 3.0
@@ -24,7 +23,8 @@ def conclude(
     evidence: Evidence, codes: np.ndarray, blank: np.ndarray, n_classes: int, denoiser: Denoiser
 ) -> Judgement:
     meta, final, count = describe(evidence), evidence.final, len(evidence.labels)
-    log_odds = _within_reason(denoiser.log_odds(meta), meta) + _flagrancy(meta)
+    learnt = denoiser.log_odds(meta)
+    log_odds = _within_reason(learnt, meta) + _flagrancy(meta)
     log_odds = np.where(_may_be_a_rare_class(evidence), np.minimum(log_odds, -2.5), log_odds)
     signal = _signal(evidence, meta, sigmoid(log_odds))
     if signal == "none":
@@ -34,8 +34,6 @@ def conclude(
 
     # Where many classes suit a row, a right label often misses the shortlist, as wrong ones do.
     unproven = signal == "weak" and evidence.shortlists is not None
-    # Nor do a model's bare votes tell its own mistakes from the labels'.
-    unproven |= list(evidence.opinions) == ["given"] and are_votes(evidence.opinions["given"])
     if unproven:
         log_odds = logit(_MOST_UNPROVEN * sigmoid(log_odds), 1e-12)
 
@@ -43,10 +41,12 @@ def conclude(
     judged = stand_in < count
     rate = float(sigmoid(log_odds[stand_in[judged]]).mean())
     low, high = (0.0, 1.0) if signal == "none" else denoiser.interval(meta, log_odds, rate)
+    high = max(high, float(sigmoid(learnt).mean()))
     p_judged = sigmoid(_tempered(log_odds, high - low)[stand_in[judged]].astype(np.float64))
-    if (usual := _usual_for_its_inputs(evidence)[judged] & (p_judged > _MOST_UNPROVEN)).any():
-        p_judged[usual] = np.interp(p_judged[usual], [_MOST_UNPROVEN, 1], [_MOST_UNPROVEN, 0.85])
-        low *= 1 - min(2 * p_judged[usual].sum() / p_judged.sum(), 1)
+    beyond_proof = _usual_for_its_inputs(evidence)[judged] | evidence.coarse
+    if (held := beyond_proof & (p_judged > _MOST_UNPROVEN)).any():
+        p_judged[held] = np.interp(p_judged[held], [_MOST_UNPROVEN, 1], [_MOST_UNPROVEN, 0.85])
+        low *= 1 - min(2 * p_judged[held].sum() / p_judged.sum(), 1)
     p_wrong, doubt = np.where(codes >= 0, p_judged.mean(), np.nan), np.zeros(len(codes), np.float32)
     p_wrong[judged], doubt[judged] = p_judged, meta.rows["final doubt"][stand_in[judged]]
 
@@ -71,7 +71,7 @@ def conclude(
         voters=agreeing.shape[1],
         collapsed=evidence.copies.collapsed,
         margins=_margins(evidence, n_classes),
-        noise_rate_interval=(0.0 if unproven else low, high),
+        noise_rate_interval=(0.0 if unproven or evidence.coarse else low, high),
         signal=signal,
         beliefs=Beliefs(
             evidence.classes(each, final.classes).T[stand_in], final.belief.T[stand_in]
@@ -80,9 +80,12 @@ def conclude(
 
 
 def _within_reason(log_odds: np.ndarray, meta: MetaFeatures) -> np.ndarray:
-    """While the models agree with most labels, nothing shows that most are wrong."""
-    if meta.whole["final disagreement"] ** 2 < 0.4 and sigmoid(log_odds).mean() > 0.5:
-        return shifted_to(log_odds, 0.5)
+    """While the models agree with most labels, nothing shows that most are wrong. If they agree
+    with nearly all, a keyword rule may have made them, but so may an easy task."""
+    disputed = meta.whole["final disagreement"] ** 2
+    most = np.interp(disputed, [0, 0.03, 0.09], [0.01, 0.08, 0.5])
+    if disputed < 0.4 and sigmoid(log_odds).mean() > most:
+        return shifted_to(log_odds, most)
     return log_odds
 
 

@@ -93,7 +93,8 @@ def _check_probabilities(matrix: np.ndarray) -> None:
             "Give probabilities: apply a softmax to logits."
         )
     sums = matrix.sum(axis=1)
-    if matrix.shape[1] > 1 and len(off := np.flatnonzero(abs(sums - 1) > 0.05)):
+    slack = min(0.05 + 0.005 * matrix.shape[1], 0.5)  # each may be rounded to two decimals
+    if matrix.shape[1] > 1 and len(off := np.flatnonzero(abs(sums - 1) > slack)):
         raise InputError(
             f"Row {off[0]} of probs sums to {sums[off[0]]:.3g}, not 1. "
             "Give the probabilities of all classes."

@@ -136,10 +136,12 @@ def revised(audit: Assessment, decisions: Mapping[int, Decision], estimate: Esti
             verdict[row] = "ok" if decision.action == "keep" else "wrong"
             if decision.label is None:
                 suggested[row] = codes[row] if verdict[row] == "ok" else audit.alternative[row]
-    note = (
-        f"Review has settled {estimate.decided:,} labels, {estimate.found:,} of them as wrong, "
-        f"and these figures learn from that. About {estimate.left:,.0f} wrong labels are left."
-    )
+    note = f"Review has settled {estimate.decided:,} labels"
+    if any(decision.teaches for decision in decisions.values()):
+        note += f", {estimate.found:,} of them as wrong, and these figures learn from that."
+    else:
+        note += ", but these figures for the others are the audit's alone."
+    note += f" About {estimate.left:,.0f} wrong labels are left."
     return replace(
         audit,
         p_wrong=estimate.p_wrong,

@@ -10,6 +10,7 @@ from labelsift.review.learning import Estimate
 
 _GOLDEN = (5**0.5 - 1) / 2
 HORIZON = 50
+_UNSETTLED = 0.02
 _WORTHWHILE = 0.1  # finds a row
 _OPENING = 3  # the very worst rows come first
 _EARLY_TURNS = 50
@@ -41,6 +42,11 @@ class Outlook:
             return "No rows are left to review here."
         if self.next_finds >= _WORTHWHILE * self.next_rows:
             return "It is worth going on."
+        unsettled = self.noise_rate_interval[1] > self.noise_rate + _UNSETTLED
+        if unsettled and self.left_interval[1] > max(4 * self.left, 10):
+            return (
+                f"Few are expected, but {self.left_interval[1]:,.0f} may be left. More will tell."
+            )
         if self.left_interval[1] < max(3, self.found / 10):
             return "A good place to stop: few wrong labels are left."
         return "A good place to stop: what is left is spread thinly."

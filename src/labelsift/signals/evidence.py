@@ -15,7 +15,7 @@ from labelsift.signals.centroids import centroid_opinion
 from labelsift.signals.copies import Copies, find_copies, view_keys
 from labelsift.signals.discriminant import discriminant_opinion
 from labelsift.signals.folds import FINE_FOLDS, make_folds
-from labelsift.signals.given import tempered
+from labelsift.signals.given import are_coarse, tempered
 from labelsift.signals.near_copies import with_near_copies
 from labelsift.signals.neighbours import Neighbours, find_neighbours
 from labelsift.signals.posterior import Posterior, infer
@@ -59,6 +59,8 @@ class Evidence:
     """(rows, places): each row's candidate classes, where there are too many to weigh all. The
     labels, opinions and posteriors are then about places."""
     effort: Effort = "full"
+    coarse: bool = False
+    """Whether it rests on a user's probabilities alone, and they are too coarse to prove much."""
 
     def classes(self, rows: np.ndarray, places: np.ndarray) -> np.ndarray:
         """The classes that these rows have in these places."""
@@ -100,7 +102,11 @@ def gather(
     if views.dense is None:
         posterior = infer(list(opinions.values()), labels, groups=groups)
         sketch = _sketch(opinions["given"])
-        return Evidence(copies, labels, opinions, posterior, posterior, sketch, groups=groups)
+        assert views.probs is not None
+        found = opinions, posterior, posterior, sketch
+        return Evidence(
+            copies, labels, *found, groups=groups, coarse=are_coarse(views.probs, labels)
+        )
 
     progress(_STEP, 0, 4)
     dense, count = views.dense, len(labels)
@@ -158,8 +164,18 @@ def gather(
     final = infer(list(opinions.values()), labels, first, groups)
     progress(_STEP, 4, 4)
     sketch = _sketch(dense)
-    found = opinions, first, final, sketch, neighbours, trajectory
-    return Evidence(copies, labels, *found, groups, effort=effort)
+    return Evidence(
+        copies,
+        labels,
+        opinions,
+        first,
+        final,
+        sketch,
+        neighbours,
+        trajectory,
+        groups,
+        effort=effort,
+    )
 
 
 def _among_shortlists(
