@@ -229,3 +229,11 @@ def test_a_stored_featurizer_treats_new_rows_as_it_did_the_old():
 
 def test_one_text_in_every_row_is_no_signal():
     assert labelsift.audit(["the same few words again"] * 30, np.arange(30) % 2).signal == "none"
+
+
+@pytest.mark.parametrize(
+    ("cells", "levels"), [(["Oslo", "OSLO", "Bern", "bern"], 2), (["AA", "Aa", "aa", "BB"], 4)]
+)
+def test_letter_case_makes_no_new_category_of_a_word(cells, levels):
+    column = Column("town", "category", np.array(cells * 5, object))
+    assert len(np.unique(Featurizer().fit_transform([column]).table)) == levels

@@ -85,8 +85,16 @@ def level_codes(values: np.ndarray, levels: Sequence[str | None]) -> np.ndarray:
 
 
 def _repeated(column: Column, most: int) -> dict[str | None, int]:
-    """The commonest levels that occur more than once, with their counts."""
-    return {level: count for level, count in Counter(column.values).most_common(most) if count > 1}
+    """The commonest levels that occur more than once, with their counts.
+
+    A word counts as its commonest spelling. In a short code, such as Aa, case may matter.
+    """
+    usual: dict[str | None, str | None] = {}
+    counts: Counter[str | None] = Counter()
+    for level, count in Counter(column.values).most_common():
+        key = level.casefold() if level and len(level) > 2 else level
+        counts[usual.setdefault(key, level)] += count
+    return {level: count for level, count in counts.most_common(most) if count > 1}
 
 
 def _numbers(column: Column) -> list[np.ndarray]:
