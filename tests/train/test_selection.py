@@ -182,6 +182,8 @@ def test_reweighting_moves_weight_to_a_likely_rival_and_spares_a_rare_class():
     assert weights_on(codes)[rows] == pytest.approx([0.25**2, 0, 1, 1])
     assert weights_on(1 - codes)[rows] == pytest.approx([0.75**2, 0.99**2, 0, 0])
     audit.noise_rate = 0.3
+    assert weights_on(codes)[99] == 1
+    audit.signal = "strong"
     assert weights_on(1 - codes)[99] == pytest.approx(0.75**2)
     audit.doubt[0] += 4 * np.log(3)  # which triples the odds
     assert weights_on(1 - codes)[0] == pytest.approx(0.9**2)

@@ -68,7 +68,10 @@ class Cleaner:
         self._fixed |= judgement.signal == "none"
         self._spared = self._fixed | (self.rare_classes[codes] & ~beyond_doubt)
         self._full_weight = self._fixed
-        if not self.noise_is_proven and all(a.noise_rate < HEAVY_NOISE for a in audits):
+        # Under a weak signal, a high rate may be overlap, and that falls on scarce classes most.
+        if not self.noise_is_proven and (
+            judgement.signal != "strong" or all(a.noise_rate < HEAVY_NOISE for a in audits)
+        ):
             # Sparing a larger class would move the border, as only its rivals would be cleaned.
             scarce = sizes < _SCARCE * sizes.mean()
             self._full_weight = self._fixed | (scarce[codes] & ~beyond_doubt)
