@@ -3,8 +3,8 @@
 import numpy as np
 
 from labelsift.auditing.assessment import Signal
-from labelsift.auditing.groups import in_stranded_class, in_tiny_class
-from labelsift.auditing.judgement import SHOWN_NEIGHBOURS, VOTERS, Beliefs, Judgement, shifted_to
+from labelsift.auditing.corrections import MOST_UNPROVEN, beyond_proof, corrected, tempered
+from labelsift.auditing.judgement import SHOWN_NEIGHBOURS, VOTERS, Beliefs, Judgement
 from labelsift.common.arrays import logit, one_hot, ranks, sigmoid
 from labelsift.denoiser import Denoiser
 from labelsift.noise.bounds import class_margins
@@ -14,8 +14,6 @@ from labelsift.signals.meta import MetaFeatures, describe
 _LEAST_Z = 3.0
 _STRONG_ERROR_RATIO = 0.4
 _PRIOR_ROWS = 8
-_MOST_UNPROVEN = 0.7
-_USUAL_SHARE = 0.15
 _HINT = 0.1  # log-odds between the first row and the last
 
 
@@ -24,8 +22,7 @@ def conclude(
 ) -> Judgement:
     meta, final, count = describe(evidence), evidence.final, len(evidence.labels)
     learnt = denoiser.log_odds(meta)
-    log_odds = _within_reason(learnt, meta) + _flagrancy(meta)
-    log_odds = np.where(_may_be_a_rare_class(evidence), np.minimum(log_odds, -2.5), log_odds)
+    log_odds = corrected(learnt, evidence, meta)
     signal = _signal(evidence, meta, sigmoid(log_odds))
     if signal == "none":
         # A link too faint to prove may still be there, so the order is kept.
@@ -35,17 +32,16 @@ def conclude(
     # Where many classes suit a row, a right label often misses the shortlist, as wrong ones do.
     unproven = signal == "weak" and evidence.shortlists is not None
     if unproven:
-        log_odds = logit(_MOST_UNPROVEN * sigmoid(log_odds), 1e-12)
+        log_odds = logit(MOST_UNPROVEN * sigmoid(log_odds), 1e-12)
 
     stand_in = evidence.copies.stand_in
     judged = stand_in < count
     rate = float(sigmoid(log_odds[stand_in[judged]]).mean())
     low, high = (0.0, 1.0) if signal == "none" else denoiser.interval(meta, log_odds, rate)
     high = max(high, float(sigmoid(learnt).mean()))
-    p_judged = sigmoid(_tempered(log_odds, high - low)[stand_in[judged]].astype(np.float64))
-    beyond_proof = _usual_for_its_inputs(evidence)[judged] | evidence.coarse
-    if (held := beyond_proof & (p_judged > _MOST_UNPROVEN)).any():
-        p_judged[held] = np.interp(p_judged[held], [_MOST_UNPROVEN, 1], [_MOST_UNPROVEN, 0.85])
+    p_judged = sigmoid(tempered(log_odds, high - low)[stand_in[judged]].astype(np.float64))
+    if (held := beyond_proof(evidence)[judged] & (p_judged > MOST_UNPROVEN)).any():
+        p_judged[held] = np.interp(p_judged[held], [MOST_UNPROVEN, 1], [MOST_UNPROVEN, 0.85])
         low *= 1 - min(2 * p_judged[held].sum() / p_judged.sum(), 1)
     p_wrong, doubt = np.where(codes >= 0, p_judged.mean(), np.nan), np.zeros(len(codes), np.float32)
     p_wrong[judged], doubt[judged] = p_judged, meta.rows["final doubt"][stand_in[judged]]
@@ -77,55 +73,6 @@ def conclude(
             evidence.classes(each, final.classes).T[stand_in], final.belief.T[stand_in]
         ),
     )
-
-
-def _within_reason(log_odds: np.ndarray, meta: MetaFeatures) -> np.ndarray:
-    """While the models agree with most labels, nothing shows that most are wrong. If they agree
-    with nearly all, a keyword rule may have made them, but so may an easy task."""
-    disputed = meta.whole["final disagreement"] ** 2
-    most = np.interp(disputed, [0, 0.03, 0.09], [0.01, 0.08, 0.5])
-    if disputed < 0.4 and sigmoid(log_odds).mean() > most:
-        return shifted_to(log_odds, most)
-    return log_odds
-
-
-def _flagrancy(meta: MetaFeatures) -> np.ndarray:
-    """Extra log-odds where every model is firmly against a label, and they seldom are.
-
-    Sources have stray errors that count as right, so in a nearly clean set a denoiser is too mild.
-    """
-    nearly_clean = np.interp(meta.whole["final disagreement"] ** 2, [0.05, 0.08], [1, 0])
-    firm = (meta.rows["highest margin"] < -0.45) & (meta.rows["final doubt"] > 3)
-    firmness = np.interp(meta.rows["highest margin"], [-1, -0.8], [3.0, 2.0]).astype(np.float32)
-    return np.float32(nearly_clean) * firmness * firm * meta.whole.get("kernel ran", 0)
-
-
-def _tempered(log_odds: np.ndarray, interval_width: float) -> np.ndarray:
-    """Where the rate could be almost anything, the models may have learnt the wrong labels as the
-    right ones. The highest odds are then drawn in, so that little counts as proved."""
-    slope = np.float32(np.interp(interval_width, [0.45, 0.6], [1, 0.5]))
-    return np.minimum(log_odds, 1 + slope * (log_odds - 1))
-
-
-def _usual_for_its_inputs(evidence: Evidence) -> np.ndarray:
-    """Where equal rows are separate cases, a label that many of them have may be right for those:
-    the columns cannot show what sets them apart."""
-    copies = evidence.copies
-    share = copies.agreeing / (copies.agreeing + copies.opposing + 1)
-    return (share > _USUAL_SHARE) & (not copies.collapsed)
-
-
-def _may_be_a_rare_class(evidence: Evidence) -> np.ndarray:
-    """Rows of a tiny class that keep together or lie apart. No model can learn so few rows, nor
-    a class that only the row's own group has."""
-    codes = evidence.codes
-    groups = None if evidence.groups is None else evidence.groups[: len(codes)]
-    tiny = in_tiny_class(codes, groups)
-    if (neighbours := evidence.neighbours) is None:
-        return tiny
-    together = codes[neighbours.rows[: len(codes), 0]] == codes
-    apart = ranks(neighbours.distances[: len(codes), 0]) > 0.9
-    return (tiny & (together | apart)) | in_stranded_class(codes, groups)
 
 
 def _signal(evidence: Evidence, meta: MetaFeatures, p_wrong: np.ndarray) -> Signal:

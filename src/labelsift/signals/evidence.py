@@ -95,17 +95,16 @@ def gather(
     copies = find_copies(keys, codes, views.groups, views.table)
     labels = codes[copies.kept]
     views, labels = views.take(copies.kept), labels[labels >= 0]
+    coarse = views.dense is None and views.probs is not None and are_coarse(views.probs, labels)
     if n_classes > _MANY_CLASSES and len(copies.kept) * n_classes > _MANY_CELLS:
-        return _among_shortlists(views, copies, labels, n_classes, progress)
+        return replace(_among_shortlists(views, copies, labels, n_classes, progress), coarse=coarse)
     groups = views.groups
     opinions = {} if views.probs is None else {"given": tempered(views.probs, labels)}
     if views.dense is None:
         posterior = infer(list(opinions.values()), labels, groups=groups)
         sketch = _sketch(opinions["given"])
-        assert views.probs is not None
-        found = opinions, posterior, posterior, sketch
         return Evidence(
-            copies, labels, *found, groups=groups, coarse=are_coarse(views.probs, labels)
+            copies, labels, opinions, posterior, posterior, sketch, groups=groups, coarse=coarse
         )
 
     progress(_STEP, 0, 4)
@@ -164,18 +163,8 @@ def gather(
     final = infer(list(opinions.values()), labels, first, groups)
     progress(_STEP, 4, 4)
     sketch = _sketch(dense)
-    return Evidence(
-        copies,
-        labels,
-        opinions,
-        first,
-        final,
-        sketch,
-        neighbours,
-        trajectory,
-        groups,
-        effort=effort,
-    )
+    found = opinions, first, final, sketch, neighbours, trajectory
+    return Evidence(copies, labels, *found, groups, effort=effort)
 
 
 def _among_shortlists(

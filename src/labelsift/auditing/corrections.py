@@ -1,0 +1,68 @@
+"""Rules that correct a denoiser on sets unlike those that it learnt from."""
+
+import numpy as np
+
+from labelsift.auditing.groups import in_stranded_class, in_tiny_class
+from labelsift.auditing.judgement import shifted_to
+from labelsift.common.arrays import ranks, sigmoid
+from labelsift.signals import Evidence
+from labelsift.signals.meta import MetaFeatures
+
+MOST_UNPROVEN = 0.7
+_USUAL_SHARE = 0.15
+
+
+def corrected(log_odds: np.ndarray, evidence: Evidence, meta: MetaFeatures) -> np.ndarray:
+    log_odds = _within_reason(log_odds, meta) + _flagrancy(meta)
+    return np.where(_may_be_a_rare_class(evidence), np.minimum(log_odds, -2.5), log_odds)
+
+
+def _within_reason(log_odds: np.ndarray, meta: MetaFeatures) -> np.ndarray:
+    """While the models agree with most labels, nothing shows that most are wrong. If they agree
+    with nearly all, a keyword rule may have made them, but so may an easy task."""
+    disputed = meta.whole["final disagreement"] ** 2
+    most = np.interp(disputed, [0, 0.03, 0.09], [0.01, 0.08, 0.5])
+    if disputed < 0.4 and sigmoid(log_odds).mean() > most:
+        return shifted_to(log_odds, most)
+    return log_odds
+
+
+def _flagrancy(meta: MetaFeatures) -> np.ndarray:
+    """Extra log-odds where every model is firmly against a label, and they seldom are.
+
+    Sources have stray errors that count as right, so in a nearly clean set a denoiser is too mild.
+    """
+    nearly_clean = np.interp(meta.whole["final disagreement"] ** 2, [0.05, 0.08], [1, 0])
+    firm = (meta.rows["highest margin"] < -0.45) & (meta.rows["final doubt"] > 3)
+    firmness = np.interp(meta.rows["highest margin"], [-1, -0.8], [3.0, 2.0]).astype(np.float32)
+    return np.float32(nearly_clean) * firmness * firm * meta.whole.get("kernel ran", 0)
+
+
+def tempered(log_odds: np.ndarray, interval_width: float) -> np.ndarray:
+    """Where the rate could be almost anything, the models may have learnt the wrong labels as the
+    right ones. The highest odds are then drawn in, so that little counts as proved."""
+    slope = np.float32(np.interp(interval_width, [0.45, 0.6], [1, 0.5]))
+    return np.minimum(log_odds, 1 + slope * (log_odds - 1))
+
+
+def beyond_proof(evidence: Evidence) -> np.ndarray:
+    """A mask of the rows that can be `check` at most: all, under coarse probabilities.
+
+    And where equal rows are separate cases, a label that many of them have may be right for those.
+    """
+    copies = evidence.copies
+    share = copies.agreeing / (copies.agreeing + copies.opposing + 1)
+    return ((share > _USUAL_SHARE) & (not copies.collapsed)) | evidence.coarse
+
+
+def _may_be_a_rare_class(evidence: Evidence) -> np.ndarray:
+    """Rows of a tiny class that keep together or lie apart. No model can learn so few rows, nor
+    a class that only the row's own group has."""
+    codes = evidence.codes
+    groups = None if evidence.groups is None else evidence.groups[: len(codes)]
+    tiny = in_tiny_class(codes, groups)
+    if (neighbours := evidence.neighbours) is None:
+        return tiny
+    together = codes[neighbours.rows[: len(codes), 0]] == codes
+    apart = ranks(neighbours.distances[: len(codes), 0]) > 0.9
+    return (tiny & (together | apart)) | in_stranded_class(codes, groups)
