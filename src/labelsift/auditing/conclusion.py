@@ -3,7 +3,7 @@
 import numpy as np
 
 from labelsift.auditing.assessment import Signal
-from labelsift.auditing.corrections import MOST_UNPROVEN, beyond_proof, corrected, tempered
+from labelsift.auditing.corrections import MOST_UNPROVEN, beyond_proof, corrected, drawn_in
 from labelsift.auditing.judgement import SHOWN_NEIGHBOURS, VOTERS, Beliefs, Judgement
 from labelsift.common.arrays import logit, one_hot, ranks, sigmoid
 from labelsift.denoiser import Denoiser
@@ -39,7 +39,7 @@ def conclude(
     rate = float(sigmoid(log_odds[stand_in[judged]]).mean())
     low, high = (0.0, 1.0) if signal == "none" else denoiser.interval(meta, log_odds, rate)
     high = max(high, float(sigmoid(learnt).mean()))
-    p_judged = sigmoid(tempered(log_odds, high - low)[stand_in[judged]].astype(np.float64))
+    p_judged = sigmoid(drawn_in(log_odds, high - low)[stand_in[judged]].astype(np.float64))
     if (held := beyond_proof(evidence)[judged] & (p_judged > MOST_UNPROVEN)).any():
         p_judged[held] = np.interp(p_judged[held], [MOST_UNPROVEN, 1], [MOST_UNPROVEN, 0.85])
         low *= 1 - min(2 * p_judged[held].sum() / p_judged.sum(), 1)

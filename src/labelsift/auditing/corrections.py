@@ -38,7 +38,7 @@ def _flagrancy(meta: MetaFeatures) -> np.ndarray:
     return np.float32(nearly_clean) * firmness * firm * meta.whole.get("kernel ran", 0)
 
 
-def tempered(log_odds: np.ndarray, interval_width: float) -> np.ndarray:
+def drawn_in(log_odds: np.ndarray, interval_width: float) -> np.ndarray:
     """Where the rate could be almost anything, the models may have learnt the wrong labels as the
     right ones. The highest odds are then drawn in, so that little counts as proved."""
     slope = np.float32(np.interp(interval_width, [0.45, 0.6], [1, 0.5]))

@@ -22,7 +22,7 @@ def share_labels(family: np.ndarray, codes: np.ndarray) -> bool:
     return bool(in_conflict(codes) < min(MOST_CONFLICTS * related, _MOST_OF_CHANCE * by_chance))
 
 
-def fix_labels(family: np.ndarray, codes: np.ndarray) -> bool:
+def labelled_as_one(family: np.ndarray, codes: np.ndarray) -> bool:
     """Whether each family has one label, and most classes have many families."""
     return share_labels(family, codes) and in_few_families(family, codes)[codes >= 0].mean() < 0.1
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from labelsift.common.families import fix_labels
+from labelsift.common.families import labelled_as_one
 from labelsift.data.dataset import Column
 from labelsift.data.screening import factorize, unexplained
 
@@ -55,4 +55,4 @@ def _names_families(column: Column, some: np.ndarray, codes: np.ndarray) -> bool
         return False
     family, distinct = factorize(column)
     known = family >= 0
-    return len(distinct) <= known.sum() / 3 and fix_labels(family[known], codes[known])
+    return len(distinct) <= known.sum() / 3 and labelled_as_one(family[known], codes[known])

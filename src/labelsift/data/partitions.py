@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from labelsift.common.errors import InputError
-from labelsift.common.families import fix_labels
+from labelsift.common.families import labelled_as_one
 from labelsift.data import arrow, frames
 from labelsift.data.columns import make_column
 from labelsift.data.dataset import Column
@@ -60,7 +60,7 @@ def ids_that_fix_labels(
         if arrow.is_simple(cells.type) and len(pc.unique(arrow.whole(cells))) < 0.8 * table.rows:
             groups = group_codes(table, name)
             assert groups is not None
-            if fix_labels(groups, codes):
+            if labelled_as_one(groups, codes):
                 found[name] = groups
     return found
 
@@ -91,7 +91,7 @@ def _holds_splits(table: Table, name: str) -> bool:
         return False
     if not arrow.is_simple(cells.type) or len(pc.unique(arrow.whole(cells))) > 10:
         return False
-    values = {value for value in set(_names(table, name, "split")) if value}
+    values = set(filter(None, _names(table, name, "split")))
     known = _SPLITS | _OTHER_SPLITS | {"trainval"}
     plain = any(is_split_name(value) or "train" in value.casefold() for value in values)
     several = len({value.casefold() for value in values}) > 1

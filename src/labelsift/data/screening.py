@@ -136,10 +136,10 @@ def _number_reason(
 ) -> str | None:
     unique = len(distinct) >= 0.9 * len(values)
     since_1970 = any(9e8 * u < distinct[0] and distinct[-1] < 2.5e9 * u for u in (1, 1e3, 1e6, 1e9))
-    if unique and since_1970 and (_is_ordered(values) or not _TIME_WORDS.isdisjoint(words)):
+    if unique and since_1970 and not _TIME_WORDS.isdisjoint(words):
         return "it is a time stamp"
     # A duration can be a fair input, but not one that only ever rises down the file.
-    if unique and not _CLOCK_WORDS.isdisjoint(words) and _is_ordered(values):
+    if unique and (since_1970 or not _CLOCK_WORDS.isdisjoint(words)) and _is_ordered(values):
         return "it is a time stamp"
     if (distinct != np.round(distinct)).any():
         return None

@@ -1,12 +1,17 @@
-"""Tell whether inputs are those that a checkpoint was trained on."""
+"""Tell whether inputs and layers are those that a checkpoint was trained on."""
 
 import math
 from collections.abc import Iterable
 from hashlib import sha256
+from typing import Any
+
+import torch
+from torch import nn
 
 from labelsift.common.parallel import blocks, thread_map
 from labelsift.data.pictures import Cell, picture_bytes
 from labelsift.deep.inputs import Images, Inputs, spread
+from labelsift.deep.networks import build_network
 
 _BLOCK_VALUES = 1 << 22
 
@@ -27,6 +32,23 @@ def digest(inputs: Inputs) -> str:
     else:
         digests = (sha256(part.cpu().contiguous().numpy().data).digest() for part in parts)
     return sha256(b"".join(digests)).hexdigest()
+
+
+def layers(recipe: Any, shape: tuple[int, ...], n_classes: int) -> list[bytes]:
+    """Of a network that a function makes, since one function can make several."""
+    if recipe is None or isinstance(recipe, str | nn.Module):
+        return []
+    with torch.random.fork_rng([]):
+        network = build_network(recipe, shape, n_classes)
+    return [
+        repr([type(part).__name__, *filter(_is_plain, vars(part).values())]).encode()
+        for part in network.modules()
+    ]
+
+
+def _is_plain(value: object) -> bool:
+    parts = value if isinstance(value, tuple) else (value,)
+    return all(isinstance(part, int | float | str) for part in parts)
 
 
 def _of_files(cells: Iterable[Cell]) -> bytes:

@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from labelsift.deep.checkpoints import Checkpoint
 from labelsift.deep.ensemble import Ensemble
-from labelsift.deep.identity import digest, sample
+from labelsift.deep.identity import digest, layers, sample
 from labelsift.deep.methods import METHODS
-from labelsift.deep.networks import Network, build_network
+from labelsift.deep.networks import Network
 from labelsift.deep.plan import Plan
 from labelsift.deep.referee import Labelled, Referee
 from labelsift.deep.run import Job, Run
@@ -43,29 +43,13 @@ class School:
                 *([self.validation.labels] if self.validation else []),
             ]
             data = [each.cpu().numpy().tobytes() for each in marks]
-            data += self._layers(plan)
+            data += layers(plan.settings.network, self.job.inputs.shape, self.job.n_classes)
             path = self.folder / f"{plan.fingerprint(sample(self.job.inputs), *data)}.safetensors"
         checkpoint = Checkpoint(path, self._inputs, writes=self.job.hardware.rank == 0)
         referee = Referee(self.validation, self.watched)
         run = Run(self.job, labels, plan.settings, referee, checkpoint, role)
         plan.method.function(run, **plan.options)
         return run
-
-    def _layers(self, plan: Plan) -> list[bytes]:
-        """Of a network that a function makes, since one function can make several."""
-        if isinstance(recipe := plan.settings.network, str | nn.Module) or recipe is None:
-            return []
-
-        def is_plain(value: object) -> bool:
-            parts = value if isinstance(value, tuple) else (value,)
-            return all(isinstance(part, int | float | str) for part in parts)
-
-        with torch.random.fork_rng([]):
-            network = build_network(recipe, self.job.inputs.shape, self.job.n_classes)
-        return [
-            repr([type(part).__name__, *filter(is_plain, vars(part).values())]).encode()
-            for part in network.modules()
-        ]
 
     def teach(self, plan: Plan, teacher: Run) -> list[Run]:
         """Train new networks on the labels that the teacher's best checkpoint predicts."""

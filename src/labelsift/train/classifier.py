@@ -26,8 +26,8 @@ from labelsift.train.selection import train_robustly
 from labelsift.train.wrapping import (
     EstimatorLearner,
     as_matrix,
-    column_names,
     features_may_serve,
+    frame_columns,
     in_order,
     needed_rows,
 )
@@ -166,7 +166,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         if is_frame(X):
             if not reset:
                 return X if self.estimator is None or self._encoder else in_order(X, self._columns)
-            self._columns = column_names(X)
+            self._columns = frame_columns(X)
             return validate_data(self, X, skip_check_array=True)
         if self._are_tokens(X) or not (sparse.issparse(X) or _is_matrix(X)):
             if reset:

@@ -1,5 +1,6 @@
 """Fit a user's scikit-learn estimator on parts of their data."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,6 @@ import numpy as np
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import has_fit_parameter
@@ -73,7 +73,9 @@ def _weight_parameter(estimator: Any) -> str | None:
 
 def features_may_serve(dataset: Dataset, estimator: Any) -> bool:
     """Whether ours could stand in for the data, should the estimator refuse those."""
-    if _contains(estimator, ColumnTransformer):  # it would pick other columns than were meant
+    # It would pick other columns than were meant. Whoever has one has imported its slow module.
+    compose = sys.modules.get("sklearn.compose")
+    if compose and _contains(estimator, compose.ColumnTransformer):
         return False
     return bool(dataset.ignored) or any(
         column.kind not in ("number", "vector") or column.style or len(_rows_with_gaps(column))
@@ -105,13 +107,13 @@ def _rows_with_gaps(column: Column) -> np.ndarray:
     return np.nonzero(~np.isfinite(column.values))[0]
 
 
-def column_names(frame: Any) -> list[Any]:
+def frame_columns(frame: Any) -> list[Any]:
     return list(frame.column_names if hasattr(type(frame), "column_names") else frame.columns)
 
 
 def in_order(frame: Any, names: list[Any]) -> Any:
     """With the training columns, found by name. Some estimators would go by their places."""
-    present = column_names(frame)
+    present = frame_columns(frame)
     missing = sorted(set(names) - set(present), key=str)
     if missing and len(missing) < len(names) == len(present):
         raise InputError(f"The data have no column {listing(missing, 3)}, which training had.")

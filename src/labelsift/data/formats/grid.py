@@ -70,8 +70,10 @@ def fill_table(
 
 def _footers(columns: Sequence[pa.Array], rows: np.ndarray) -> list[int]:
     """The last rows, where they are a total or a remark: no row like them stands above."""
+    if len(columns) < 3:
+        return []
     footers = []
-    for row in rows[:-6:-1].tolist() if len(columns) >= 3 else ():
+    for row in rows[:-6:-1].tolist():
         cells = [
             (c, str(cell).strip()) for c in columns if (cell := c[row].as_py()) not in (None, "")
         ]
