@@ -40,10 +40,12 @@ RUNS = {
 }
 
 
-@pytest.mark.parametrize("name", RUNS)
-def test_a_checkpoint_of_format_1_resumes(name, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "stored"), [*((name, STORED) for name in RUNS), ("gce", STORED.with_name("stored_2"))]
+)
+def test_a_checkpoint_of_each_format_resumes(name, stored, tmp_path):
     inputs, labels, method, choices = RUNS[name]()
-    folder, ran = shutil.copytree(STORED, tmp_path / "checkpoints"), []
+    folder, ran = shutil.copytree(stored, tmp_path / "checkpoints"), []
     choices |= {"network": "linear", "epochs": 3, "checkpoints": folder, "on_epoch": ran.append}
     fitted = fit(inputs, labels, method, **choices)
     assert ran == fitted.log[-1:] and len(fitted.log) >= 3

@@ -11,7 +11,7 @@ import torch
 from PIL import Image
 from torch import nn
 
-from labelsift import InputError
+from labelsift import InputError, noise
 from labelsift.deep import fit, inputs
 from labelsift.deep.loops import record_trajectories, single
 from labelsift.deep.mixing import MixMatch
@@ -266,3 +266,9 @@ def test_bad_arrays(digits):
     for message, arguments in cases.items():
         with pytest.raises(InputError, match=message):
             fit(*arguments)
+
+
+def test_noise_simulated_with_the_same_seed_is_held_out_like_any_other():
+    noisy = noise.corrupt(np.arange(2_000) % 4, noise.symmetric(4, 0.2), seed=0)
+    held = fit(np.zeros((2_000, 3)), noisy.labels, network="linear", epochs=1, seed=0).held_out
+    assert noisy.wrong[held].mean() == pytest.approx(0.2, abs=0.08)

@@ -7,14 +7,17 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from labelsift.common.atomic import atomic
 from labelsift.common.errors import InputError
 from labelsift.deep.learner import within
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Runs of format 1 drew their held-out rows with the bare seed."""
+_NAMES = f"*-{'[0-9a-f]' * 16}.safetensors"
+_DAMAGE = SafetensorError, KeyError, TypeError, json.JSONDecodeError
 
 
 class Stateful(Protocol):
@@ -33,8 +36,8 @@ class Checkpoint:
     `inputs` are the digests of the run's rows. A file that names others is passed over.
     """
 
-    def __init__(self, path: Path | None, inputs: list[str], writes: bool) -> None:
-        self._path, self._inputs, self._writes = path, inputs, writes
+    def __init__(self, path: Path | None, inputs: list[str], writes: bool, version: int) -> None:
+        self._path, self._inputs, self._writes, self._version = path, inputs, writes, version
         self._things: list[Tensor | Stateful] = []
         self._saved: dict[str, Tensor] = {}
         self.about: dict[str, Any] = {}
@@ -61,7 +64,7 @@ class Checkpoint:
                 {"": thing} if isinstance(thing, Tensor) else thing.state_dict()
             ).items()
         }
-        about = about | {"format_version": FORMAT_VERSION, "inputs": self._inputs}
+        about = about | {"format_version": self._version, "inputs": self._inputs}
         metadata = {"labelsift_run": json.dumps(about)}
         with atomic(self._path) as draft:
             try:
@@ -85,11 +88,10 @@ class Checkpoint:
 
     def _read(self, path: Path) -> None:
         try:
-            with safe_open(path, "pt") as file:
-                self.about = json.loads(file.metadata()["labelsift_run"])
-                self._saved = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+            self.about = _about(path)
+            self._saved = {name: value.clone() for name, value in load_file(path).items()}
             version = self.about["format_version"]
-        except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
+        except _DAMAGE as error:
             raise self._unusable() from error
         if version > FORMAT_VERSION:
             raise InputError(f"The checkpoint {path} needs a newer labelsift.")
@@ -103,9 +105,23 @@ class Checkpoint:
         )
 
 
+def format_in(folder: Path | None) -> int:
+    """The version that a run in this folder goes on in, so that it ends as it was begun."""
+    versions = [FORMAT_VERSION]
+    for path in folder.glob(_NAMES) if folder else ():
+        with suppress(*_DAMAGE):  # named if it is this run's
+            versions.append(_about(path)["format_version"])
+    return min(versions)
+
+
+def _about(path: Path) -> dict[str, Any]:
+    with safe_open(path, "pt") as file:
+        return json.loads(file.metadata()["labelsift_run"])
+
+
 def discard(folder: Path) -> None:
     """Delete the checkpoints in a folder, and it too if they are all that it holds."""
-    for pattern in (f"*-{'[0-9a-f]' * 16}.safetensors", ".*.draft.safetensors"):
+    for pattern in (_NAMES, ".*.draft.safetensors"):
         for path in folder.glob(pattern):
             path.unlink()
     with suppress(OSError):

@@ -27,6 +27,7 @@ class School:
     watched: Labelled | None
     folder: Path | None
     """For checkpoints."""
+    format_version: int
 
     @cached_property
     def _inputs(self) -> list[str]:
@@ -45,7 +46,9 @@ class School:
             data = [each.cpu().numpy().tobytes() for each in marks]
             data += layers(plan.settings.network, self.job.inputs.shape, self.job.n_classes)
             path = self.folder / f"{plan.fingerprint(sample(self.job.inputs), *data)}.safetensors"
-        checkpoint = Checkpoint(path, self._inputs, writes=self.job.hardware.rank == 0)
+        checkpoint = Checkpoint(
+            path, self._inputs, self.job.hardware.rank == 0, self.format_version
+        )
         referee = Referee(self.validation, self.watched)
         run = Run(self.job, labels, plan.settings, referee, checkpoint, role)
         plan.method.function(run, **plan.options)

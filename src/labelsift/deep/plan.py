@@ -88,7 +88,7 @@ def _described(value: Any) -> str:
 
 def _source(code: Any) -> str:
     """Of a user's function or class, so that an edited one starts afresh."""
-    if getattr(code, "__module__", "").partition(".")[0] in ("labelsift", "torch"):
+    if (getattr(code, "__module__", None) or "").partition(".")[0] in ("labelsift", "torch"):
         return ""
     try:
         return inspect.getsource(code)

@@ -10,6 +10,7 @@ import torch
 
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress, silent
+from labelsift.deep.checkpoints import format_in
 from labelsift.deep.ensemble import Ensemble
 from labelsift.deep.fitted import Fitted
 from labelsift.deep.hardware import Hardware, use_hardware
@@ -23,7 +24,7 @@ from labelsift.deep.referee import Labelled
 from labelsift.deep.report import LAST, STUDENT, TEACHER, NetworkReport
 from labelsift.deep.run import Job
 from labelsift.deep.settings import Settings
-from labelsift.train.holdout import hold_out
+from labelsift.train.holdout import SALT, hold_out
 
 _LEAST_ROWS, _LEAST_HELD_OUT, _MOST_HELD_OUT = 10, 20, 5_000
 
@@ -66,7 +67,10 @@ def fit(
         raise InputError(f"There is a label {int(codes.max())}, but only {n_classes} classes.")
     settings = plan.settings.suited(everything.shape, len(codes))
     plan, everything = replace(plan, settings=settings), _normalised(everything, settings)
-    held = np.zeros(len(codes), bool) if held_out else _held_out(codes.numpy(), keys, settings, nts)
+    version = format_in(folder := Path(checkpoints) if checkpoints else None)
+    held = np.zeros(len(codes), bool)
+    if not held_out:
+        held = _held_out(codes.numpy(), keys, settings, nts, salted=version > 1)
     if held.any():
         held_out = everything.take(np.flatnonzero(held)), codes[torch.from_numpy(held)]
     elif nts and not held_out:
@@ -81,7 +85,7 @@ def fit(
         training, settled = training.on(hardware), settled.to(hardware.device)
         job = Job(training, n_classes, settled, hardware, progress, on_epoch)
         validation, watched = (_beside(training, rows, hardware) for rows in (held_out, watch))
-        school = School(job, validation, watched, Path(checkpoints) if checkpoints else None)
+        school = School(job, validation, watched, folder, version)
         runs = [teacher := school.train(plan, codes[torch.from_numpy(~held)])]
         teams = {LAST: teacher.last} | ({TEACHER: teacher.best()} if validation else {})
         if nts:
@@ -128,13 +132,14 @@ def _normalised(inputs: Inputs, settings: Settings) -> Inputs:
 
 
 def _held_out(
-    codes: np.ndarray, keys: np.ndarray | None, settings: Settings, needed: bool
+    codes: np.ndarray, keys: np.ndarray | None, settings: Settings, needed: bool, salted: bool
 ) -> np.ndarray:
     """Too few rows would choose at random, so then there are none, unless they are `needed`."""
     share = min(settings.validation, _MOST_HELD_OUT / len(codes))
     if needed and share:
         share = max(share, min(max(2 * _LEAST_HELD_OUT, 2 * codes.max()) / len(codes), 0.3))
-    held = hold_out(codes, np.arange(len(codes)) if keys is None else keys, settings.seed, share)
+    keys = np.arange(len(codes)) if keys is None else keys
+    held = hold_out(codes, keys, settings.seed + SALT * salted, share)
     return held & (needed or held.sum() >= _LEAST_HELD_OUT)
 
 

@@ -9,6 +9,9 @@ from labelsift.signals.copies import find_copies
 from labelsift.signals.near_copies import with_near_copies
 from labelsift.train.cleaning import KEPT_PER_CLASS
 
+SALT = 1 << 32
+"""For seeds, or noise that was simulated with the same one would all be held out."""
+
 
 def holding_keys(dataset: Dataset, views: Views | None = None) -> np.ndarray:
     """Equal for the rows of one group or, where there are no groups, for (near) copies."""

@@ -23,7 +23,7 @@ from labelsift.train.cleaning import (
     Cleaner,
     Lesson,
 )
-from labelsift.train.holdout import hold_out, holding_keys
+from labelsift.train.holdout import SALT, hold_out, holding_keys
 from labelsift.train.intervals import Estimate
 from labelsift.train.report import Candidate, Outcome, Report, answer
 from labelsift.train.trials import STEP, STEPS, Learner, Trials, teach
@@ -31,7 +31,6 @@ from labelsift.train.trials import STEP, STEPS, Learner, Trials, teach
 _LEAST_VALIDATION_ROWS = 20
 _MOST_QUICK_ROWS = 1_500  # from more a model learns what a quick audit takes for noise
 _POSSIBLE_NOISE, _LIKELY_NOISE = 0.025, 0.05
-_SALT = 1 << 32  # or noise that was simulated with the same seed would all be held out
 _HELD_SHARES = (0.5, 0.2)  # the second, where half of the rows are too few for the audit
 
 
@@ -70,7 +69,7 @@ def train_robustly(
 
     trials, keys = None, holding_keys(dataset, views)[rows]
     for share in _HELD_SHARES:
-        held = hold_out(codes[rows], keys, seed + _SALT, share) & ~needed[rows]
+        held = hold_out(codes[rows], keys, seed + SALT, share) & ~needed[rows]
         if held.sum() < _LEAST_VALIDATION_ROWS:
             break
         # Before the audit, so that an estimator that cannot be fitted says so at once.
