@@ -7,7 +7,7 @@ from sklearn import config_context
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -163,3 +163,21 @@ def test_pipelines_on_addresses_and_on_tokens(make, analyzer):
 def test_a_precomputed_kernel_is_refused():
     with pytest.raises(InputError, match="precomputed"):
         RobustClassifier(SVC(kernel="precomputed")).fit(np.eye(40), [0, 1] * 20)
+
+
+class _OwnClassifier:
+    def fit(self, X, y): ...
+
+
+@pytest.mark.parametrize(
+    ("estimator", "message"),
+    [(SVC, r"such as SVC\(\)"), (Ridge(), "is a regressor"), (_OwnClassifier(), "BaseEstimator")],
+)
+def test_what_is_no_classifier_is_refused(estimator, message):
+    with pytest.raises(InputError, match=message):
+        RobustClassifier(estimator).fit(np.eye(40), [0, 1] * 20)
+
+
+def test_repeated_column_names_are_refused():
+    with pytest.raises(InputError, match="named 'a'"):
+        RobustClassifier().fit(pd.DataFrame(np.eye(40)[:, :3], columns=list("aba")), [0, 1] * 20)

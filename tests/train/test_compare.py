@@ -151,6 +151,18 @@ def test_training_rows_are_not_scored_beside_a_test_split():
     assert compare(data, memoriser, label="y", all_splits=True).rows == 40
 
 
+def test_predictions_may_be_for_the_test_split_alone():
+    data = pd.DataFrame({"split": ["train", "test"] * 20, "y": list("aabb" * 10), "id": range(40)})
+    own = data[data.split == "test"].rename(columns={"y": "predicted"})
+    assert compare(data, {"m": own}, label="y").standings[0].accuracy.value == 1
+    with pytest.raises(InputError, match="another order"):
+        compare(data, {"m": own[::-1].reset_index(drop=True)}, label="y")
+    with pytest.raises(InputError, match="different orders"):
+        compare(data, {"m": own.predicted[::-1]}, label="y")
+    with pytest.raises(InputError, match="40 rows, 20 of them to score"):
+        compare(data, {"m": own[1:]}, label="y")
+
+
 def test_an_empty_prediction_keeps_its_place(tmp_path):
     pd.DataFrame({"predicted": ["a", None, *"ab" * 9]}).to_csv(tmp_path / "p.csv", index=False)
     assert compare(list("ab" * 10), [tmp_path / "p.csv"]).standings[0].accuracy.value == 0.95

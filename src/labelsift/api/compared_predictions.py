@@ -17,11 +17,12 @@ from labelsift.train.predictions import CONFIDENCE, FILE, PREDICTED
 
 
 def read_predictions(
-    given: Any, name: str, test: Table, labels: Labels, label: str | None
+    given: Any, name: str, test: Table, labels: Labels, label: str | None, wanted_rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each row of `test`, the prediction as text and its class, or -1 if it is none.
+    """For each of `wanted_rows`, the prediction as text and its class, or -1 if it is none.
 
-    A table without a `predicted` column may have one named `label`.
+    They may be given for those rows or for all of `test`. A table without a `predicted` column
+    may have one named `label`.
     """
     if not frames.is_path(given) and not frames.is_frame(given):
         if np.ndim(given) != 1:
@@ -31,21 +32,24 @@ def read_predictions(
     table = read_table(given, Request(wanted, new_rows=True))
     present = next((each for each in wanted if count_wanted(list(table.cells), [each])), PREDICTED)
     column = find_name(present, table.cells, table.name)
-    if table.rows != test.rows:
+    if table.rows not in (test.rows, len(wanted_rows)):
+        some = f", {len(wanted_rows):,} of them to score" * (len(wanted_rows) < test.rows)
         raise InputError(
-            f"{name} has {table.rows:,} predictions, but the data have {test.rows:,} rows. "
+            f"{name} has {table.rows:,} predictions, but the data have {test.rows:,} rows{some}. "
             "Give one for each row, in the same order."
         )
+    whole = table.rows == test.rows
+    covered, kept = (slice(None), wanted_rows) if whole else (wanted_rows, slice(None))
     others = [each for each in table.cells if each != column and _is_plain(table, each)]
     for other in others:
-        if _is_reordered(table, test, other):
+        if _is_reordered(table, test, covered, other):
             raise InputError(
                 f"{name} has its rows in another order than the data, as {other!r} shows. "
                 "Sort them alike, or remove that column if it is no id."
             )
     predicted = _texts(table, column)
     codes = _as_codes(predicted, labels)
-    if present != PREDICTED and np.array_equal(codes, labels.codes):
+    if present != PREDICTED and np.array_equal(codes, labels.codes[covered]):
         usual = {*map(loose, test.cells), CONFIDENCE, FILE, "column 1"}  # the last is an index
         for other in others:
             if (
@@ -56,20 +60,21 @@ def read_predictions(
                     f"In {name}, {column!r} is a copy of the test labels. Name the column of "
                     f"predictions, such as {other!r}, {PREDICTED!r}."
                 )
-    return predicted, codes
+    return predicted[kept], codes[kept]
 
 
-def _is_reordered(table: Table, test: Table, name: str) -> bool:
+def _is_reordered(table: Table, test: Table, covered: np.ndarray | slice, name: str) -> bool:
     """Whether both have this column, with the same cells in different orders."""
     twin = next((each for each in test.cells if loose(each) == loose(name)), None)
     if name == FILE and test.files is not None:
         depth = 1 + min(path.count("/") for path in test.files)  # theirs may start higher up
         ours, theirs = (
             ["/".join(str(path).replace("\\", "/").split("/")[-depth:]) for path in paths]
-            for paths in (_texts(table, name), test.files)
+            for paths in (_texts(table, name), arrow.objects(test.files)[covered])
         )
     elif twin is not None and _is_plain(test, twin):
-        ours, theirs = ([*map(id_key, _texts(*each))] for each in ((table, name), (test, twin)))
+        both = _texts(table, name), _texts(test, twin)[covered]
+        ours, theirs = ([*map(id_key, cells)] for cells in both)
     else:
         return False
     # One odd id must not hide the order of the rest.

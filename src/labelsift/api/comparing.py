@@ -52,10 +52,13 @@ def compare(
     if not predictions:
         raise InputError("There are no predictions to compare.")
 
-    (scored, notes), right = _scored_rows(labels.codes >= 0, splits), {}
+    (rows, notes), right = _test_rows(labels.codes >= 0, splits), {}
+    scored = (given_codes := labels.codes[rows]) >= 0
     for name, given in predictions.items():
         check_order(data, given, str(name))
-        predicted, codes = read_predictions(given, str(name), table, labels, label)
+        if hasattr(data, "iloc"):
+            check_order(data.iloc[rows], given, str(name))
+        predicted, codes = read_predictions(given, str(name), table, labels, label, rows)
         unknown = listing(dict.fromkeys(value or "" for value in predicted[codes < 0]), 3)
         if (codes < 0).all():
             raise InputError(
@@ -67,7 +70,7 @@ def compare(
                 f"In {name!r}, predictions that are empty or no class of the data count as "
                 f"misses: {missed:,}, as {unknown}."
             )
-        right[str(name)] = (codes == labels.codes)[scored]
+        right[str(name)] = (codes == given_codes)[scored]
     standings = rank(right, len(labels.classes), noise_rate)
     if noise_rate is not None and standings[0].accuracy.low > 1 - noise_rate:
         notes.append(
@@ -78,15 +81,15 @@ def compare(
     return Comparison(standings, int(scored.sum()), tuple(notes))
 
 
-def _scored_rows(labelled: np.ndarray, splits: np.ndarray | None) -> tuple[np.ndarray, list[str]]:
-    """A mask, and notes on the other rows. Training rows would favour a model that memorises."""
-    notes = []
+def _test_rows(labelled: np.ndarray, splits: np.ndarray | None) -> tuple[np.ndarray, list[str]]:
+    """Those rows, and notes on the others. Training rows would favour a model that memorises."""
+    notes, everyone = [], np.arange(len(labelled))
     if not labelled.all():
         notes.append(f"Rows without a label were left out: {(~labelled).sum():,}.")
     if splits is None:
-        return labelled, notes
+        return everyone, notes
     aside, named = set_aside_rows(splits)
     if (labelled & aside).any() and not aside[labelled].all():
         notes.append(f"Only the rows of {named} were scored. --all-splits scores the others too.")
-        return labelled & aside, notes
-    return labelled, notes
+        return everyone[aside], notes
+    return everyone, notes

@@ -84,8 +84,9 @@ def train_model(
 
     reviewed = np.zeros(len(dataset), bool)
     if audit is not None and assessment is not None:
+        names = [*dataset.ignored, *(column.name for column in dataset.columns)]
         if not _same_rows(dataset, assessment) and not _same_rows(
-            read_dataset(data, y, **options | _audited_columns(dataset, assessment)), assessment
+            read_dataset(data, y, **options | assessment.column_options(names)), assessment
         ):
             raise InputError(
                 f"The audit in {audit} is of other rows or labels. Audit these data into that "
@@ -115,13 +116,6 @@ def _same_rows(dataset: Dataset, assessment: Assessment) -> bool:
     if sources[0] and sources[1] and sources[0].fingerprint == sources[1].fingerprint:
         return True
     return np.array_equal(row_keys(dataset.columns, len(dataset)), assessment.keys)
-
-
-def _audited_columns(dataset: Dataset, assessment: Assessment) -> dict[str, Any]:
-    """The options that give the audit's inputs, where these would be judged otherwise now."""
-    names = [*dataset.ignored, *(column.name for column in dataset.columns)]
-    ignore = [name for name in names if name in assessment.ignored_columns]
-    return {"ignore": ignore, "keep": [name for name in dataset.ignored if name not in ignore]}
 
 
 def _decided(dataset: Dataset, decisions: Mapping[int, Decision]) -> Dataset:

@@ -1,6 +1,6 @@
 """What an audit found, as plain data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -49,6 +49,13 @@ class Assessment:
     """An object array of each row's split, such as "train"; None where a row has none."""
     files: np.ndarray | None = None
     """For a folder, an object array of each row's file, relative to it."""
+
+    def column_options(self, names: Iterable[str]) -> dict[str, Any]:
+        """How to read these columns as the audit did, even if they would be judged otherwise."""
+        options: dict[str, list[str]] = {"ignore": [], "keep": []}
+        for name in names:
+            options["ignore" if name in self.ignored_columns else "keep"].append(name)
+        return options
 
 
 def factorized(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:

@@ -100,9 +100,8 @@ def _check_same_order(table: Any, columns: list[str], label: str, assessment: As
     """In a table that is sorted by label, rows can change places while the labels stay."""
     if RowFinder(assessment).edition.shuffled:
         return
-    ignore = [name for name in columns if name in assessment.ignored_columns and name != label]
-    keep = [name for name in columns if name not in assessment.ignored_columns]
-    dataset = read_dataset(table, label=label, keep=keep, ignore=ignore, as_classes=True)
+    options = assessment.column_options(name for name in columns if name != label)
+    dataset = read_dataset(table, label=label, as_classes=True, **options)
     # An audit of other inputs, such as embeddings, shares no key with the table.
     keys = row_keys(dataset.columns, len(dataset))
     if np.isin(keys[keys != assessment.keys], assessment.keys).any():

@@ -1,6 +1,7 @@
 """Training on noisy labels as a scikit-learn estimator."""
 
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from labelsift.common.errors import InputError
 from labelsift.data import Dataset, read_dataset, read_inputs
 from labelsift.data.frames import is_frame
+from labelsift.data.names import listing
 from labelsift.data.new_rows import column_styles
 from labelsift.features import Featurizer
 from labelsift.train.fitting import fit_model, with_classes
@@ -26,6 +28,7 @@ from labelsift.train.selection import train_robustly
 from labelsift.train.wrapping import (
     EstimatorLearner,
     as_matrix,
+    check_estimator,
     features_may_serve,
     frame_columns,
     in_order,
@@ -77,10 +80,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         self.image_model = image_model
 
     def fit(self, X: Any, y: Any) -> Self:
-        if self.estimator is not None and not hasattr(self.estimator, "fit"):
-            raise InputError(f"estimator must be a classifier or None, not {self.estimator!r}.")
-        if getattr(self.estimator, "kernel", None) == "precomputed":
-            raise InputError("The audit needs each row's features, not a precomputed kernel.")
+        if self.estimator is not None:
+            check_estimator(self.estimator)
         self._columns: list[Any] = []
         X = self._checked(X, reset=True)
         readable = [" ".join(map(str, row)) for row in X] if self._are_tokens(X) else X
@@ -167,6 +168,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             if not reset:
                 return X if self.estimator is None or self._encoder else in_order(X, self._columns)
             self._columns = frame_columns(X)
+            if twice := [name for name, count in Counter(self._columns).items() if count > 1]:
+                raise InputError(f"Several columns are named {listing(twice, 3)}. Rename them.")
             return validate_data(self, X, skip_check_array=True)
         if self._are_tokens(X) or not (sparse.issparse(X) or _is_matrix(X)):
             if reset:

@@ -63,6 +63,20 @@ class EstimatorLearner:
         return model.predict_proba(_safe_indexing(self.X, rows)).max(axis=1)
 
 
+def check_estimator(estimator: Any) -> None:
+    if isinstance(estimator, type):
+        raise InputError(f"estimator must be an instance, such as {estimator.__name__}().")
+    if not hasattr(estimator, "fit"):
+        raise InputError(f"estimator must be a classifier or None, not {estimator!r}.")
+    name = type(estimator).__name__
+    if not hasattr(estimator, "__sklearn_tags__"):
+        raise InputError(f"Derive {name} from scikit-learn's ClassifierMixin and BaseEstimator.")
+    if (kind := get_tags(estimator).estimator_type) in ("regressor", "clusterer"):
+        raise InputError(f"estimator must be a classifier, and this {name} is a {kind}.")
+    if getattr(estimator, "kernel", None) == "precomputed":
+        raise InputError("The audit needs each row's features, not a precomputed kernel.")
+
+
 def _weight_parameter(estimator: Any) -> str | None:
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
