@@ -1,5 +1,7 @@
 """New rows too few to show how they are spelt."""
 
+from datetime import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from labelsift import InputError
 from labelsift.data import read_dataset, read_inputs
 from labelsift.data.formats import csv_pieces
 from labelsift.data.new_rows import column_styles
+from labelsift.features.tables import level_codes
 
 # In 4 March and 3 April, swapping day and month also swaps the class.
 NEW_DAYS, SEASONS = pd.to_datetime(["2020-03-04", "2020-04-03"]), ["early", "late"]
@@ -110,3 +113,60 @@ def test_an_empty_text_keeps_its_place_but_a_blank_line_is_no_row(tmp_path):
     (tmp_path / "new.csv").write_text('text\nfine\n""\n\n \ndull\n""\n')
     (column,) = read_inputs(tmp_path / "new.csv", [("text", "text")])
     assert list(column.values) == ["fine", None, "dull", None]
+
+
+BORN = ["1941-03-15", "1955-07-20", "1998-01-30"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (["01234", "10001", "94105"], [1234, 10001, 94105]),
+        (["2", "A", "B"], ["2.0", "a", "B"]),
+        ([None, "red", "blue"], ["\\N", "red", "blue"]),
+        (["None", "red", "blue"], [None, "red", "blue"]),
+        ([True, False, None], [1, 0, None]),
+        (["yes", "no", "yes"], ["T", "F", "T"]),
+        ([1, 0, 1], ["True", "False", "True"]),
+        (["7%", "0%", "25%"], [0.07, 0, 0.25]),
+        (["7%", "0%", "25%"], [7, 0, 25]),
+        ([0.07, 0, 0.25], ["7%", "0%", "25%"]),
+        ([7, 0, 25], ["7%", "0%", "25%"]),
+        (["13:45", "9:10", "22:00"], ["13:45:00", "09:10:00", "22:00:00"]),
+        (["13:45", "9:10", "22:00"], [time(13, 45), time(9, 10), time(22)]),
+        (["13:45", "9:10", "22:01"], ["0:13:45", "0:09:10", "0:22:01"]),
+        (["13:45:00", "09:10:00", "22:00:00"], ["13:45", "9:10", "22:00"]),
+        (BORN, ["03/15/41", "07/20/55", "01/30/98"]),
+        (["15-Mar-41", "20-Jul-55", "30-Jan-98"], BORN),
+    ],
+)
+def test_another_program_s_spelling_gives_the_same_features(old, new, tmp_path):
+    rows = {"x": old * 10, "y": ["a", "b"] * 15}
+    labelsift.train_model(rows, label="y", keep="x").save(tmp_path / "m")
+    model = labelsift.load_model(tmp_path / "m")
+    read = (
+        read_inputs({"x": each}, model.schema, model.styles, model.spans) for each in (old, new)
+    )
+    np.testing.assert_array_equal(*(model.featurizer.transform(each).table for each in read))
+
+
+def test_a_letter_is_no_truth_value_among_other_categories():
+    assert np.isnan(level_codes(np.array(["0", "no"], object), ["F", "M"])).all()
+
+
+def test_dotted_dates_are_not_taken_month_first_unless_they_were_in_training():
+    new = {"x": ["11.03.2023"]}, [("x", "date")]
+    with pytest.raises(InputError, match="day or the month"):
+        read_inputs(*new, {"x": "month first"})
+    styles = column_styles(
+        read_dataset({"x": ["03.25.2023"] * 9 + ["04.01.2023"]}, [0, 1] * 5).columns
+    )
+    assert read_inputs(*new, styles)[0].values[0] == pd.Timestamp("2023-11-03").timestamp()
+
+
+@pytest.mark.parametrize("estimator", [None, LogisticRegression()])
+def test_the_estimator_warns_of_new_categories(estimator):
+    X = pd.DataFrame({"x": ["red", "blue"] * 15})
+    model = labelsift.RobustClassifier(estimator).fit(X, [0, 1] * 10 + [0] * 10)
+    with pytest.warns(UserWarning, match="has not learnt"):
+        model.predict(X.replace({"red": "rot", "blue": "blau"}))

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from labelsift.common.errors import InputError
 from labelsift.data import arrow, spelling
-from labelsift.data.dataset import Column, Kind, Style
+from labelsift.data.dataset import Column, Kind, Style, Unit
 from labelsift.data.kinds import judge_kind
 from labelsift.data.limits import MAX_CELL_BYTES, check_limit
 from labelsift.data.names import clean_text, listing, plain
@@ -36,6 +36,8 @@ def make_column(table: Table, name: str, kind: Kind, usual: Style | None = None)
             raise _wrong_kind(table, name, kind)
         return cells
     cells = _whole(cells)
+    if kind == "number" and pa.types.is_time(cells.type):
+        cells = cells.cast(arrow.TEXT)
     if name in table.class_names:
         cells = _class_names(cells, table.class_names[name])
     if pa.types.is_dictionary(cells.type):
@@ -49,7 +51,8 @@ def make_column(table: Table, name: str, kind: Kind, usual: Style | None = None)
         values = _CONVERTERS[kind](cells, table, name)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
         raise _wrong_kind(table, name, kind) from error
-    return Column(name, kind, values, table.styles.get(name))
+    unit: Unit | None = "h:mm:ss" if pa.types.is_duration(cells.type) else None
+    return Column(name, kind, values, table.styles.get(name), unit=unit)
 
 
 def as_matrix(table: Table) -> np.ndarray:
@@ -87,6 +90,9 @@ def _parsed(cells: pa.Array, table: Table, name: str, kind: Kind, usual: Style |
         parsed = spelling.parse_dates(pc.utf8_trim_whitespace(cells), usual)
     else:
         parsed = spelling.parse_numbers(cells, table.decimal_comma, usual)
+        if np.isnan(parsed.values).all():
+            codes, words = _strings(cells)
+            parsed = spelling.Parsed(np.array([*map(spelling.truth_value, words), np.nan])[codes])
     column = Column(name, kind, *parsed)
     # An audit is the same if all of a column's numbers are a thousand times too large.
     if column.guessed and (kind == "date" or spelling.mixes_scales(cells)):

@@ -7,8 +7,12 @@ from typing import Any, Literal
 import numpy as np
 
 Kind = Literal["number", "date", "category", "text", "image", "vector"]
-Style = Literal["day first", "month first", "0.5", "0,5", "1,000.5", "1.000,5"]
+Style = Literal[
+    "day first", "month first", "month first, dotted", "0.5", "0,5", "1,000.5", "1.000,5"
+]
 """How a column spells its dates, or its numbers: an example that has the marks which it uses."""
+Unit = Literal["%", "h:mm", "h:mm:ss", "two-digit years"]
+"""A spelling that leaves the scale of the values open."""
 UNLABELLED = -1
 
 
@@ -29,6 +33,7 @@ class Column:
     """How its cells were read, if they are dates like 03/04/2024 or numbers with a mark."""
     guessed: bool = False
     """Whether they would fit another style as well."""
+    unit: Unit | None = None
 
 
 @dataclass(frozen=True)

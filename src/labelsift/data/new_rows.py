@@ -15,12 +15,14 @@ from labelsift.data.pictures import is_picture_name
 from labelsift.data.reading import as_path, read_table
 from labelsift.data.spelling import contradicts
 from labelsift.data.table import Request, Table
+from labelsift.data.units import Span, converted
 
 
 def read_inputs(
     data: Any,
     schema: Sequence[tuple[str, Kind]],
     styles: Mapping[str, Style] | None = None,
+    spans: Mapping[str, Span] | None = None,
     *,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -28,8 +30,8 @@ def read_inputs(
 ) -> list[Column]:
     """Just the columns of `schema`, of its kinds and in its order: new rows for a trained model.
 
-    `styles` are those of the rows that it was trained on. `on_note` is called with each sentence
-    about the reading that the user should see.
+    `styles` and `spans` are those of the rows that it was trained on. `on_note` is called with each
+    sentence about the reading that the user should see.
     """
     if (path := as_path(data)) and is_picture_name(path.name) and path.is_file():
         data = [path]
@@ -51,10 +53,15 @@ def read_inputs(
             f"{table.name}: the dates in {listing(dates)} could have the day or the month "
             "first, and the training rows were spelt another way. Write them as 2024-01-31."
         )
+    notes = [*table.notes, *map(guess_note, guessed)]
+    for place, (name, _) in enumerate(schema):
+        column, note = converted(columns[place], (spans or {}).get(name))
+        columns[place] = replace(column, name=name)
+        notes += [note] if note else []
     if on_note:
-        for note in dict.fromkeys([*table.notes, *map(guess_note, guessed)]):
+        for note in dict.fromkeys(notes):
             on_note(note)
-    return [replace(column, name=name) for column, (name, _) in zip(columns, schema, strict=True)]
+    return columns
 
 
 def column_styles(columns: Iterable[Column]) -> dict[str, Style]:

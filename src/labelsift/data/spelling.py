@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from labelsift.data import arrow
-from labelsift.data.dataset import Style
+from labelsift.data.dataset import Style, Unit
 
 _MISSING = r"(?i)^(|-+|[–—?.]|n[./]?a\.?|nan|nat|null|none|nil|missing|<na>|\\n|#[a-z/0]+[!?]?)$"
 _SIGNS = r"(?i)[\p{Sc}%\s\p{Zs}'’]|\b(usd|eur|gbp|chf)\b"
@@ -23,7 +23,9 @@ _DECIMAL = re.compile(
     r"-?(?:(?:\d*|\d{1,3}(?:[.,]\d{3})+)([.,])(?:\d{1,2}|\d{4,})|(?:0|\d{4,})([.,])\d+)"
 )
 
-_COMMA_OR_MONTH = ("0,5", "1.000,5", "month first")
+_TRUTH_VALUES = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), 1.0)
+_TRUTH_VALUES |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), 0.0)
+_COMMA_OR_MONTH = ("0,5", "1.000,5", "month first", "month first, dotted")
 
 _DAY_FIRST = ["%d/%m/%y", "%d/%m/%Y"]
 _MONTH_FIRST = ["%m/%d/%y", "%m/%d/%Y"]
@@ -39,6 +41,7 @@ class Parsed(NamedTuple):
     values: np.ndarray
     style: Style | None = None
     guessed: bool = False
+    unit: Unit | None = None
 
 
 def contradicts(style: Style | None, usual: Style | None) -> bool:
@@ -49,6 +52,15 @@ def contradicts(style: Style | None, usual: Style | None) -> bool:
 def without_missing(texts: pa.Array) -> pa.Array:
     """With null for the words that stand for no value, such as N/A."""
     return arrow.blank_out(texts, pc.match_substring_regex(texts, _MISSING))
+
+
+def is_missing(text: str | None) -> bool:
+    return re.match(_MISSING, text or "") is not None
+
+
+def truth_value(text: str | None) -> float:
+    """1 for a way to say yes, 0 for one to say no, and else NaN."""
+    return _TRUTH_VALUES.get((text or "").strip().casefold(), np.nan)
 
 
 def plain_numbers(texts: pa.Array) -> np.ndarray | None:
@@ -106,7 +118,10 @@ def parse_numbers(texts: pa.Array, decimal_comma: bool, usual: Style | None = No
         seconds = list(
             map(_clock_seconds, arrow.blank_out(distinct, pc.invert(clocks)).to_pylist())
         )
-        return Parsed(np.append(seconds, np.nan)[codes], "0,5" if decimal_comma else "0.5")
+        unit: Unit = "h:mm:ss" if _any_match(distinct, ":.*:") else "h:mm"
+        marks: Style = "0,5" if decimal_comma else "0.5"
+        return Parsed(np.append(seconds, np.nan)[codes], marks, unit=unit)
+    percent = pc.match_substring(distinct, "%").true_count > len(distinct) / 2
     for pattern, replacement in ((_SIGNS, ""), ("[−–]", "-"), (r"^\((.*)\)$|^(.+)-$", r"-\1\2")):
         distinct = pc.replace_substring_regex(distinct, pattern, replacement)
     point, comma = (pc.match_substring_regex(distinct, p) for p in (_WITH_POINT, _WITH_COMMA))
@@ -126,7 +141,11 @@ def parse_numbers(texts: pa.Array, decimal_comma: bool, usual: Style | None = No
     style = plain_style(numbers, decimal_comma)
     if thousands in _marks(distinct.filter(fits)):
         style = "1.000,5" if decimal_comma else "1,000.5"
-    return Parsed(np.append(numbers, np.nan)[codes], style, guessed)
+    return Parsed(np.append(numbers, np.nan)[codes], style, guessed, "%" if percent else None)
+
+
+def _any_match(texts: pa.Array, pattern: str) -> bool:
+    return bool(pc.match_substring_regex(texts, pattern).true_count)
 
 
 def _clock_seconds(text: str | None) -> float:
@@ -163,6 +182,7 @@ def parse_dates(texts: pa.Array, usual: Style | None = None) -> Parsed:
     distinct = arrow.blank_out(distinct, pc.invert(pc.match_substring_regex(distinct, _DATE_LIKE)))
     seconds = np.array([_iso_seconds(text) for text in distinct.to_pylist()], np.float64)
     order: Style | None = None
+    unit: Unit | None = None
     guessed = False
     if np.isnan(seconds).sum() > distinct.null_count:
         slashed = pc.replace_substring_regex(distinct, r"[-/., ]+", "/")
@@ -170,13 +190,16 @@ def parse_dates(texts: pa.Array, usual: Style | None = None) -> Parsed:
             _by_formats(slashed, first + _OTHER_DAYS) for first in (_DAY_FIRST, _MONTH_FIRST)
         )
         day_gaps, month_gaps = np.isnan(day).sum(), np.isnan(month).sum()
-        dotted = pc.match_substring_regex(distinct, r"^\d+\.").true_count > 0
+        dotted = _any_match(distinct, r"^\d+\.")
         if day_gaps != month_gaps:
-            order = "month first" if month_gaps < day_gaps else "day first"
+            month_first: Style = "month first, dotted" if dotted else "month first"
+            order = month_first if month_gaps < day_gaps else "day first"
         elif not np.array_equal(day, month, True):
-            order, guessed = usual or "day first", not usual and not dotted
-        seconds = np.where(np.isnan(seconds), month if order == "month first" else day, seconds)
-    return Parsed(np.append(seconds, np.nan)[codes], order, guessed)
+            # Dots mostly mean that the day comes first, whatever slashes meant elsewhere.
+            order, guessed = usual or "day first", usual == "month first" if dotted else not usual
+        seconds = np.where(np.isnan(seconds), month if order in _COMMA_OR_MONTH else day, seconds)
+        unit = None if _any_match(distinct, r"\d{4}") else "two-digit years"
+    return Parsed(np.append(seconds, np.nan)[codes], order, guessed, unit)
 
 
 def _iso_seconds(text: str | None) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 
 from labelsift.common.views import Views
 from labelsift.data.dataset import Column
+from labelsift.data.spelling import is_missing, truth_value
 
 Plan = dict[str, Any]
 """What was learnt about one column, as JSON values."""
@@ -77,10 +78,22 @@ def one_hot_rows(columns: Sequence[Column], levels: Sequence[Sequence[str | None
 
 
 def level_codes(values: np.ndarray, levels: Sequence[str | None]) -> np.ndarray:
-    """NaN for a value that is none of the levels, in any letter case."""
-    exact = {level: code for code, level in enumerate(levels)}
-    loose = {level.casefold(): code for level, code in reversed(exact.items()) if level}
-    code_of = {v: exact.get(v, loose.get((v or "").casefold(), np.nan)) for v in set(values)}
+    """NaN for a value that is none of the levels, however another program would spell them."""
+    code_of: dict[str | None, float] = {level: code for code, level in enumerate(levels)}
+    if others := set(values) - code_of.keys():
+        words = [level for level in levels[:5] if not is_missing(level)]
+        yes_or_no = sorted(map(truth_value, words)) == [0, 1]
+
+        def meaning(text: str | None) -> str | float | None:
+            if text is None or (len(text) < 9 and is_missing(text)):
+                return None
+            if yes_or_no and (truth := truth_value(text)) in (0, 1):
+                return truth
+            whole = text.removesuffix(".0")
+            return whole.lstrip("0") if whole.isdecimal() else text.casefold()
+
+        loose = {meaning(level): code for level, code in reversed(code_of.items())}
+        code_of |= {text: loose.get(meaning(text), np.nan) for text in others}
     return np.fromiter(map(code_of.__getitem__, values), np.float32, len(values))
 
 

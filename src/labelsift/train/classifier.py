@@ -22,8 +22,10 @@ from labelsift.data import Dataset, read_dataset, read_inputs
 from labelsift.data.frames import is_frame
 from labelsift.data.names import listing
 from labelsift.data.new_rows import column_styles
+from labelsift.data.units import column_spans
 from labelsift.features import Featurizer
 from labelsift.train.fitting import fit_model, with_classes
+from labelsift.train.novelty import unfamiliar_values
 from labelsift.train.selection import train_robustly
 from labelsift.train.wrapping import (
     EstimatorLearner,
@@ -108,7 +110,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         )
         if learner.X is not X:
             schema = [(column.name, column.kind) for column in dataset.columns]
-            self._encoder = featurizer, schema, column_styles(dataset.columns)
+            spelling = column_styles(dataset.columns), column_spans(dataset.columns)
+            self._encoder = featurizer, schema, *spelling
             note = "The estimator refused the columns as given, so it got labelsift's features."
             self.report_ = replace(self.report_, notes=(*self.report_.notes, note))
         return self
@@ -151,9 +154,14 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     def _ask(self, method: str, X: Any) -> np.ndarray:
         check_is_fitted(self)
         X = self._checked(X, reset=False)
+        if self.estimator is None:
+            return self.estimator_.predict_proba(X, on_note=warnings.warn)
         if self._encoder:
             featurizer, *inputs = self._encoder
-            X = as_matrix(featurizer.transform(read_inputs(X, *inputs)), self.estimator)
+            columns = read_inputs(X, *inputs, on_note=warnings.warn)
+            for note in unfamiliar_values(columns, featurizer):
+                warnings.warn(note, stacklevel=3)
+            X = as_matrix(featurizer.transform(columns), self.estimator)
         return getattr(self.estimator_, method)(X)
 
     def _are_tokens(self, X: Any) -> bool:

@@ -13,6 +13,7 @@ from labelsift.common.progress import Progress, silent
 from labelsift.data import Column, Kind, read_inputs
 from labelsift.data.dataset import Style
 from labelsift.data.new_rows import column_styles
+from labelsift.data.units import Span, column_spans
 from labelsift.features import Featurizer
 from labelsift.train.default import DefaultModel
 from labelsift.train.folder import FEATURES, LINEAR, REPORT, TREES, write_folder
@@ -73,6 +74,7 @@ class Model:
     """For each column of vectors, their length."""
     styles: dict[str, Style]
     """How the training rows spelt their dates and numbers."""
+    spans: dict[str, Span]
     featurizer: Featurizer
     classifier: Classifier
     report: Any
@@ -115,7 +117,9 @@ class Model:
         return probs, unread
 
     def _read(self, data: Any, on_note: OnNote, **reading: Any) -> list[Column]:
-        columns = read_inputs(data, self.schema, self.styles, on_note=on_note, **reading)
+        columns = read_inputs(
+            data, self.schema, self.styles, self.spans, on_note=on_note, **reading
+        )
         for name, width in vector_widths(columns).items():
             if width != self.widths[name]:
                 raise InputError(
@@ -138,6 +142,7 @@ class Model:
             "widths": self.widths,
             "date_orders": self._styles_of("date"),
             "number_styles": self._styles_of("number"),
+            "spans": self.spans,
             "report": self.report.to_json(),
             "text_model": _from_anywhere(self.featurizer.text_model),
             "image_model": _from_anywhere(self.featurizer.image_model),
@@ -159,10 +164,11 @@ class Model:
         encoders = manifest["text_model"], manifest["image_model"]
         featurizer = Featurizer(*encoders, manifest["plans"], safetensors.load(parts[FEATURES]))
         schema = [(name, kind) for name, kind in manifest["columns"]]
-        # Both entries are optional in format 1, and without the first the day comes first.
+        # These entries are optional, and without the first the day comes first.
         day_first = {name: "day first" for name, kind in schema if kind == "date"}
         styles = manifest.get("date_orders", day_first) | manifest.get("number_styles", {})
-        inputs = schema, manifest["widths"], styles
+        spans = {name: Span(*each) for name, each in manifest.get("spans", {}).items()}
+        inputs = schema, manifest["widths"], styles, spans
         return cls(manifest["classes"], *inputs, featurizer, classifier, report)
 
     @classmethod
@@ -175,7 +181,7 @@ class Model:
         report: Any,
     ) -> Self:
         schema = [(column.name, column.kind) for column in columns]
-        inputs = schema, vector_widths(columns), column_styles(columns)
+        inputs = schema, vector_widths(columns), column_styles(columns), column_spans(columns)
         return cls(list(classes), *inputs, featurizer, classifier, report)
 
     def _styles_of(self, kind: Kind) -> dict[str, Style]:
