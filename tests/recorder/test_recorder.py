@@ -286,3 +286,36 @@ def test_a_sigmoids_output_gives_the_same_run_as_its_logit(blobs):
             record.update(torch.arange(600), outputs)
             record.end_epoch()
     assert np.allclose(of_chances.trajectories(), of_logits.trajectories(), atol=0.01)
+
+
+def test_class_weights_are_taken_out_of_the_logits():
+    rng = np.random.default_rng(0)
+    gold = (rng.random(2_000) < 0.07).astype(int)
+    wrong = rng.random(2_000) < 0.03
+    labels = torch.tensor(gold ^ wrong)
+    chance = torch.sigmoid(torch.tensor(rng.normal(9 * gold - 5.5, 1.5))) * 0.94 + 0.03
+    audits = []
+    for lift in (0, np.log(9)):
+        record = Recorder(labels)
+        for _ in range(4):
+            record.update(range(2_000), chance.logit() + lift + rng.normal(0, 0.1, 2_000))
+            record.end_epoch()
+        audits.append(record.audit())
+    assert ["class weights" in str(each.summary["notes"]) for each in audits] == [False, True]
+    plain, weighted = (average_precision_score(wrong, each.p_wrong) for each in audits)
+    assert weighted > plain - 0.03 > 0.8
+
+
+def test_a_split_that_was_never_seen_has_no_rate(blobs, train):
+    task = blobs()
+    record = train(Recorder(task.labels), task.points, task.labels, rows=torch.arange(400))
+    data = {"x": task.points[:, 0], "split": ["train"] * 400 + ["test"] * 200}
+    splits = record.audit(data).splits
+    assert splits["test"].noise_rate is None and splits["train"].noise_rate > 0.05
+
+
+def test_tensors_can_be_compared_and_a_torch_data_set_is_refused(blobs):
+    labels = torch.tensor(blobs().labels)
+    assert labelsift.compare(labels, {"net": labels}).standings[0].accuracy.value == 1
+    with pytest.raises(InputError, match="torch data set"):
+        labelsift.audit(torch.utils.data.TensorDataset(blobs().points, labels), labels)

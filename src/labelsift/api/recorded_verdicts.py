@@ -5,6 +5,7 @@ import numpy as np
 from labelsift.auditing import Assessment, assign_verdicts
 from labelsift.data import Dataset, row_keys
 from labelsift.denoiser.trajectories import Trajectories
+from labelsift.denoiser.trajectory_balance import unbalanced
 from labelsift.denoiser.trajectory_model import judge_run
 
 _SIGNAL = {
@@ -14,6 +15,11 @@ _SIGNAL = {
     "weak": "The model predicts the labels only weakly, so wrong labels and hard rows look alike. "
     "Reviewing a few dozen rows settles which it is.",
 }
+_BALANCED = (
+    "The model favoured rare classes, as under class weights or a balancing sampler, and that was "
+    "taken out of its logits. A sampler also repeats rare rows until they are known by heart, so "
+    "a run without one finds more."
+)
 _SENTENCES = {
     "fits": "The label fits the row.",
     "overlap": "The model leaned to '{other}', but it often did so with right labels too.",
@@ -21,7 +27,7 @@ _SENTENCES = {
     "outvoted": "The model put '{other}' above this label in {count} of {seen} epochs.",
     "no signal": "The model learnt nothing, so this label cannot be judged.",
     "unseen": "The row was never seen in training, so it cannot be judged.",
-    "withheld": "The row had no label in training, so it cannot be judged.",
+    "withheld": "The row had no label in training; '{other}' is the likeliest.",
     "unlabelled": "It has no label; '{other}' is the likeliest.",
 }
 
@@ -30,6 +36,7 @@ def assess_run(
     run: Trajectories, columns: np.ndarray, code_of_column: np.ndarray, dataset: Dataset
 ) -> Assessment:
     """`columns` holds the recorded labels, and `code_of_column` turns them into the data set's."""
+    recorded, run = run, unbalanced(run, columns)
     assert run.rival is not None
     judgement, labels, seen = judge_run(run, columns), dataset.labels, (run.rival >= 0).sum(axis=1)
     codes, rival = labels.codes, judgement.alternative
@@ -67,8 +74,12 @@ def assess_run(
 
     notes = [f"Judged by {run.margin.shape[1]} recorded epochs of your own model."]
     notes += [_SIGNAL[judgement.signal]] if judgement.signal in _SIGNAL else []
+    notes += [_BALANCED] if run is not recorded else []
     if left_out := int(np.sum(~judged & (codes >= 0))):
-        notes.append(f"Labels that were not trained on, and so not judged: {left_out:,}.")
+        notes.append(
+            f"Labels that were not trained on, and so not judged: {left_out:,}. "
+            "The noise rate is that of the others."
+        )
     low, high = judgement.noise_rate_interval
     return Assessment(
         labels=labels,

@@ -25,7 +25,8 @@ class Assessment:
     """The code of the likeliest class other than the given one."""
     doubt: np.ndarray
     """Log-odds of the alternative against the label, from models that did not see the row's
-    label. Above 0 the models disagree with it. Unlike `p_wrong` it assumes no noise rate."""
+    label. Above 0 the models disagree with it. Unlike `p_wrong` it assumes no noise rate.
+    It is 0 for a row that was not judged."""
     verdict: np.ndarray
     """An object array of "wrong", "check", "ok" and "unlabelled"."""
     reason: np.ndarray

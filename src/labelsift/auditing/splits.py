@@ -24,7 +24,7 @@ class SplitNoise:
     counts: dict[str, int]
     """The rows of each verdict."""
     noise_rate: float | None
-    """None where no row has a label."""
+    """None where no label was judged."""
     noise_rate_interval: tuple[float, float]
     """Of 90%."""
 
@@ -44,14 +44,16 @@ def noise_by_split(audit: Assessment) -> dict[str, SplitNoise]:
     counts = [np.bincount(places[audit.verdict == v], minlength=len(names)) for v in VERDICTS]
     labelled = audit.labels.codes >= 0
     figures = _rates(audit, audit.p_wrong[labelled], places[labelled], len(names))
+    judged = np.bincount(places, labelled & (audit.doubt != 0), len(names)) > 0
+    known = judged if judged.any() else np.bincount(places, labelled, len(names)) > 0
     return {
         str(name): SplitNoise(
             sum(tally),
             dict(zip(VERDICTS, tally, strict=True)),
-            *((rate, (low, high)) if any(tally[:-1]) else (None, (0.0, 1.0))),
+            *((rate, (low, high)) if is_known else (None, (0.0, 1.0))),
         )
-        for name, tally, (rate, low, high) in zip(
-            names, np.transpose(counts).tolist(), figures.tolist(), strict=True
+        for name, tally, (rate, low, high), is_known in zip(
+            names, np.transpose(counts).tolist(), figures.tolist(), known, strict=True
         )
         if name is not None
     }

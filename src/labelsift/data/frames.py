@@ -129,6 +129,8 @@ def add_sequence(table: Table, name: str, values: Any) -> None:
         table.cells[name] = values.to_arrow()
     elif isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf":
         table.cells[name] = arrow.from_numpy(values)
+    elif hasattr(values, "detach"):
+        add_sequence(table, name, as_array(values, name))
     elif hasattr(values, "iloc") and (cells := _from_series(values)) is not None:
         table.cells[name] = cells
     else:
@@ -168,6 +170,10 @@ def as_array(data: Any, name: str) -> np.ndarray:
         data = data.astype(np.float64).filled(np.nan)
     if hasattr(data, "__array__"):
         return np.asarray(data)
+    if hasattr(data, "__getitem__") and any(
+        kind.__module__.startswith("torch.") for kind in type(data).__mro__
+    ):
+        raise InputError(f"{name} cannot be a torch data set. Give its table, array or folder.")
     rows = list(data)
     nested = all(isinstance(row, list | tuple | np.ndarray) for row in rows)
     if not rows or not nested or len(set(map(len, rows))) > 1:

@@ -1,0 +1,44 @@
+"""Undo what class weights or a balancing sampler did to a recorded run.
+
+They raise the logits of rare classes by the log of their weights. The model then disputes the large
+classes' hard rows, and accepts a large class's rows that went astray into a rare one.
+"""
+
+import numpy as np
+
+from labelsift.common.arrays import logit
+from labelsift.denoiser.trajectories import Trajectories
+
+_POWERS = np.linspace(0, 1.2, 13)
+_LEAST_POWER = 0.35  # a model that has barely begun shows a little without any weights
+_LEAST_IMBALANCE = 0.5
+_CELLS = 100_000
+
+
+def unbalanced(run: Trajectories, labels: np.ndarray) -> Trajectories:
+    """`run` itself, unless its logits favour rare classes: then as plain training would give it."""
+    assert run.rival is not None
+    known = (labels >= 0)[:, None] & (run.rival >= 0)
+    sizes = np.bincount(labels[known.any(axis=1)], minlength=max(labels.max(), run.rival.max()) + 1)
+    logs = np.log(sizes.clip(1), dtype=np.float32)
+    rival = _held(run.rival)
+    shifts = (logs[labels, None] - logs[rival]) * (sizes[rival] > 0) * known.any(axis=1)[:, None]
+    known[:, 0] = False
+    step = 1 + known.sum() // _CELLS
+    margins, leads = run.margin[known][::step], shifts[known][::step]
+    if not len(leads) or np.abs(leads).mean() < _LEAST_IMBALANCE:
+        return run
+    power = min(_POWERS, key=lambda power: np.logaddexp(0, -margins - power * leads).mean())
+    if power < _LEAST_POWER:
+        return run
+    shifts *= np.float32(power)
+    # The classes beyond the rival are not recorded, so they move with it.
+    loss = np.logaddexp(0, -logit(np.exp(-run.loss), 1e-12) - shifts)
+    margin, others = run.margin + shifts, -np.expm1(-loss)
+    mismatch = np.minimum(np.exp((-margin - loss).clip(max=0)), others) - np.exp(-loss)
+    return Trajectories(loss, mismatch.clip(0), margin, run.rival)
+
+
+def _held(rival: np.ndarray) -> np.ndarray:
+    """With one of the row's own rivals for the epochs that it missed."""
+    return np.where(rival >= 0, rival, rival.max(axis=1, keepdims=True))
