@@ -121,6 +121,32 @@ def test_classes_are_matched_by_name(tmp_path, edition):
     }
 
 
+def test_renumbered_classes_set_the_decisions_aside(tmp_path, edition):
+    before = edition("11223", range(5), classes="123")
+    decided = {0: KEEP, 1: Decision("relabel", "2"), 2: KEEP, 4: DROP}
+    DecisionStore(tmp_path, before).record(decided)
+    later = DecisionStore(tmp_path, edition("00112", range(5), classes="012"))
+    for _ in range(2):
+        assert (later.read(), later.set_aside()) == ({4: DROP}, 3)
+        later.carry_over()
+    assert read_decisions(tmp_path, before) == decided
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ([9, 1, 1, 2, 3, 3], {1: DROP, 3: KEEP, 4: DOG, 5: DOG}),
+        ([3, 3, 2, 1, 1], {2: KEEP, 0: DOG, 1: DOG}),
+    ],
+)
+def test_twins_with_ids_are_told_apart_only_in_the_same_order(tmp_path, edition, keys, expected):
+    def with_ids(keys):
+        return replace(edition("c" * len(keys), keys), ignored_columns={"id": "an id"})
+
+    DecisionStore(tmp_path, with_ids([1, 1, 2, 3, 3])).record({0: DROP, 2: KEEP, 3: DOG, 4: DOG})
+    assert read_decisions(tmp_path, with_ids(keys)) == expected
+
+
 def test_decisions_teach_nothing_once_the_wrong_labels_are_fixed(tmp_path, edition):
     DecisionStore(tmp_path, edition("cdf", [1, 2, 3])).record({0: DOG, 1: KEEP})
     assert all(d.teaches for d in read_decisions(tmp_path, edition("dcf", [2, 1, 3])).values())

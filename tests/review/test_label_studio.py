@@ -175,5 +175,53 @@ def test_the_review_comes_back_as_decisions(made_up_audit, made_up_data, saved, 
         from_label_studio(labelsift.Audit(replace(audit, keys=audit.keys[::-1])), saved(tasks))
 
 
+@pytest.fixture
+def exported(tmp_path):
+    """An audit folder of a file, and the task of its worst row, a dog that looks like a cat."""
+    sizes = np.random.default_rng(0).normal(size=(120, 2)) + np.arange(120)[:, None] % 2 * 9
+    pets = ["dog", *["dog", "cat"] * 60][:120]
+    lines = (f"{a},{b},{pet}" for (a, b), pet in zip(sizes, pets, strict=True))
+    (tmp_path / "pets.csv").write_text("\n".join(["a,b,pet", *lines]))
+    folder = labelsift.audit(tmp_path / "pets.csv", label="pet").save(tmp_path / "audit")
+    assert to_label_studio(folder, tmp_path / "out")[0] == 0
+    return folder, json.loads((tmp_path / "out" / "tasks.json").read_text())[0]
+
+
+def vote(label, by=1, day=1, drop=False):
+    own = annotation(label, by, day, "label")
+    own["result"] += annotation("Drop this row", name="action")["result"] * drop
+    return own
+
+
+@pytest.mark.parametrize(
+    ("votes", "action"),
+    [
+        ([vote("cat", drop=True), vote("dog", day=2)], "keep"),
+        ([vote("dog"), vote("cat", by=2, day=2, drop=True)], "keep"),
+        ([vote("dog"), vote("cat", day=2, drop=True)], "drop"),
+    ],
+)
+def test_each_reviewer_s_latest_annotation_is_one_vote(exported, saved, votes, action):
+    folder, task = exported
+    export = saved([task | {"annotations": votes}])
+    assert from_label_studio(folder, export).decisions[0].action == action
+
+
+def test_a_second_import_does_not_undo_a_later_decision(exported, saved):
+    folder, task = exported
+    words = ["import", str(folder), str(saved([task | {"annotations": [vote("cat")]}]))]
+    assert "1 to relabel" in CliRunner().invoke(app, words).output
+    labelsift.load(folder).decide(keep=[0]).save(folder)
+    assert "overruled" in CliRunner().invoke(app, words).output
+    assert labelsift.load(folder).decisions[0].action == "keep"
+
+
+def test_tasks_come_back_after_an_audit_of_other_columns(exported, saved, tmp_path):
+    folder, task = exported
+    labelsift.audit(tmp_path / "pets.csv", label="pet", ignore="b").save(folder)
+    export = saved([task | {"annotations": [vote("cat")]}])
+    assert from_label_studio(folder, export).decisions[0].label == "cat"
+
+
 def offered(name):
     return name.replace("\x07", "\\x07")

@@ -46,7 +46,14 @@ def test_deciding_gives_a_new_result_that_can_be_saved_and_loaded(result, table,
 
 @pytest.mark.parametrize(
     "decisions",
-    [{"keep": [150]}, {"keep": [True]}, {"keep": [1], "drop": [1]}, {"relabel": {1: 5}}],
+    [
+        {"keep": [150]},
+        {"keep": [True]},
+        {"keep": [1], "drop": [1]},
+        {"relabel": {1: 5}},
+        {"keep": 3},
+        {"relabel": [1, 2]},
+    ],
 )
 def test_a_decision_that_cannot_be_meant_is_refused(result, decisions):
     with pytest.raises(labelsift.InputError):
@@ -56,7 +63,8 @@ def test_a_decision_that_cannot_be_meant_is_refused(result, decisions):
 def test_a_shuffled_index_is_not_taken_for_positions(table):
     result = labelsift.audit(table[::-1], label="kind")
     found = result.findings[result.wrong]
-    for decisions in ({"relabel": found["suggested"]}, {"drop": found.index}):
+    given = {"relabel": found["suggested"]}, {"drop": found.index}
+    for decisions in (*given, {"relabel": found["suggested"].to_dict()}):
         with pytest.raises(labelsift.InputError, match="positions from 0"):
             result.decide(**decisions)
     decided = result.decide(relabel=found.set_index("row")["suggested"])

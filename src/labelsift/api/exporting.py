@@ -1,5 +1,6 @@
 """Hand an audit's suspects to Label Studio, and take back what was decided there."""
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from labelsift.api.result import Audit
 from labelsift.common.destination import refuse_overlap
 from labelsift.common.errors import InputError
 from labelsift.data import reread
-from labelsift.review.decisions import checked
+from labelsift.review.decisions import DecisionStore, checked
 from labelsift.review.inputs import find_inputs
 from labelsift.review.label_studio import read_review, write_tasks
 
@@ -51,6 +52,15 @@ def from_label_studio(audit: Audit | Path | str, export: Path | str) -> Audit:
     """
     audit = _opened(audit)
     decisions = checked(audit.audited, read_review(audit.audited, Path(export).expanduser()))
+    if audit.folder is not None:  # an export holds the whole project, imported before or not
+        stale = decisions.items() & DecisionStore(audit.folder, audit.audited).overruled()
+        if stale:
+            warnings.warn(
+                f"Annotations that a later decision has overruled were left out: {len(stale):,}, "
+                f"as of row {min(row for row, _ in stale)}.",
+                stacklevel=2,
+            )
+        decisions = {row: each for row, each in decisions.items() if (row, each) not in stale}
     return replace(audit, decisions={**audit.decisions, **decisions})
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from labelsift.api.native import native_table
+from labelsift.api.positions import check_positions
 from labelsift.auditing import Assessment, summarise
 from labelsift.auditing.splits import SplitNoise, noise_by_split
 from labelsift.auditing.summary import findings
@@ -128,13 +129,17 @@ class Audit:
         Rows are positions from 0, as in the column `row`. `relabel` maps rows to their true
         labels, which may be the ones they have. A row's latest decision counts.
         """
-        if self.dataset is not None:
-            for rows in (keep, drop, getattr(relabel, "index", None)):
-                _check_positions(rows, self.dataset.index)
+        if not (np.iterable(keep) and np.iterable(drop)):
+            raise InputError("keep and drop are lists of rows, such as [3].")
+        if relabel is not None and not hasattr(relabel, "items"):
+            raise InputError("relabel maps each row to its true label, such as {3: 'cat'}.")
         pairs = [(row, Decision("keep")) for row in keep]
         pairs += [(row, Decision("drop")) for row in drop]
         if relabel is not None:
             pairs += [(row, Decision("relabel", label)) for row, label in relabel.items()]
+        if self.dataset is not None and self.dataset.index is not None:
+            given = keep, drop, getattr(relabel, "index", None)
+            check_positions(given, [row for row, _ in pairs], self.dataset.index, self.audited)
         new: dict[int, Decision] = {}
         for row, decision in pairs:
             if new.setdefault(row, decision) != decision:
@@ -192,15 +197,4 @@ class Audit:
             f"<Audit of {len(self.p_wrong):,} rows: {self.wrong.sum():,} wrong, "
             f"{self.check.sum():,} to check, noise rate {self.noise_rate:.1%} "
             f"({low:.1%} to {high:.1%}), signal {self.signal}>"
-        )
-
-
-def _check_positions(rows: Any, index: Any) -> None:
-    """A part of a shuffled or filtered table's pandas index would name other rows."""
-    if index is None or not hasattr(rows, "get_indexer") or rows.name == "row":
-        return
-    if not np.array_equal(index, np.arange(len(index))):
-        raise InputError(
-            "Rows are positions from 0, which this table's index is not. Take them from the "
-            "column `row` of the findings, as in findings.set_index('row')."
         )

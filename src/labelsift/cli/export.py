@@ -1,6 +1,7 @@
 """`labelsift export` and `labelsift import`."""
 
 import shlex
+import warnings
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Literal
@@ -44,11 +45,14 @@ def import_(
     """Store what was decided in Label Studio as the audit's review."""
     from labelsift.api.exporting import from_label_studio
 
-    result = from_label_studio(audit, reviewed)
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as notes:
+        result = from_label_studio(audit, reviewed)
     result.save(audit)
     counts = Counter(each.action for each in result.decisions.values() if not each.stored)
     print(
         f"Stored {counts.total():,} decisions: {counts['keep']:,} to keep, "
         f"{counts['relabel']:,} to relabel, {counts['drop']:,} to drop. "
-        "`labelsift fix` applies them."
+        "`labelsift fix` applies them.",
+        *(f"Note: {note.message}" for note in notes),
+        sep="\n",
     )

@@ -86,6 +86,14 @@ class DecisionStore:
         with self._file.reading() as db:
             return {row: decision for _, row, decision in self._placed(db)}
 
+    def overruled(self) -> set[tuple[int, Decision]]:
+        """The rows' earlier decisions, where a different one has taken their place."""
+        if not self._file.exists():
+            return set()
+        with self._file.reading() as db:
+            log = [(row, decision) for _, row, decision in self._placed(db)]
+        return set(log) - dict(log).items()
+
     def set_aside(self) -> int:
         """How many stored decisions fit no row of this audit. They stay in the file."""
         if not self._file.exists():
@@ -160,8 +168,13 @@ class DecisionStore:
                 self._rows.label(row) == self._rows.class_name(mark.given)
                 for mark, row in rows.items()
             )
+            renamed = self._rows.names_are_reused(
+                (mark.given, truth, rows[mark])
+                for _, dropped, truth, _, mark in entries
+                if mark in rows and not dropped
+            )
             for entry, dropped, truth, teaches, mark in entries:
-                if (row := rows.get(mark)) is None:
+                if (row := rows.get(mark)) is None or (renamed and not dropped):
                     continue
                 teaches = bool(teaches) and unfixed
                 if dropped:

@@ -17,7 +17,7 @@ from labelsift.common.errors import InputError
 from labelsift.data.dataset import Column, Dataset
 from labelsift.data.encoding import read_text_file
 from labelsift.data.formats.jsonl import objects_in
-from labelsift.data.formats.label_studio import answers, choice, majority
+from labelsift.data.formats.label_studio import Answer, Task, choice, majority, submissions
 from labelsift.review.cards import proposal, thumbnail
 from labelsift.review.cells import Cells
 from labelsift.review.decisions import Decision
@@ -25,6 +25,7 @@ from labelsift.review.decisions import Decision
 TASKS, CONFIG = "tasks.json", "config.xml"
 
 _LABEL, _ACTION, _DROP = "label", "action", "Drop this row"
+_DROPPED = (_ACTION, _DROP)
 _SIDE = 512
 _MAX_CELLS = 300
 _MAX_BUTTONS = 20
@@ -62,20 +63,33 @@ def read_review(audit: Assessment, export: Path) -> dict[int, Decision]:
     decisions = {}
     for task in tasks:
         row = task.get("data.row")
-        if not isinstance(row, int) or task["data.row_key"] != _row_key(audit, row):
+        same_file = audit.source is not None and task.get("data.file_key") == _file_key(audit)
+        if not isinstance(row, int) or not (
+            same_file or task["data.row_key"] == _row_key(audit, row)
+        ):
             raise InputError(
                 f"Row {row} of {export.name} is not that of this audit. Give the audit that the "
-                "tasks were exported from."
+                "tasks were exported from, or audit the data again as they were then."
             )
-        given = answers(task)
-        labels, drops = given.get(_LABEL, []), given.get(_ACTION, [])
-        if 2 * len(drops) > len(labels):
+        if (chosen := majority(_votes(task))) is _DROPPED:
             decisions[row] = Decision("drop")
-        elif len(chosen := majority(labels)) == 1:
+        elif len(chosen) == 1:
             decisions[row] = Decision("relabel", class_of.get(chosen[0], chosen[0]))
     if not decisions:
         raise InputError(f"No task in {export.name} has been annotated. Submit some, and export.")
     return decisions
+
+
+def _votes(task: Task) -> list[Answer]:
+    """Each reviewer's latest, the oldest first. A drop outweighs the class that stays ticked."""
+    latest: dict[str | int, Answer] = {}
+    for voter, submitted in submissions(task):
+        if choices := _DROPPED if submitted.get(_ACTION) else submitted.get(_LABEL):
+            latest.pop(voter, None)
+            latest[voter] = Answer(None, choices)
+    votes = list(latest.values())
+    drops = [vote for vote in votes if vote.choices is _DROPPED]
+    return drops if 2 * len(drops) > len(votes) else [v for v in votes if v.choices is not _DROPPED]
 
 
 def _shown(dataset: Dataset) -> dict[str, Column]:
@@ -108,6 +122,7 @@ def _task(
         "p_wrong": p_wrong,
         "reason": f"Labelled '{classes[code]}'. {audit.reason[row]}",
         "row_key": _row_key(audit, row),
+        "file_key": _file_key(audit),
     }
     result = [choice(_LABEL, target, _in_xml(classes[rival]))]
     prediction = {"model_version": "labelsift", "score": p_wrong, "result": result}
@@ -125,6 +140,12 @@ def _content(column: Column, row: int) -> str:
 def _row_key(audit: Assessment, row: int) -> str | None:
     """Text, since JavaScript would round so long a number."""
     return f"k{np.uint64(audit.keys[row]):016x}" if 0 <= row < len(audit.keys) else None
+
+
+def _file_key(audit: Assessment) -> str:
+    """While the file is the same, so are its rows, whichever columns are read."""
+    source = audit.source
+    return f"{source.fingerprint} {source.sheet} {source.label}" if source else ""
 
 
 def _config(classes: Sequence[str], shown: dict[str, Column], table: bool, target: str) -> str:

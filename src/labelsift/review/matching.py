@@ -2,8 +2,9 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 from zlib import crc32
 
@@ -11,6 +12,8 @@ import numpy as np
 
 from labelsift.auditing.assessment import Assessment
 from labelsift.data.names import loose
+
+_ROW = attrgetter("row")
 
 
 class Edition(NamedTuple):
@@ -46,6 +49,7 @@ class Mark(NamedTuple):
 class RowFinder:
     def __init__(self, assessment: Assessment) -> None:
         self._source = assessment.source
+        self._has_other_columns = bool(assessment.ignored_columns)
         self._codes = assessment.labels.codes
         self._classes = assessment.labels.classes
         self._keys = assessment.keys.view(np.int64)  # SQLite's integers have a sign
@@ -89,7 +93,28 @@ class RowFinder:
             return {mark: mark.row for mark in marks if mark.row < len(self._codes)}
         found = {mark: row for mark in marks if (row := self._follow(mark)) is not None}
         claims = Counter(found.values())
-        return {mark: row for mark, row in found.items() if claims[row] == 1}
+        found = {mark: row for mark, row in found.items() if claims[row] == 1}
+        if self._has_other_columns and np.any(
+            np.diff([found[m] for m in sorted(found, key=_ROW)]) < 0
+        ):
+            # Twins may differ in a column such as their id, and only their order told which.
+            decided = Counter(twin[1:] for twin in {(m.row, m.key, m.given) for m in marks})
+            return {m: row for m, row in found.items() if decided[m.key, m.given] == m.twins}
+        return found
+
+    def names_are_reused(self, decided: Iterable[tuple[str | None, str | None, int]]) -> bool:
+        """Whether a class's name now stands for another, as when 1, 2, 3 became 0, 1, 2.
+
+        Each decision comes as the row's label then, the reviewer's class, and the row now.
+        """
+        steady, changed = set(), []
+        for given, truth, row in decided:
+            then, now = self.class_name(given), self.label(row)
+            if now == then:
+                steady.add(then)
+            elif then is not None and now not in (None, self.class_name(truth)):
+                changed.append((then, row))
+        return len({row for then, row in changed if then not in steady}) > 1
 
     def _same_rows(self, then: Edition, marks: Collection[Mark]) -> bool:
         now = self.edition

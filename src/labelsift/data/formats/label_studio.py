@@ -4,7 +4,7 @@ import base64
 import binascii
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -83,18 +83,27 @@ def read_short_export(table: Table, rows: Sequence[Task], request: Request) -> N
 def answers(task: Task) -> dict[str, list[Answer]]:
     """By the name of each <Choices> tag, every annotator's latest answer, the oldest first."""
     found: dict[str, dict[Any, Answer]] = {}
+    for voter, submitted in submissions(task):
+        for question, choices in submitted.items():
+            by = found.setdefault(question, {})
+            by.pop(voter, None)
+            if choices:
+                by[voter] = Answer(voter if isinstance(voter, str) else None, choices)
+    return {question: list(by.values()) for question, by in found.items()}
+
+
+def submissions(task: Task) -> Iterator[tuple[str | int, dict[str, tuple[str, ...]]]]:
+    """Each annotation's author, or else its number, and its choices by tag. The oldest first."""
     for number, annotation in enumerate(sorted(annotations(task), key=_when)):
         who = annotation.get("completed_by", annotation.get("completed_by.id"))
         who = annotation.get("completed_by.email") if who is None else who
+        submitted = {}
         for item in _objects(annotation.get("result")):
             choices = item.get("value.choices")
             in_region = sum(key.startswith("value.") for key in item) > 1
             if item.get("type") == "choices" and isinstance(choices, list) and not in_region:
-                by = found.setdefault(tidy(str(item.get("from_name"))), {})
-                by.pop(voter := (number,) if who is None else str(who), None)
-                if choices:
-                    by[voter] = Answer(None if who is None else str(who), _texts(choices))
-    return {question: list(by.values()) for question, by in found.items()}
+                submitted[tidy(str(item.get("from_name")))] = _texts(choices)
+        yield number if who is None else str(who), submitted
 
 
 def annotations(task: Task) -> list[dict[str, Any]]:
