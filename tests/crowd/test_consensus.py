@@ -109,6 +109,22 @@ def test_inputs_are_joined_by_id_or_by_position(crowd, long, result):
         assert np.mean(found.labels == result.labels) > 0.99
 
 
+def test_inputs_in_another_order_are_not_joined_row_for_row(crowd):
+    table = crowd[0].assign(id=range(ITEMS)).reset_index(drop=True)
+    inputs = table[["id", *"xyz"]].sort_values("x", ignore_index=True)
+    with pytest.raises(InputError, match="'id' shows"):
+        consensus(table[["id", *PEOPLE]], PEOPLE, inputs=inputs)
+
+
+def test_inputs_have_their_own_encoding(crowd, tmp_path):
+    towns = pd.DataFrame({"town": ["Омск", "Тверь"] * (ITEMS // 2)})
+    towns.to_csv(path := tmp_path / "towns.csv", index=False, encoding="cp1251")
+    votes = crowd[0][PEOPLE]
+    assert "--inputs-encoding" in str(consensus(votes, PEOPLE, inputs=path).summary["notes"])
+    found = consensus(votes, PEOPLE, inputs=path, inputs_encoding="cp1251")
+    assert found.labelled["town"].tolist() == towns["town"].tolist()
+
+
 def test_an_item_without_votes_has_no_label_and_is_first_to_label(crowd):
     table = crowd[0].copy()
     table.loc[table.index[7], PEOPLE] = None

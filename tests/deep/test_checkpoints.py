@@ -41,7 +41,8 @@ RUNS = {
 
 
 @pytest.mark.parametrize(
-    ("name", "stored"), [*((name, STORED) for name in RUNS), ("gce", STORED.with_name("checkpoints_format2"))]
+    ("name", "stored"),
+    [*((name, STORED) for name in RUNS), ("gce", STORED.with_name("checkpoints_format2"))],
 )
 def test_a_checkpoint_of_each_format_resumes(name, stored, tmp_path):
     inputs, labels, method, choices = RUNS[name]()

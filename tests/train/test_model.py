@@ -146,6 +146,15 @@ def test_a_category_of_many_levels_is_learnt_and_stored(tmp_path):
     assert not notes
 
 
+def test_columns_that_the_audit_ignored_stay_out_beside_further_ones(trees, tmp_path):
+    X, noisy, _ = trees(120)
+    X.assign(tree=noisy).to_csv(path := tmp_path / "trees.csv", index=False)
+    audit = labelsift.audit(path, label="tree", ignore=["height"]).save(tmp_path / "audit")
+    for keep in ([], ["height"]):
+        model = labelsift.train_model(path, audit=audit, ignore=["girth"], keep=keep)
+        assert dict(model.schema).keys() & {"height", "girth"} == set(keep)
+
+
 def test_decisions_apply_though_the_audit_read_a_column_that_is_now_left_out(trees, tmp_path):
     X, noisy, _ = trees(120)
     table = X.assign(subject=np.arange(120) // 3, tree=noisy)

@@ -1,18 +1,16 @@
 """Read one model's predictions for a comparison, and line them up with the test rows."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from labelsift.common.errors import InputError
-from labelsift.data import Column, Labels, arrow, csv_cell, frames
-from labelsift.data.columns import make_column
+from labelsift.data import Labels, arrow, csv_cell, frames
 from labelsift.data.labels import class_key
 from labelsift.data.names import count_wanted, find_name, loose
 from labelsift.data.reading import read_table
+from labelsift.data.row_order import as_texts, is_reordered, plain_columns, reordered_column
 from labelsift.data.table import Request, Table
-from labelsift.data.votes import id_key
 from labelsift.train.predictions import CONFIDENCE, FILE, PREDICTED
 
 
@@ -40,21 +38,21 @@ def read_predictions(
         )
     whole = table.rows == test.rows
     covered, kept = (slice(None), wanted_rows) if whole else (wanted_rows, slice(None))
-    others = [each for each in table.cells if each != column and _is_plain(table, each)]
-    for other in others:
-        if _is_reordered(table, test, covered, other):
-            raise InputError(
-                f"{name} has its rows in another order than the data, as {other!r} shows. "
-                "Sort them alike, or remove that column if it is no id."
-            )
-    predicted = _texts(table, column)
+    others = [each for each in plain_columns(table) if each != column]
+    telling = reordered_column(table, others, test, covered)
+    if telling or _files_reordered(table, test, covered):
+        raise InputError(
+            f"{name} has its rows in another order than the data, as {telling or FILE!r} shows. "
+            "Sort them alike, or remove that column if it is no id."
+        )
+    predicted = as_texts(table, column)
     codes = _as_codes(predicted, labels)
     if present != PREDICTED and np.array_equal(codes, labels.codes[covered]):
         usual = {*map(loose, test.cells), CONFIDENCE, FILE, "column 1"}  # the last is an index
         for other in others:
             if (
                 loose(other) not in usual
-                or (_as_codes(_texts(table, other), labels) >= 0).mean() > 0.9
+                or (_as_codes(as_texts(table, other), labels) >= 0).mean() > 0.9
             ):
                 raise InputError(
                     f"In {name}, {column!r} is a copy of the test labels. Name the column of "
@@ -63,36 +61,15 @@ def read_predictions(
     return predicted[kept], codes[kept]
 
 
-def _is_reordered(table: Table, test: Table, covered: np.ndarray | slice, name: str) -> bool:
-    """Whether both have this column, with the same cells in different orders."""
-    twin = next((each for each in test.cells if loose(each) == loose(name)), None)
-    if name == FILE and test.files is not None:
-        depth = 1 + min(path.count("/") for path in test.files)  # theirs may start higher up
-        ours, theirs = (
-            ["/".join(str(path).replace("\\", "/").split("/")[-depth:]) for path in paths]
-            for paths in (_texts(table, name), arrow.objects(test.files)[covered])
-        )
-    elif twin is not None and _is_plain(test, twin):
-        both = _texts(table, name), _texts(test, twin)[covered]
-        ours, theirs = ([*map(id_key, cells)] for cells in both)
-    else:
+def _files_reordered(table: Table, test: Table, covered: np.ndarray | slice) -> bool:
+    if test.files is None or FILE not in plain_columns(table):
         return False
-    # One odd id must not hide the order of the rest.
-    once = [{cell for cell, n in Counter(cells).items() if n == 1} for cells in (ours, theirs)]
-    if len(ids := once[0] & once[1]) >= 0.9 * len(ours):
-        ours, theirs = ([cell for cell in cells if cell in ids] for cells in (ours, theirs))
-    return ours != theirs and Counter(ours) == Counter(theirs)
-
-
-def _is_plain(table: Table, name: str) -> bool:
-    cells = table.cells[name]
-    return not isinstance(cells, Column) and (
-        arrow.is_text(cells.type) or arrow.is_number(cells.type)
+    depth = 1 + min(path.count("/") for path in test.files)  # theirs may start higher up
+    ours, theirs = (
+        ["/".join(str(path).replace("\\", "/").split("/")[-depth:]) for path in paths]
+        for paths in (as_texts(table, FILE), arrow.objects(test.files)[covered])
     )
-
-
-def _texts(table: Table, name: str) -> np.ndarray:
-    return make_column(table, name, "text").values
+    return is_reordered(ours, theirs)
 
 
 def _as_codes(predicted: np.ndarray, labels: Labels) -> np.ndarray:

@@ -35,6 +35,8 @@ def consensus(
     image_model: Path | str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    inputs_sheet: str | None = None,
+    inputs_encoding: str | None = None,
     ignore: Sequence[str] = (),
     keep: Sequence[str] = (),
     text: Sequence[str] = (),
@@ -54,7 +56,8 @@ def consensus(
             It is joined by its column `item`; a matrix or a list by position.
         abstain: A value that means no vote, or several. An empty cell always does.
 
-    The other arguments are those of `labelsift.audit`; `sheet` and `encoding` are for `data`.
+    The other arguments are those of `labelsift.audit`; `sheet` and `encoding` are for `data`, and
+    `inputs_sheet` and `inputs_encoding` for `inputs`.
     """
     if isinstance(data, np.ndarray) and data.ndim == 2:
         data = dict(enumerate(data.T))
@@ -63,7 +66,10 @@ def consensus(
     index = frames.pandas_index(data) if label is None else None
     if inputs is not None:
         votes = replace(votes, notes=[*table.notes, *votes.notes])
-        votes, table = join_inputs(votes, data, inputs, item, Request())
+        if item is None:
+            frames.check_order(data, inputs, "inputs=")
+        request = Request(sheet=inputs_sheet, encoding=inputs_encoding)
+        votes, table = join_inputs(votes, table, inputs, item, request)
         index = index if item is None else frames.pandas_index(inputs)
 
     found = from_votes(votes)

@@ -12,6 +12,7 @@ from labelsift.auditing import Assessment, load_assessment
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress, silent
 from labelsift.data import UNLABELLED, Dataset, read_dataset, row_keys
+from labelsift.data.choosing import as_list, is_kept
 from labelsift.deep import require_torch
 from labelsift.deep.methods import find_method
 from labelsift.features import Featurizer
@@ -51,7 +52,8 @@ def train_model(
 
     Args:
         audit: An audit folder of the same data. Its review decisions are applied, and reviewed
-            rows are never cleaned. Options not given here are taken from it.
+            rows are never cleaned. Options not given here are taken from it, and `ignore` adds to
+            its own.
         method: A name from `labelsift methods`. It needs the torch extra.
         nts: Train a network, and then a student on its labels.
         try_all: Also fit the ways of cleaning that are unlikely to change the choice.
@@ -77,6 +79,10 @@ def train_model(
     options |= {"ignore": ignore, "keep": keep, "text": text, "images": images}
     if assessment and (source := assessment.source) and y is None:
         audited = source.options | {"label": source.label, "sheet": source.sheet}
+        if ignore:  # a column that the audit left out may well give the label away
+            back = [*as_list(keep), *as_list(text), *as_list(images)]
+            earlier = [name for name in source.options.get("ignore", ()) if not is_kept(name, back)]
+            options["ignore"] = [*earlier, *as_list(ignore)]
         options = {name: value or audited.get(name, value) for name, value in options.items()}
         group = source.options.get("group") if group is None else group
         split = source.options.get("split") if split is None else split

@@ -1,7 +1,9 @@
 """Read the votes, and the inputs of the items that they are on."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from labelsift.data.choosing import Names, is_kept
 from labelsift.data.formats.label_studio import BY_MAJORITY
 from labelsift.data.names import find_name, listing, loose
 from labelsift.data.reading import read_table
+from labelsift.data.row_order import plain_columns, reordered_column
 from labelsift.data.table import Request, Table
 from labelsift.data.votes import (
     Votes,
@@ -65,12 +68,12 @@ def read_votes(data: Any, layout: Layout, request: Request) -> tuple[Votes, Tabl
 
 
 def join_inputs(
-    votes: Votes, data: Any, inputs: Any, item: str | None, request: Request
+    votes: Votes, beside: Table, inputs: Any, item: str | None, request: Request
 ) -> tuple[Votes, Table]:
-    """The table of `inputs`, and the votes as on its rows. `data` is where the votes came from."""
+    """The table of `inputs`, and the votes as on its rows. `beside` has their other columns."""
     has_names = frames.is_path(inputs) or frames.is_frame(inputs)
     by_position = item is None or loose(str(item)) == "row"
-    table = read_table(inputs, replace(request, wanted=[] if by_position else [str(item)]))
+    table = _read_inputs(inputs, replace(request, wanted=[] if by_position else [str(item)]))
     key = next((name for name in table.cells if loose(name) == loose(str(item))), None)
     if item is None:
         if table.rows != len(votes.items):
@@ -78,7 +81,11 @@ def join_inputs(
                 f"The votes have {len(votes.items):,} rows, but the inputs have {table.rows:,}. "
                 "Join them by a column with --item."
             )
-        frames.check_order(data, inputs, "inputs=")
+        if telling := reordered_column(table, plain_columns(table), beside):
+            raise InputError(
+                f"The inputs have their rows in another order than the votes, as {telling!r} "
+                "shows. Join them by their ids with --item."
+            )
         items: Sequence[Any] = votes.items
     elif key is not None:
         items = _unique_ids(table, key)
@@ -93,6 +100,16 @@ def join_inputs(
         )
     folder_names = "label" if table.files is not None else None
     return with_items(votes, items, "the inputs"), _without(table, [key, folder_names])
+
+
+def _read_inputs(inputs: Any, request: Request) -> Table:
+    """Advice on reading them names their own options."""
+    own = partial(re.sub, r"--(sheet|encoding)\b", r"--inputs-\1")
+    try:
+        table = read_table(inputs, request)
+    except InputError as error:
+        raise InputError(own(str(error))) from error
+    return replace(table, notes=list(map(own, table.notes)))
 
 
 def _unique_ids(table: Table, name: str) -> list[Any]:

@@ -1,0 +1,47 @@
+"""Tell whether two tables that are paired by position have their rows in different orders."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from labelsift.data import arrow
+from labelsift.data.columns import make_column
+from labelsift.data.dataset import Column
+from labelsift.data.names import loose
+from labelsift.data.table import Table
+from labelsift.data.votes import id_key
+
+
+def plain_columns(table: Table) -> list[str]:
+    """Those of text or numbers."""
+    return [
+        name
+        for name, cells in table.cells.items()
+        if not isinstance(cells, Column)
+        and (arrow.is_text(cells.type) or arrow.is_number(cells.type))
+    ]
+
+
+def as_texts(table: Table, name: str) -> np.ndarray:
+    return make_column(table, name, "text").values
+
+
+def reordered_column(
+    table: Table, names: Iterable[str], other: Table, rows: np.ndarray | slice = slice(None)
+) -> str | None:
+    """The first of `names` whose cells those `rows` of the other table have in another order."""
+    twins = {loose(name): name for name in reversed(plain_columns(other))}
+    for name in (name for name in names if loose(name) in twins):
+        both = as_texts(table, name), as_texts(other, twins[loose(name)])[rows]
+        if is_reordered(*([*map(id_key, cells)] for cells in both)):
+            return name
+    return None
+
+
+def is_reordered(ours: list[str], theirs: list[str]) -> bool:
+    # One odd id must not hide the order of the rest.
+    once = [{cell for cell, n in Counter(cells).items() if n == 1} for cells in (ours, theirs)]
+    if len(ids := once[0] & once[1]) >= 0.9 * len(ours):
+        ours, theirs = ([cell for cell in cells if cell in ids] for cells in (ours, theirs))
+    return ours != theirs and Counter(ours) == Counter(theirs)
