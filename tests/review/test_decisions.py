@@ -121,6 +121,13 @@ def test_classes_are_matched_by_name(tmp_path, edition):
     }
 
 
+def test_changes_of_mind_and_stray_edits_are_no_renumbering(tmp_path, edition):
+    store = DecisionStore(tmp_path, edition("c" * 8, range(8)))
+    store.record({0: KEEP, 1: KEEP})
+    store.record(dict.fromkeys(range(8), DOG))
+    assert len(read_decisions(tmp_path, edition("ddddddff", range(8)))) == 8
+
+
 def test_renumbered_classes_set_the_decisions_aside(tmp_path, edition):
     before = edition("11223", range(5), classes="123")
     decided = {0: KEEP, 1: Decision("relabel", "2"), 2: KEEP, 4: DROP}

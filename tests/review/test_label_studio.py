@@ -214,6 +214,8 @@ def test_a_second_import_does_not_undo_a_later_decision(exported, saved):
     labelsift.load(folder).decide(keep=[0]).save(folder)
     assert "overruled" in CliRunner().invoke(app, words).output
     assert labelsift.load(folder).decisions[0].action == "keep"
+    anew = saved([task | {"annotations": [vote("cat") | {"updated_at": "2999-01-01T00:00:00Z"}]}])
+    assert from_label_studio(folder, anew).decisions[0].action == "relabel"
 
 
 def test_tasks_come_back_after_an_audit_of_other_columns(exported, saved, tmp_path):

@@ -101,7 +101,7 @@ def test_the_test_labels_are_not_taken_for_predictions():
 def test_rows_in_another_order_are_refused(tmp_path):
     test = pd.DataFrame({"id": range(20), "pet": list("ab" * 10)})
     test.assign(predicted=test["pet"])[::-1].to_csv(tmp_path / "p.csv", index=False)
-    with pytest.raises(InputError, match="another order than the data, as 'id' shows"):
+    with pytest.raises(InputError, match="another order, as 'id' shows"):
         compare(test, [tmp_path / "p.csv"], label="pet")
 
 
@@ -157,10 +157,13 @@ def test_predictions_may_be_for_the_test_split_alone():
     assert compare(data, {"m": own}, label="y").standings[0].accuracy.value == 1
     with pytest.raises(InputError, match="another order"):
         compare(data, {"m": own[::-1].reset_index(drop=True)}, label="y")
-    with pytest.raises(InputError, match="different orders"):
+    with pytest.raises(InputError, match="By its index"):
         compare(data, {"m": own.predicted[::-1]}, label="y")
+    trained = data[data.split == "train"].rename(columns={"y": "predicted"})
+    with pytest.raises(InputError, match="other rows"):
+        compare(data, {"m": trained.reset_index(drop=True)}, label="y")
     with pytest.raises(InputError, match="40 rows, 20 of them to score"):
-        compare(data, {"m": own[1:]}, label="y")
+        compare(data, {"m": list(own.predicted[1:])}, label="y")
 
 
 def test_an_empty_prediction_keeps_its_place(tmp_path):

@@ -12,6 +12,7 @@ from labelsift import InputError
 from labelsift.data import read_dataset, read_inputs
 from labelsift.data.formats import csv_pieces
 from labelsift.data.new_rows import column_styles
+from labelsift.data.units import column_spans
 from labelsift.features.tables import level_codes
 
 # In 4 March and 3 April, swapping day and month also swaps the class.
@@ -136,6 +137,7 @@ BORN = ["1941-03-15", "1955-07-20", "1998-01-30"]
         (["13:45", "9:10", "22:00"], [time(13, 45), time(9, 10), time(22)]),
         (["13:45", "9:10", "22:01"], ["0:13:45", "0:09:10", "0:22:01"]),
         (["13:45:00", "09:10:00", "22:00:00"], ["13:45", "9:10", "22:00"]),
+        (["2%", "1%", "100%"], [2, 1, 100]),
         (BORN, ["03/15/41", "07/20/55", "01/30/98"]),
         (["15-Mar-41", "20-Jul-55", "30-Jan-98"], BORN),
     ],
@@ -150,14 +152,31 @@ def test_another_program_s_spelling_gives_the_same_features(old, new, tmp_path):
     np.testing.assert_array_equal(*(model.featurizer.transform(each).table for each in read))
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (["3:45", "1:05:00"], "3:45", 225),
+        (["1%", "100%"], "2", 2),
+        ([0.01, 1], "2%", 0.02),
+        (["01-Jan-00", "01-Jan-24"], "1969-12-31", -86_400),
+    ],
+)
+def test_a_lone_cell_is_not_moved_out_of_the_training_range(old, new, expected):
+    (column,) = read_dataset({"x": old * 10}, [0] * 10 + [1] * 10, keep="x").columns
+    (read,) = read_inputs({"x": [new]}, [("x", column.kind)], {}, column_spans([column]))
+    assert read.values[0] == expected
+
+
 def test_a_letter_is_no_truth_value_among_other_categories():
     assert np.isnan(level_codes(np.array(["0", "no"], object), ["F", "M"])).all()
+    with pytest.raises(InputError, match="should hold numbers"):
+        read_inputs({"x": ["F", "M"]}, [("x", "number")])
 
 
 def test_dotted_dates_are_not_taken_month_first_unless_they_were_in_training():
     new = {"x": ["11.03.2023"]}, [("x", "date")]
     with pytest.raises(InputError, match="day or the month"):
-        read_inputs(*new, {"x": "month first"})
+        read_inputs(*new, {"x": "month first, no dots"})
     styles = column_styles(
         read_dataset({"x": ["03.25.2023"] * 9 + ["04.01.2023"]}, [0, 1] * 5).columns
     )

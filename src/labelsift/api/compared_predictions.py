@@ -42,7 +42,7 @@ def read_predictions(
     telling = reordered_column(table, others, test, covered)
     if telling or _files_reordered(table, test, covered):
         raise InputError(
-            f"{name} has its rows in another order than the data, as {telling or FILE!r} shows. "
+            f"{name} has other rows than the data, or another order, as {telling or FILE!r} shows. "
             "Sort them alike, or remove that column if it is no id."
         )
     predicted = as_texts(table, column)

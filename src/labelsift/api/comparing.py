@@ -56,8 +56,8 @@ def compare(
     scored = (given_codes := labels.codes[rows]) >= 0
     for name, given in predictions.items():
         check_order(data, given, str(name))
-        if hasattr(data, "iloc"):
-            check_order(data.iloc[rows], given, str(name))
+        if hasattr(data, "iloc") and hasattr(given, "iloc") and len(given) < len(data):
+            _check_part(data.index, rows, given.index, str(name))
         predicted, codes = read_predictions(given, str(name), table, labels, label, rows)
         unknown = listing(dict.fromkeys(value or "" for value in predicted[codes < 0]), 3)
         if (codes < 0).all():
@@ -79,6 +79,14 @@ def compare(
             "random, so the true accuracies do not hold."
         )
     return Comparison(standings, int(scored.sum()), tuple(notes))
+
+
+def _check_part(index: Any, rows: np.ndarray, own: Any, name: str) -> None:
+    """Predictions that kept the data's pandas index show which rows they are for."""
+    if not own.equals(index[rows]) and own.isin(index).all() and list(own) != [*range(len(own))]:
+        raise InputError(
+            f"By its index, {name} has other rows than those to score, or another order."
+        )
 
 
 def _test_rows(labelled: np.ndarray, splits: np.ndarray | None) -> tuple[np.ndarray, list[str]]:

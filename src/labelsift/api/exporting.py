@@ -11,6 +11,8 @@ from labelsift.api.result import Audit
 from labelsift.common.destination import refuse_overlap
 from labelsift.common.errors import InputError
 from labelsift.data import reread
+from labelsift.data.formats.label_studio import annotated_since
+from labelsift.review.decision_file import DecisionFile
 from labelsift.review.decisions import DecisionStore, checked
 from labelsift.review.inputs import find_inputs
 from labelsift.review.label_studio import read_review, write_tasks
@@ -51,16 +53,18 @@ def from_label_studio(audit: Audit | Path | str, export: Path | str) -> Audit:
         export: The project's export, as JSON.
     """
     audit = _opened(audit)
-    decisions = checked(audit.audited, read_review(audit.audited, Path(export).expanduser()))
-    if audit.folder is not None:  # an export holds the whole project, imported before or not
-        stale = decisions.items() & DecisionStore(audit.folder, audit.audited).overruled()
-        if stale:
+    reviewed = read_review(audit.audited, Path(export).expanduser())
+    decisions = checked(audit.audited, {row: each for row, (each, _) in reviewed.items()})
+    # An export holds the whole project, with what was imported before.
+    if audit.folder and (earlier := DecisionStore(audit.folder, audit.audited).overruled()):
+        overruled, written = decisions.items() & earlier, DecisionFile(audit.folder).last_written()
+        if stale := {row for row, _ in overruled if not annotated_since(reviewed[row][1], written)}:
             warnings.warn(
                 f"Annotations that a later decision has overruled were left out: {len(stale):,}, "
-                f"as of row {min(row for row, _ in stale)}.",
+                f"as of row {min(stale)}.",
                 stacklevel=2,
             )
-        decisions = {row: each for row, each in decisions.items() if (row, each) not in stale}
+            decisions = {row: each for row, each in decisions.items() if row not in stale}
     return replace(audit, decisions={**audit.decisions, **decisions})
 
 

@@ -91,8 +91,9 @@ def _parsed(cells: pa.Array, table: Table, name: str, kind: Kind, usual: Style |
     else:
         parsed = spelling.parse_numbers(cells, table.decimal_comma, usual)
         if np.isnan(parsed.values).all():
-            codes, words = _strings(cells)
-            parsed = spelling.Parsed(np.array([*map(spelling.truth_value, words), np.nan])[codes])
+            codes, words = _strings(spelling.without_missing(cells))
+            if not np.isnan(truths := list(map(spelling.truth_value, words))).any():
+                parsed = spelling.Parsed(np.append(truths, np.nan)[codes])
     column = Column(name, kind, *parsed)
     # An audit is the same if all of a column's numbers are a thousand times too large.
     if column.guessed and (kind == "date" or spelling.mixes_scales(cells)):

@@ -8,7 +8,7 @@ import numpy as np
 
 Kind = Literal["number", "date", "category", "text", "image", "vector"]
 Style = Literal[
-    "day first", "month first", "month first, dotted", "0.5", "0,5", "1,000.5", "1.000,5"
+    "day first", "month first", "month first, no dots", "0.5", "0,5", "1,000.5", "1.000,5"
 ]
 """How a column spells its dates, or its numbers: an example that has the marks which it uses."""
 Unit = Literal["%", "h:mm", "h:mm:ss", "two-digit years"]

@@ -30,11 +30,17 @@ def as_texts(table: Table, name: str) -> np.ndarray:
 def reordered_column(
     table: Table, names: Iterable[str], other: Table, rows: np.ndarray | slice = slice(None)
 ) -> str | None:
-    """The first of `names` whose cells those `rows` of the other table have in another order."""
+    """The first of `names` whose cells those `rows` of the other table have in another order,
+    or which mostly name its other rows."""
     twins = {loose(name): name for name in reversed(plain_columns(other))}
     for name in (name for name in names if loose(name) in twins):
-        both = as_texts(table, name), as_texts(other, twins[loose(name)])[rows]
-        if is_reordered(*([*map(id_key, cells)] for cells in both)):
+        ours, every = (
+            arrow.objects([*map(id_key, as_texts(*each))])
+            for each in ((table, name), (other, twins[loose(name)]))
+        )
+        elsewhere = set(every) - set(every[rows])
+        strays = sum(cell in elsewhere for cell in ours)
+        if strays > len(ours) / 2 or is_reordered(ours.tolist(), every[rows].tolist()):
             return name
     return None
 

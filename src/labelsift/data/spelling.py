@@ -25,7 +25,7 @@ _DECIMAL = re.compile(
 
 _TRUTH_VALUES = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), 1.0)
 _TRUTH_VALUES |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), 0.0)
-_COMMA_OR_MONTH = ("0,5", "1.000,5", "month first", "month first, dotted")
+_COMMA_OR_MONTH = ("0,5", "1.000,5", "month first", "month first, no dots")
 
 _DAY_FIRST = ["%d/%m/%y", "%d/%m/%Y"]
 _MONTH_FIRST = ["%m/%d/%y", "%m/%d/%Y"]
@@ -118,9 +118,10 @@ def parse_numbers(texts: pa.Array, decimal_comma: bool, usual: Style | None = No
         seconds = list(
             map(_clock_seconds, arrow.blank_out(distinct, pc.invert(clocks)).to_pylist())
         )
-        unit: Unit = "h:mm:ss" if _any_match(distinct, ":.*:") else "h:mm"
+        long = pc.match_substring_regex(distinct, ":.*:").true_count
+        units: dict[int, Unit] = {0: "h:mm", clocks.true_count: "h:mm:ss"}  # mixed ones are plain
         marks: Style = "0,5" if decimal_comma else "0.5"
-        return Parsed(np.append(seconds, np.nan)[codes], marks, unit=unit)
+        return Parsed(np.append(seconds, np.nan)[codes], marks, unit=units.get(long))
     percent = pc.match_substring(distinct, "%").true_count > len(distinct) / 2
     for pattern, replacement in ((_SIGNS, ""), ("[−–]", "-"), (r"^\((.*)\)$|^(.+)-$", r"-\1\2")):
         distinct = pc.replace_substring_regex(distinct, pattern, replacement)
@@ -192,11 +193,14 @@ def parse_dates(texts: pa.Array, usual: Style | None = None) -> Parsed:
         day_gaps, month_gaps = np.isnan(day).sum(), np.isnan(month).sum()
         dotted = _any_match(distinct, r"^\d+\.")
         if day_gaps != month_gaps:
-            month_first: Style = "month first, dotted" if dotted else "month first"
+            month_first: Style = "month first" if dotted else "month first, no dots"
             order = month_first if month_gaps < day_gaps else "day first"
         elif not np.array_equal(day, month, True):
             # Dots mostly mean that the day comes first, whatever slashes meant elsewhere.
-            order, guessed = usual or "day first", usual == "month first" if dotted else not usual
+            order, guessed = (
+                usual or "day first",
+                usual == "month first, no dots" if dotted else not usual,
+            )
         seconds = np.where(np.isnan(seconds), month if order in _COMMA_OR_MONTH else day, seconds)
         unit = None if _any_match(distinct, r"\d{4}") else "two-digit years"
     return Parsed(np.append(seconds, np.nan)[codes], order, guessed, unit)

@@ -14,18 +14,17 @@ from labelsift.data.dataset import Column, Unit
 
 _SAMPLE = 2_000
 _CENTURY = 36_525 * 86_400
-_ROOM = 3  # times the usual largest size
 _FACTORS: dict[tuple[Unit | None, Unit | None], tuple[float, float]] = {
     ("%", None): (100, 1),
     (None, "%"): (1, 1 / 100),
     ("h:mm", "h:mm:ss"): (1, 1 / 60),
     ("h:mm:ss", "h:mm"): (60, 1),
 }
-"""By the old and the new unit, the larger first."""
+"""By the old and the new unit. The first is taken where both fit."""
 
 
 class Span(NamedTuple):
-    """A training column's unit, and the range of all but its outliers."""
+    """A training column's unit and range, without outliers. Numbers count by size, but for 0."""
 
     unit: Unit | None
     low: float
@@ -35,8 +34,7 @@ class Span(NamedTuple):
 def column_spans(columns: Iterable[Column]) -> dict[str, Span]:
     spans = {}
     for column in (column for column in columns if column.kind in ("number", "date")):
-        sample = column.values[:: 1 + len(column.values) // _SAMPLE]
-        if len(known := np.sort(sample[np.isfinite(sample)])):
+        if len(known := np.sort(_telling(column))):
             outliers = len(known) // 100
             spans[column.name] = Span(column.unit, *known[[outliers, -1 - outliers]].tolist())
     return spans
@@ -46,22 +44,38 @@ def converted(column: Column, span: Span | None) -> tuple[Column, str | None]:
     """The column in the unit of `span`, and a sentence if that changed it."""
     if span is None or span.unit == column.unit:
         return column, None
-    values = column.values
     if column.kind == "date":
-        centuries = np.round(((span.low + span.high) / 2 - values) / _CENTURY).clip(-1, 1)
-        centuries[(span.low <= values) & (values <= span.high)] = 0
-        values = values + centuries * _CENTURY
-        what = "years were moved by a century"
-    else:
-        larger, smaller = _FACTORS.get((span.unit, column.unit), (1, 1))
-        too_large = np.abs(values) * larger > _ROOM * max(abs(span.low), abs(span.high))
-        factor = smaller if too_large.sum() > np.isfinite(values).sum() / 20 else larger
+        values, what = _in_century(column, span), "years were moved by a century"
+    elif (factor := _factor(column, span)) != 1:
         # Rounded, or 7% would fall beside 0.07 and on the other side of a tree's threshold.
-        values = values if factor == 1 else np.round(values * factor, 12)
-        what = "numbers were " + (
-            f"multiplied by {factor:.0f}" if factor > 1 else f"divided by {1 / factor:.0f}"
-        )
+        values = np.round(column.values * factor, 12)
+        verb = "multiplied" if factor > 1 else "divided"
+        what = f"numbers were {verb} by {max(factor, 1 / factor):.0f}"
+    else:
+        return column, None
     if np.array_equal(values, column.values, equal_nan=True):
         return column, None
     note = f"In {column.name!r}, which the training rows spelt another way, {what} to match them."
     return replace(column, values=values), note
+
+
+def _telling(column: Column) -> np.ndarray:
+    sample = column.values[:: 1 + len(column.values) // _SAMPLE]
+    known = sample[np.isfinite(sample)]
+    return known if column.kind == "date" else np.abs(known[known != 0])
+
+
+def _factor(column: Column, span: Span) -> float:
+    def misfit(factor: float) -> float:
+        sizes = _telling(column) * factor
+        return np.abs(np.log(sizes / sizes.clip(span.low, span.high))).sum()
+
+    return min(_FACTORS.get((span.unit, column.unit), [1]), key=misfit)
+
+
+def _in_century(column: Column, span: Span) -> np.ndarray:
+    """A full year moves only where the training rows' short ones were taken for that century."""
+    centuries = np.round(((span.low + span.high) / 2 - column.values) / _CENTURY).clip(-1, 1)
+    moved = column.values + centuries * _CENTURY
+    before, after = ((span.low <= each) & (each <= span.high) for each in (column.values, moved))
+    return np.where(~before & (after | bool(column.unit)), moved, column.values)

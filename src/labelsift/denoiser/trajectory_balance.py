@@ -11,8 +11,9 @@ from labelsift.denoiser.trajectories import Trajectories
 
 _POWERS = np.linspace(0, 1.2, 13)
 _LEAST_POWER = 0.35  # a model that has barely begun shows a little without any weights
+_SHARPNESSES = (1.2, 1.5, 2, 3, 5, 10)
 _LEAST_IMBALANCE = 0.5
-_CELLS = 100_000
+_CELLS = 30_000
 
 
 def unbalanced(run: Trajectories, labels: np.ndarray) -> Trajectories:
@@ -28,8 +29,13 @@ def unbalanced(run: Trajectories, labels: np.ndarray) -> Trajectories:
     margins, leads = run.margin[known][::step], shifts[known][::step]
     if not len(leads) or np.abs(leads).mean() < _LEAST_IMBALANCE:
         return run
-    power = min(_POWERS, key=lambda power: np.logaddexp(0, -margins - power * leads).mean())
-    if power < _LEAST_POWER:
+
+    def misfit(power: float, sharpness: float) -> float:
+        return np.logaddexp(0, -sharpness * (margins + power * leads)).mean()
+
+    power = min(_POWERS, key=lambda power: misfit(power, 1))
+    # Timid logits, as under label smoothing, also give a rare class more than its share.
+    if power < _LEAST_POWER or misfit(power, 1) > min(misfit(0, each) for each in _SHARPNESSES):
         return run
     shifts *= np.float32(power)
     # The classes beyond the rival are not recorded, so they move with it.

@@ -4,6 +4,7 @@ import secrets
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from labelsift.auditing.folder import DECISIONS
@@ -47,6 +48,9 @@ class DecisionFile:
         if backed_up:
             raise self._refusal("it is missing")
         return False
+
+    def last_written(self) -> datetime:
+        return datetime.fromtimestamp(self._path.stat().st_mtime, UTC)
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:

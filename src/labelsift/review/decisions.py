@@ -157,7 +157,8 @@ class DecisionStore:
             for number, *values in db.execute(f"SELECT id, {_EDITION} FROM editions")
         }
         log = db.execute(
-            f"SELECT edition, id, dropped, truth, teaches, {_MARK} FROM decisions ORDER BY edition"
+            f"SELECT edition, id, dropped, truth, teaches, {_MARK} FROM decisions "
+            "ORDER BY edition, id"
         )
         placed = []
         for number, group in groupby(log, key=lambda entry: entry[0]):
@@ -169,9 +170,11 @@ class DecisionStore:
                 for mark, row in rows.items()
             )
             renamed = self._rows.names_are_reused(
-                (mark.given, truth, rows[mark])
-                for _, dropped, truth, _, mark in entries
-                if mark in rows and not dropped
+                {
+                    rows[mark]: (mark.given, truth)
+                    for _, dropped, truth, _, mark in entries
+                    if mark in rows and not dropped
+                }
             )
             for entry, dropped, truth, teaches, mark in entries:
                 if (row := rows.get(mark)) is None or (renamed and not dropped):

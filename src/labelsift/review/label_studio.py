@@ -49,8 +49,8 @@ def write_tasks(audit: Assessment, dataset: Dataset, rows: Sequence[int], out: P
             file.write("\n]\n")
 
 
-def read_review(audit: Assessment, export: Path) -> dict[int, Decision]:
-    """The decisions in a JSON export of the tasks that `write_tasks` made. Others have none."""
+def read_review(audit: Assessment, export: Path) -> dict[int, tuple[Decision, Task]]:
+    """The decisions in a JSON export of the tasks that `write_tasks` made, each with its task."""
     if not export.is_file():
         raise InputError(f"There is no file {export}.")
     tasks = [task for task in objects_in(read_text_file(export)) if "data.row_key" in task]
@@ -72,9 +72,9 @@ def read_review(audit: Assessment, export: Path) -> dict[int, Decision]:
                 "tasks were exported from, or audit the data again as they were then."
             )
         if (chosen := majority(_votes(task))) is _DROPPED:
-            decisions[row] = Decision("drop")
+            decisions[row] = Decision("drop"), task
         elif len(chosen) == 1:
-            decisions[row] = Decision("relabel", class_of.get(chosen[0], chosen[0]))
+            decisions[row] = Decision("relabel", class_of.get(chosen[0], chosen[0])), task
     if not decisions:
         raise InputError(f"No task in {export.name} has been annotated. Submit some, and export.")
     return decisions

@@ -1,8 +1,8 @@
 """Find a decided row again in a later audit. In doubt it finds none, never another."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Collection, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
@@ -102,19 +102,24 @@ class RowFinder:
             return {m: row for m, row in found.items() if decided[m.key, m.given] == m.twins}
         return found
 
-    def names_are_reused(self, decided: Iterable[tuple[str | None, str | None, int]]) -> bool:
+    def names_are_reused(self, decided: Mapping[int, tuple[str | None, str | None]]) -> bool:
         """Whether a class's name now stands for another, as when 1, 2, 3 became 0, 1, 2.
 
-        Each decision comes as the row's label then, the reviewer's class, and the row now.
+        `decided` has each row's label then, and the reviewer's class. The file may have had either.
         """
-        steady, changed = set(), []
-        for given, truth, row in decided:
-            then, now = self.class_name(given), self.label(row)
-            if now == then:
-                steady.add(then)
-            elif then is not None and now not in (None, self.class_name(truth)):
-                changed.append((then, row))
-        return len({row for then, row in changed if then not in steady}) > 1
+        names = {row: [*map(self.class_name, pair)] for row, pair in decided.items()}
+        for side in (0, 1):
+            members = defaultdict(list)
+            for row, pair in names.items():
+                members[pair[side]].append(row)
+            strangers = [
+                sum(self.label(row) not in (None, *names[row]) for row in rows)
+                for name, rows in members.items()
+                if name is not None and len(set(map(self.label, rows))) == 1
+            ]
+            if max(strangers, default=0) > 1 or sum(strangers) > max(1, len(names) / 3):
+                return True
+        return False
 
     def _same_rows(self, then: Edition, marks: Collection[Mark]) -> bool:
         now = self.edition

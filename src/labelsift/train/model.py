@@ -74,11 +74,11 @@ class Model:
     """For each column of vectors, their length."""
     styles: dict[str, Style]
     """How the training rows spelt their dates and numbers."""
-    spans: dict[str, Span]
     featurizer: Featurizer
     classifier: Classifier
     report: Any
     """A `Report` or, for a network, a `NetworkReport`. Print it."""
+    spans: dict[str, Span] | None = None
 
     def predict(self, data: Any, **options: Any) -> np.ndarray:
         """The likeliest class of each row. `options` are those of `predict_proba`."""
@@ -142,7 +142,7 @@ class Model:
             "widths": self.widths,
             "date_orders": self._styles_of("date"),
             "number_styles": self._styles_of("number"),
-            "spans": self.spans,
+            "spans": self.spans or {},
             "report": self.report.to_json(),
             "text_model": _from_anywhere(self.featurizer.text_model),
             "image_model": _from_anywhere(self.featurizer.image_model),
@@ -168,8 +168,8 @@ class Model:
         day_first = {name: "day first" for name, kind in schema if kind == "date"}
         styles = manifest.get("date_orders", day_first) | manifest.get("number_styles", {})
         spans = {name: Span(*each) for name, each in manifest.get("spans", {}).items()}
-        inputs = schema, manifest["widths"], styles, spans
-        return cls(manifest["classes"], *inputs, featurizer, classifier, report)
+        inputs = schema, manifest["widths"], styles
+        return cls(manifest["classes"], *inputs, featurizer, classifier, report, spans)
 
     @classmethod
     def of(
@@ -181,8 +181,8 @@ class Model:
         report: Any,
     ) -> Self:
         schema = [(column.name, column.kind) for column in columns]
-        inputs = schema, vector_widths(columns), column_styles(columns), column_spans(columns)
-        return cls(list(classes), *inputs, featurizer, classifier, report)
+        inputs = schema, vector_widths(columns), column_styles(columns)
+        return cls(list(classes), *inputs, featurizer, classifier, report, column_spans(columns))
 
     def _styles_of(self, kind: Kind) -> dict[str, Style]:
         return {n: self.styles[n] for n, k in self.schema if k == kind and n in self.styles}

@@ -5,6 +5,7 @@ import binascii
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -147,6 +148,11 @@ def choice(question: str, target: str, label: str) -> dict[str, Any]:
 
 def _objects(value: Any) -> list[dict[str, Any]]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def annotated_since(task: Task, moment: datetime) -> bool:
+    """Label Studio writes its times in UTC."""
+    return any(_when(each) > moment.astimezone(UTC).isoformat() for each in annotations(task))
 
 
 def _when(annotation: dict[str, Any]) -> str:
