@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +35,49 @@ def test_a_folder_with_splits_and_clutter(photos):
     assert label_of["train/dog/cut.JPG"] == "dog" and label_of["test/new.png"] is None
     assert "README.txt" in dataset.notes[0]
     assert len(set(row_keys(dataset.columns, 18))) == 17
+
+
+def text_tree(root, folders):
+    for folder in folders.split():
+        (root / folder).mkdir(parents=True)
+        for number in range(6):
+            (root / folder / f"{number}.txt").write_text(f"{folder} {number}")
+    return root
+
+
+@pytest.mark.parametrize(
+    ("folders", "classes", "unlabelled"),
+    [
+        ("train/a train/b to_predict", "ab", 6),
+        ("train2017/a train2017/b val2017/a val2017/b", "ab", 0),
+        ("train/a train/b extra/a", "ab", 0),
+        ("train/a train/b train/unsup test/a", "ab", 6),
+        ("train/a train/b test/images", "ab", 6),
+        ("train/a train/b bus car", ["bus", "car", "train"], 0),
+        ("train/a train/unknown test/unknown", ["a", "unknown"], 0),
+    ],
+)
+def test_layouts(tmp_path, folders, classes, unlabelled):
+    labels = read_dataset(text_tree(tmp_path, folders)).labels
+    assert (list(labels.classes), np.sum(labels.codes < 0)) == (list(classes), unlabelled)
+
+
+def test_an_audit_that_took_unsup_for_a_class_reads_it_so_again(tmp_path):
+    source = read_dataset(text_tree(tmp_path, "a b unsup")).source
+    assert len(reread(source).labels.classes) == 2
+    assert len(reread(replace(source, options={})).labels.classes) == 3
+
+
+def test_a_moved_file_finds_its_class_s_folder_and_keeps_its_companions(tmp_path):
+    root = text_tree(tmp_path / "in", "train/a train/b train/b/more test/A test/B")
+    (root / "test/A/0.txt").rename(root / "test/A/x.txt")
+    for name in ("A/x.json", "A/x.txt.xmp", "B/x.json"):
+        (root / "test" / name).write_text(name)
+    dataset, out = read_dataset(root), tmp_path / "out"
+    edits = make_edits("label", dataset.labels, {dataset.files.index("test/A/x.txt"): 1}, [])
+    write_fixed(dataset.source, edits, out)
+    moved = sorted(path.relative_to(out / "test").as_posix() for path in out.rglob("x*"))
+    assert moved == ["B/x-2.json", "B/x-2.txt", "B/x-2.txt.xmp", "B/x.json"]
 
 
 def test_a_changed_image_is_noticed(photos):

@@ -4,11 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import labelsift
 from labelsift import InputError
 from labelsift.auditing import save_assessment
-from labelsift.data import read_dataset
+from labelsift.data import read_dataset, row_keys
 from labelsift.data.screening import COPY
 from labelsift.review.changes import plan_changes
 from labelsift.review.decisions import Decision, DecisionStore
@@ -140,3 +141,20 @@ def test_rows_that_changed_places_within_their_class_are_refused(tmp_path):
     table.to_csv(tmp_path / "p.csv", index=False)
     unsaved = labelsift.audit(tmp_path / "p.csv", label="kind").decide(drop=[0])
     assert len(rows_of(labelsift.fix(unsaved, tmp_path / "fixed.csv").data)) == 79
+
+
+def test_an_image_that_changed_behind_its_path_is_not_relabelled(made_up_audit, tmp_path):
+    audit = made_up_audit(rows=60)[0]
+    names = [f"{row}.png" for row in range(60)]
+    for row, name in enumerate(names):
+        Image.new("L", (4, 4), row).save(tmp_path / name)
+    pd.DataFrame({"photo": names, "pet": audit.labels.given}).to_csv(
+        tmp_path / "p.csv", index=False
+    )
+    dataset = read_dataset(tmp_path / "p.csv", label="pet")
+    audit = replace(audit, source=dataset.source, keys=row_keys(dataset.columns, 60))
+    decided = labelsift.Audit(audit).decide(drop=[3])
+    assert labelsift.fix(decided, tmp_path / "one.csv").dropped == 1
+    Image.new("L", (4, 4), 200).save(tmp_path / "3.png")
+    with pytest.raises(InputError, match="row 3 has changed"):
+        labelsift.fix(decided, tmp_path / "two.csv")

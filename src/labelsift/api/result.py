@@ -109,13 +109,14 @@ class Audit:
 
         With no signal the estimate is only a prior, so the top of its interval counts instead.
         Labels that were shuffled or joined to the wrong rows look like that, and must not pass.
+        The same holds where many rows are empty or cannot be read.
         """
         if not 0 <= max_noise_rate <= 1:
             raise InputError(
                 f"The limit is a share from 0 to 1, such as 0.05, not {max_noise_rate}."
             )
-        rate = self.noise_rate_interval[1] if self.signal == "none" else self.noise_rate
-        return rate > max_noise_rate
+        unknown = self.signal == "none" or self.assessment.has_many_unread
+        return (self.noise_rate_interval[1] if unknown else self.noise_rate) > max_noise_rate
 
     def decide(
         self,

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from labelsift.auditing.assessment import Assessment
+from labelsift.auditing.assessment import MANY_UNJUDGED, Assessment
 from labelsift.auditing.cautions import about_probabilities, cautions
 from labelsift.auditing.engine import in_parts, judge_part
 from labelsift.auditing.groups import TINY_CLASS, group_notes, in_stranded_class, in_tiny_class
@@ -51,7 +51,7 @@ def assess(
     inputs = keys if columns else np.arange(len(codes))
     judgement = in_parts(judge_rows, inputs, codes, groups, progress)
     if probs is not None:
-        notes = about_probabilities(probs, codes, alone=not columns)
+        notes = about_probabilities(probs, codes, not columns, judgement.memorised)
         dataset = replace(dataset, notes=[*notes, *dataset.notes])
     return put_into_words(judgement.given_rate(noise_rate), dataset, keys)
 
@@ -106,6 +106,11 @@ def put_into_words(judgement: Judgement, dataset: Dataset, keys: np.ndarray) -> 
     )
     low, high = judgement.noise_rate_interval
     notes = cautions(judgement, codes, classes) + group_notes(codes, groups, classes)
+    if share := float(unseen.sum() / np.sum(codes >= 0)):
+        what = "a missing or unreadable image" if has_images else "nothing in them"
+        notes.append(f"Rows with {what} were not judged: {unseen.sum():,}.")
+    if share > MANY_UNJUDGED:
+        low, high = low * (1 - share), high * (1 - share) + share
     return Assessment(
         labels,
         p_wrong,

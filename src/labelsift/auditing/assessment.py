@@ -10,6 +10,8 @@ from labelsift.data.dataset import Labels, Source
 
 Signal = Literal["strong", "weak", "none"]
 VERDICTS = ("wrong", "check", "ok", "unlabelled")
+MANY_UNJUDGED = 0.2
+"""Of the labels. Beyond that, rows that cannot be read are not taken to be like the others."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,11 @@ class Assessment:
     """An object array of each row's split, such as "train"; None where a row has none."""
     files: np.ndarray | None = None
     """For a folder, an object array of each row's file, relative to it."""
+
+    @property
+    def has_many_unread(self) -> bool:
+        unread = (self.verdict == "check") & (self.doubt == 0)
+        return bool(unread.sum() > MANY_UNJUDGED * np.sum(self.labels.codes >= 0))
 
     def column_options(self, names: Iterable[str]) -> dict[str, Any]:
         """How to read these columns as the audit did, even if they would be judged otherwise."""

@@ -37,7 +37,9 @@ def cautions(judgement: Judgement, codes: np.ndarray, classes: Sequence[str]) ->
     return notes
 
 
-def about_probabilities(probs: np.ndarray, codes: np.ndarray, alone: bool) -> list[str]:
+def about_probabilities(
+    probs: np.ndarray, codes: np.ndarray, alone: bool, memorised: bool
+) -> list[str]:
     if are_votes(probs):
         return [
             "The probabilities are all 0 or 1, so they cannot tell the model's mistakes from wrong "
@@ -49,11 +51,15 @@ def about_probabilities(probs: np.ndarray, codes: np.ndarray, alone: bool) -> li
             "neighbours' are, so they prove nothing. Give finer ones, or the data."
         ]
     agree = (probs.argmax(axis=1) == codes)[codes >= 0]
-    if agree.mean() < 0.998 or len(agree) < 100:
+    if agree.mean() >= 0.998 and len(agree) >= 100:
+        sign = "agree with nearly every label"
+    elif memorised:
+        sign = "back labels that the data speak firmly against"
+    else:
         return []
     return [
-        "The probabilities agree with nearly every label. If the model was trained on these rows, "
-        "it has learnt the wrong ones too: give cross-validated probabilities."
+        f"The probabilities {sign}. If the model was trained on these rows, it has learnt the "
+        "wrong ones too: give cross-validated probabilities."
     ]
 
 

@@ -14,6 +14,7 @@ from labelsift.signals.meta import MetaFeatures, describe
 _LEAST_Z = 3.0
 _STRONG_ERROR_RATIO = 0.4
 _PRIOR_ROWS = 8
+_HOPELESS, _LEAST_BACKED = 0.5, 8
 _HINT = 0.1  # log-odds between the first row and the last
 
 
@@ -72,6 +73,7 @@ def conclude(
         beliefs=Beliefs(
             evidence.classes(each, final.classes).T[stand_in], final.belief.T[stand_in]
         ),
+        memorised=_memorised(evidence),
     )
 
 
@@ -99,6 +101,18 @@ def _signal(evidence: Evidence, meta: MetaFeatures, p_wrong: np.ndarray) -> Sign
         return "none"
     errors = np.average(meta.rows["final doubt"] > 0, weights=1 - p_wrong + 1e-9)
     return "strong" if errors < _STRONG_ERROR_RATIO * (1 - shares.max()) else "weak"
+
+
+def _memorised(evidence: Evidence) -> bool:
+    """Whether the user's model often backs the labels that ours find hopeless."""
+    count, opinions = len(evidence.labels), evidence.opinions
+    if "given" not in opinions or len(opinions) == 1:
+        return False
+    given, rows = opinions["given"], np.arange(count)
+    own = np.mean([each[:count] for each in evidence.first_opinions if each is not given], axis=0)
+    hopeless = rows[own.max(axis=1) - own[rows, evidence.labels] > _HOPELESS]
+    backed = np.sum(given[hopeless].argmax(axis=1) == evidence.labels[hopeless])
+    return bool(backed >= max(_LEAST_BACKED, len(hopeless) / 3))
 
 
 def _margins(evidence: Evidence, n_classes: int) -> np.ndarray:

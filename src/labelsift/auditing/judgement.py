@@ -44,6 +44,8 @@ class Judgement:
     signal: Signal
     beliefs: Beliefs | None = None
     """None where they were let go to save memory."""
+    memorised: bool = False
+    """Whether the user's probabilities seem to have been fitted to these labels."""
 
     @property
     def noise_rate(self) -> float:

@@ -126,6 +126,7 @@ def merge(plan: Plan, judged: Iterable[tuple[int, Judgement]]) -> Judgement:
         noise_rate_interval=(low, high),
         signal=signal,
         beliefs=Beliefs(*beliefs) if beliefs else None,
+        memorised=any(part.memorised for part in parts),
     )
 
 

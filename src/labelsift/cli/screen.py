@@ -33,6 +33,11 @@ def over_the_limit(result: Audit, limit: float) -> str:
             "Too noisy: the inputs say nothing about the labels, so the noise rate cannot be shown "
             f"to be within {limit:.2%}. Check that the labels belong to these rows."
         )
+    if result.assessment.has_many_unread:
+        return (
+            "Too noisy: many rows are empty or cannot be read, so the noise rate cannot be shown "
+            f"to be within {limit:.2%}."
+        )
     return f"Too noisy: the noise rate is about {result.noise_rate:.2%}; the limit is {limit:.2%}."
 
 

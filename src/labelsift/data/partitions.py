@@ -34,6 +34,11 @@ def split_words(name: str) -> list[str]:
     return [re.sub(r"(set|data)?\d*$", "", word) for word in name_words(name)]
 
 
+def names_a_split(name: str) -> bool:
+    """Also like TestImages or val2017, where something else shows that there are splits."""
+    return not _SPLITS.isdisjoint(split_words(name))
+
+
 def are_splits(folders: set[str]) -> bool:
     """Beside train and test there may be an extra, but a class may be called train too."""
     return 2 * sum(is_split_name(name) or name in _OTHER_SPLITS for name in folders) > len(folders)

@@ -7,7 +7,7 @@ from pathlib import Path
 from labelsift.data.limits import MIN_ROWS
 from labelsift.data.pictures import is_picture_name
 
-_CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
+_CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
 
 
 def walk(root: Path, within: str = "", above: Sequence[Path] = ()) -> Iterator[str]:

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from labelsift.auditing import Assessment, load_assessment
+from labelsift.auditing.assess import take_rows
 from labelsift.auditing.folder import EVIDENCE, FILES
 from labelsift.common.destination import refuse_overlap
 from labelsift.common.errors import InputError
 from labelsift.data import Dataset, Labels, read_dataset, reread, row_keys, write_csv
 from labelsift.data.edits import Edits, make_edits
 from labelsift.data.frames import is_path
+from labelsift.data.pictures import picture_bytes
 from labelsift.data.reading import read_labels
 from labelsift.data.writing import check_output, fixed_frame, write_fixed
 from labelsift.review.changes import Auto, Change, plan_changes
@@ -60,9 +62,11 @@ def fix(folder: Any, out: str | Path, *, auto: Auto | None = None) -> Fix:
 
     dataset = reread(source)
     labels, files, has_paths = dataset.labels, dataset.files, _has_image_paths(dataset)
-    del dataset  # the writer reads the input again
     _check_same_labels(labels, assessment)
     changes, notes = plan_changes(assessment, decisions, auto)
+    if has_paths:
+        _check_same_images(dataset, assessment, [change.row for change in changes])
+    del dataset  # the writer reads the input again
     written = write_fixed(source, _edits(source.label or "", labels, assessment, changes), out)
     _list_changes(changes_file, changes, assessment, files, written.moved)
     if out.resolve().parent != Path(source.path).parent and has_paths:
@@ -113,6 +117,18 @@ def _check_same_labels(found: Labels, assessment: Assessment) -> None:
     same_classes = list(found.classes) == list(audited.classes[: len(found.classes)])
     if not same_classes or not np.array_equal(found.codes, audited.codes):
         raise InputError("The rows or labels have changed since the audit. Audit the data again.")
+
+
+def _check_same_images(dataset: Dataset, assessment: Assessment, rows: list[int]) -> None:
+    """A table's fingerprint does not cover them. Images that are gone need not stop its fix."""
+    images = [column.values for column in dataset.columns if column.kind == "image"]
+    present = np.array([r for r in rows if all(picture_bytes(i[r]) for i in images)], np.intp)
+    keys = row_keys(take_rows(dataset.columns, present), len(present))
+    if len(changed := present[keys != assessment.keys[present]]):
+        raise InputError(
+            f"The image of row {changed[0]} has changed since the audit. Audit again into the same "
+            "folder; your decisions on the other rows are kept."
+        )
 
 
 def _edits(column: str, found: Labels, assessment: Assessment, changes: Sequence[Change]) -> Edits:

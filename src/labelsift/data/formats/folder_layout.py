@@ -1,0 +1,77 @@
+"""Which folders of a tree are classes, and which are splits."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from labelsift.data.partitions import are_splits, is_split_name, names_a_split, split_words
+
+FOUND = "loose folder names"
+
+_NO_CLASS = {"unsup", "unsupervised", "unlabelled", "unlabeled"}
+_WRAPPERS = {"images", "unknown"}
+
+
+class Layout(NamedTuple):
+    depth: int
+    """How deep the class folders lie, below any wrapping and split folders."""
+    classes: list[str | None]
+    splits: list[str | None]
+
+
+def find_layout(files: Sequence[str], loosely: bool) -> Layout:
+    """`loosely`, splits may be named like val2017, and folders such as unlabelled/ are no class."""
+    folders = [name.split("/")[:-1] for name in files]
+    depth, is_split = 0, is_split_name
+    while any(len(parts) > depth + 1 for parts in folders):
+        level = _subfolders(folders, depth)
+        if len(level) > 1 and not are_splits(set(map(str.casefold, level))):
+            if not (loosely and _beside_training(level)):
+                break
+            is_split = names_a_split
+        depth += 1
+    # An archive that is unpacked into a folder of its name gives test/test/, which is no class.
+    pairs = {tuple(parts[depth - 1 : depth + 1]) for parts in folders if len(parts) > depth > 0}
+    parents, names = (Counter(pair[side] for pair in pairs) for side in (0, 1))
+    wrapping = [
+        [parent, name]
+        for parent, name in pairs
+        if parents[parent] == 1
+        and (parent == name or (loosely and name.casefold() in _WRAPPERS and names[name] == 1))
+    ]
+
+    def class_of(parts: list[str]) -> str | None:
+        if len(parts) <= depth or parts[depth - 1 : depth + 1] in wrapping:
+            return None
+        return None if loosely and parts[depth].casefold() in _NO_CLASS else parts[depth]
+
+    splits = [next(filter(is_split, reversed(parts[:depth])), None) for parts in folders]
+    return Layout(depth, list(map(class_of, folders)), splits)
+
+
+def shared_subfolders(files: Sequence[str], layout: Layout) -> list[str]:
+    """Several folders that every class has, unless they are splits."""
+    within: dict[str, set[str]] = defaultdict(set)
+    for name, label in zip(files, layout.classes, strict=True):
+        if label:
+            within[label].update(name.split("/")[:-1][layout.depth + 1 : layout.depth + 2])
+    shared = set.intersection(*within.values()) if within else set()
+    return sorted(shared) if len(shared) > 1 and not are_splits(shared) else []
+
+
+def _subfolders(folders: Sequence[list[str]], depth: int) -> dict[str, set[str]]:
+    """Of each folder at that depth."""
+    found: dict[str, set[str]] = defaultdict(set)
+    for parts in (parts for parts in folders if len(parts) > depth):
+        found[parts[depth]].update(parts[depth + 1 : depth + 2])
+    return found
+
+
+def _beside_training(level: dict[str, set[str]]) -> bool:
+    """Whether one holds the training classes, and the rest none of their own. A class may be
+    called train too, but then it has more company."""
+    training = [level[name] for name in level if {"train", "training"} & {*split_words(name)}]
+    if not training or len(classes := training[0]) < 2 or are_splits(classes):
+        return False
+    others = [level[name] for name in level if not names_a_split(name)]
+    return len(others) < 2 and all(each <= classes for each in others)

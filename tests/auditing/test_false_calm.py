@@ -1,0 +1,31 @@
+"""Audits that could pass for clean without being so."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import cross_val_predict
+
+import labelsift
+from labelsift import noise
+
+
+def test_probabilities_fitted_to_the_labels_are_named():
+    X, gold = (each[:600] for each in load_digits(return_X_y=True))
+    y = noise.corrupt(gold, noise.symmetric(10, 0.1)).labels
+    forest = RandomForestClassifier(40, min_samples_leaf=2, random_state=0)
+    honest = cross_val_predict(forest, X, y, cv=3, method="predict_proba")
+    for probs, named in ((honest, False), (forest.fit(X, y).predict_proba(X), True)):
+        notes = labelsift.audit(X, y, probs=probs).summary["notes"]
+        assert any("trained on these rows" in note for note in notes) == named
+
+
+@pytest.mark.parametrize(("empty", "fails"), [(10, False), (120, True)])
+def test_many_rows_that_cannot_be_judged_fail_the_limit(empty, fails):
+    rng, y = np.random.default_rng(0), np.arange(300) % 2
+    vectors = rng.normal(size=(2, 128))[y] + rng.normal(0, 0.3, (300, 128))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors[:empty] = 0
+    result = labelsift.audit(vectors, y)
+    assert any(f"not judged: {empty}" in note for note in result.summary["notes"])
+    assert result.exceeds(0.05) == fails == (result.noise_rate_interval[1] > 0.4)
