@@ -53,6 +53,8 @@ def _by_class(views: Views, gold: np.ndarray, rate: float, rng: Rng) -> np.ndarr
     np.fill_diagonal(targets, 0)
     spread = rng.choice([0.2, 1], p=[0.25, 0.75])
     rates = np.minimum(rate * rng.uniform(1 - spread, 1 + spread, (n_classes, 1)), 0.48)
+    if rng.random() < 0.2:  # most classes are labelled well
+        rates[rng.permutation(n_classes)[1 + n_classes // 4 :]] = 0
     matrix = (1 - rates) * np.eye(n_classes) + rates * targets / targets.sum(axis=1, keepdims=True)
     return noise.corrupt(gold, matrix, rng).labels
 

@@ -24,23 +24,34 @@ def generate_overlapping(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
     """A table that leaves some or all of its classes in doubt, as surveys and records do."""
     width, n_classes = rng.integers(5, 25), int(rng.choice([2, 2, 3, 4, 5, 6, 7, 8, 10]))
     points = rng.normal(size=(rows, width))
+    same = _equal_cases(rows, rng) if rng.random() < 0.3 else np.arange(rows)
+
+    def table(y: np.ndarray) -> tuple[Views, np.ndarray]:
+        return _as_table(points, y, rng)[0].take(same), y
 
     def tendencies(count: int) -> np.ndarray:
         mixing = rng.normal(size=(width, 24)) * (rng.random((width, 24)) < 3 / width)
         traits = np.tanh(points @ mixing * rng.uniform(0.3, 1.5) + rng.normal(0, 0.7, 24))
         scores = traits @ rng.normal(size=(24, count))
-        return (scores - scores.mean(axis=0)) / (scores.std(axis=0) + 1e-9)
+        return (scores - scores.mean(axis=0))[same] / (scores.std(axis=0) + 1e-9)
 
     if n_classes > 2 and rng.random() < 0.25:  # grades
         quality = tendencies(1)[:, 0] + rng.normal(0, rng.uniform(0.3, 1.2), rows)
         cuts = np.linspace(-1, 1, n_classes - 1) * rng.uniform(0.7, 3) + rng.normal(0, 0.3)
-        return _as_table(points, np.digitize(quality / quality.std(), cuts), rng)
+        return table(np.digitize(quality / quality.std(), cuts))
     # Families of classes are told apart well, and the classes within one less so.
     families = rng.integers(rng.integers(1, n_classes), size=n_classes)
     scores = tendencies(n_classes)[:, families] * log_uniform(rng, 3, 20)
     scores += tendencies(n_classes) * log_uniform(rng, 0.6, 3.5)
     scores += rng.normal(0, rng.uniform(0.2, 1.6), n_classes)
-    return _as_table(points, draw(softmax(scores), rng), rng)
+    return table(draw(softmax(scores), rng))
+
+
+def _equal_cases(rows: int, rng: Rng) -> np.ndarray:
+    """For each row, the one whose cells it has. Such cases look alike, and may rightly differ."""
+    appeal = np.arange(3.0, 3 + rows * log_uniform(rng, 0.02, 1))[:rows] ** -rng.uniform(0.2, 1)
+    common = rng.choice(len(appeal), rows, p=appeal / appeal.sum())
+    return np.where(rng.random(rows) < rng.choice([0.1, 0.3, 0.6, 1]), common, np.arange(rows))
 
 
 def log_uniform(rng: Rng, low: float, high: float) -> float:

@@ -79,7 +79,7 @@ def make_lessons(source: SourceSet | None, seed: int, overlap: bool = False) -> 
 
     evidence = gather(views, codes, len(classes))
     audits = [evidence]
-    if rng.random() < 0.25:  # as if the user had brought a model's probabilities
+    if rng.random() < 0.3:  # as if the user had brought a model's probabilities
         probs = _users_probs(evidence, rng)
         given = replace(views, probs=probs) if rng.random() < 0.2 else Views(probs=probs)
         audits.append(gather(given, codes, len(classes)))
@@ -136,10 +136,15 @@ def _other_inputs(views: Views, overlap: bool, rng: Rng) -> Views:
 
 
 def _users_probs(evidence: Evidence, rng: Rng) -> np.ndarray:
-    """One of our own models stands in, made too sure or too unsure."""
+    """One of our own models stands in: too sure, too unsure, or as the votes of a few."""
     names = [name for name in ("trees", "sparse", "kernel", "linear") if name in evidence.opinions]
     opinion = evidence.opinions[rng.choice(names)][evidence.copies.stand_in]
-    return softmax(np.log(opinion.clip(0) + 0.02 / opinion.shape[1]) * log_uniform(rng, 0.7, 2.5))
+    power = log_uniform(rng, 0.7, 2.5) if rng.random() < 0.8 else log_uniform(rng, 0.05, 10)
+    probs = softmax(np.log(opinion.clip(0) + 0.02 / opinion.shape[1]) * power)
+    if rng.random() < 0.2:
+        voters = round(log_uniform(rng, 1, 60))
+        return rng.multinomial(voters, probs.astype(np.float64) * (1 - 1e-6)) / voters
+    return probs
 
 
 def _lesson(origin: str, evidence: Evidence, wrong: np.ndarray) -> Lesson:

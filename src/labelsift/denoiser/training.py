@@ -22,9 +22,10 @@ _POOLED = (
     *(f"{shape} {what}" for shape in SHAPES for what in ("posterior", "doubt")),
     *("belief", "surprise", "label's typicality", "rival's typicality"),
     *("class rarity", "class share", "conflict", "seconded", "outvoted"),
+    *("first surprise", "first belief", "floor posterior", "pair overlap", "equals' share"),
 )
-_RANKINGS = {"detailed": Recipe([96, 48], 3, 0.3, 0.12), "pooled": Recipe([48, 24], 3, 0.15, 0.12)}
-_LEVEL = Recipe([128, 64], 40, 0.5, 0.1)
+_RANKINGS = {"detailed": Recipe([96, 48], 6, 0.04, 0.12), "pooled": Recipe([64, 32], 6, 0.02, 0.08)}
+_LEVEL = Recipe([128, 64], 20, 0.5, 0.12)
 
 
 def train_denoiser(
@@ -86,7 +87,7 @@ def fit_denoiser(
         denoiser.networks[kind] = _fit_ranking(denoiser, kind, lessons, folds, seed)
     progress("Fitting the denoiser", 2, 3)
     denoiser.networks["level"] = stages.fit_level(
-        denoiser, lessons, folds, _LEVEL, seed, median=0.7, repeats=2
+        denoiser, lessons, folds, _LEVEL, seed, median=0.7, repeats=3
     )
     denoiser.networks["spread"] = stages.fit_spread(denoiser, lessons, folds, seed)
     return denoiser

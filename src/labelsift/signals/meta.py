@@ -22,6 +22,7 @@ SHAPES = {"symmetric": 0.0, "paired": 1.3}
 CLASS_FEATURES = (
     *("class differs", "class wrong", "class share"),
     *("rival differs", "rival share", "reverse channel", "stray share"),
+    *("pair overlap", "pair overlap back"),
     *(f"{kind} {what}" for kind in _ANCHORS for what in ("keep", "rival keep", "return")),
 )
 """Row features that are about the same for all rows of a class."""
@@ -42,7 +43,7 @@ class MetaFeatures(NamedTuple):
 
 def describe(evidence: Evidence) -> MetaFeatures:
     meta = MetaFeatures({}, {})
-    about_noise = _posteriors, _shapes, _classes, _anchors
+    about_noise = _posteriors, _first_round, _shapes, _classes, _anchors
     for part in (*about_noise, _opinions, _surroundings, _trajectory, _copies):
         part(evidence, meta)
     return meta
@@ -94,6 +95,30 @@ def _posteriors(evidence: Evidence, meta: MetaFeatures) -> None:
     whole["one-way noise"] = np.abs(flows - flows.T).sum() / (2 * flows.sum())
     whole["focused noise"] = flows.max(axis=1).sum() / flows.sum()
     whole["uneven noise"] = final.transitions.diagonal().std()
+
+
+def _first_round(evidence: Evidence, meta: MetaFeatures) -> None:
+    """Its belief is less sure of itself than the final one, and so shows where classes overlap."""
+    rows, first, final, labels = meta.rows, evidence.first, evidence.final, evidence.labels
+    n_classes, each = len(first.transitions), np.arange(len(labels))
+    classes, belief = first.classes[:, : len(labels)], first.belief[:, : len(labels)]
+    rows["first surprise"] = first.surprise()
+    rows["first belief"] = logit(belief[0], 1e-4)
+    rows["first confidence"] = logit(belief.max(axis=0), 1e-4)
+    rows["first flow"] = np.log(first.channel[first.rival_places(), each] + 2e-3)
+
+    # Among the rows that look most like one class, the mean belief in each other.
+    cells = classes[belief.argmax(axis=0), each] * n_classes + classes
+    overlap = np.bincount(cells.ravel(), belief.ravel(), n_classes**2).reshape(n_classes, -1)
+    overlap = (overlap + 1 / n_classes) / (overlap.sum(axis=1, keepdims=True) + 1)
+    rival = final.classes[final.rival_places(), each]
+    rows["pair overlap"] = np.log(overlap[rival, labels] + 1e-3)
+    rows["pair overlap back"] = np.log(overlap[labels, rival] + 1e-3)
+
+    # What a label gets even from the classes unlike it is noise, and not overlap.
+    flows = np.sort(first.transitions * (1 - np.eye(n_classes)), axis=0)
+    floor = flows[1 + (n_classes - 1) // 3, labels] * (1 - belief[0])
+    rows["floor posterior"] = logit(floor * np.exp(rows["first surprise"]), 1e-2)
 
 
 def _shapes(evidence: Evidence, meta: MetaFeatures) -> None:
@@ -222,6 +247,7 @@ def _copies(evidence: Evidence, meta: MetaFeatures) -> None:
     judged = copies.kept[: len(evidence.labels)]
     agreeing, opposing = copies.agreeing[judged], copies.opposing[judged]
     rows["conflict"] = (opposing > 0).astype(np.float32)
+    rows["equals' share"] = (agreeing + 0.5) / (agreeing + opposing + 1) * (not copies.collapsed)
     whole["conflicts"] = np.mean(opposing > 0) ** 0.5
     telling = (agreeing + opposing > 0) & copies.collapsed & (evidence.groups is None)
     conflicts = np.sum(telling & (opposing > 0)) / 2
