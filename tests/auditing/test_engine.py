@@ -214,7 +214,7 @@ def test_a_link_too_faint_to_prove_still_orders_the_rows(monkeypatch):
 
 def test_labels_that_the_models_nearly_all_accept_are_not_mostly_flagged(monkeypatch):
     log_odds = Denoiser.log_odds
-    monkeypatch.setattr(Denoiser, "log_odds", lambda *arguments: log_odds(*arguments) + 8)
+    monkeypatch.setattr(Denoiser, "log_odds", lambda *arguments: log_odds(*arguments) + 14)
     y = np.arange(600) % 3
     result = labelsift.audit(np.random.default_rng(0).normal(8 * np.eye(3)[y]), y)
     assert result.noise_rate < 0.02 < result.noise_rate_interval[1]

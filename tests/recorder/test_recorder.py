@@ -298,7 +298,7 @@ def test_class_weights_are_taken_out_of_the_logits():
     for lift in (0, np.log(9)):
         record = Recorder(labels)
         for _ in range(4):
-            record.update(range(2_000), chance.logit() + lift + rng.normal(0, 0.1, 2_000))
+            record.update(range(2_000), chance.logit().numpy() + lift + rng.normal(0, 0.1, 2_000))
             record.end_epoch()
         audits.append(record.audit())
     assert ["class weights" in str(each.summary["notes"]) for each in audits] == [False, True]
