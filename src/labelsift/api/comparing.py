@@ -7,7 +7,7 @@ import numpy as np
 
 from labelsift.api.compared_predictions import read_predictions
 from labelsift.common.errors import InputError
-from labelsift.data.frames import check_order, is_frame, is_path
+from labelsift.data.frames import check_order, is_frame, is_path, pandas_index
 from labelsift.data.labels import labels_from_y
 from labelsift.data.names import listing
 from labelsift.data.partitions import split_names
@@ -56,8 +56,7 @@ def compare(
     scored = (given_codes := labels.codes[rows]) >= 0
     for name, given in predictions.items():
         check_order(data, given, str(name))
-        if hasattr(data, "iloc") and hasattr(given, "iloc") and len(given) < len(data):
-            _check_part(data.index, rows, given.index, str(name))
+        _check_part(pandas_index(data), rows, pandas_index(given), str(name))
         predicted, codes = read_predictions(given, str(name), table, labels, label, rows)
         unknown = listing(dict.fromkeys(value or "" for value in predicted[codes < 0]), 3)
         if (codes < 0).all():
@@ -83,6 +82,8 @@ def compare(
 
 def _check_part(index: Any, rows: np.ndarray, own: Any, name: str) -> None:
     """Predictions that kept the data's pandas index show which rows they are for."""
+    if index is None or own is None or len(own) >= len(index):
+        return
     if not own.equals(index[rows]) and own.isin(index).all() and list(own) != [*range(len(own))]:
         raise InputError(
             f"By its index, {name} has other rows than those to score, or another order."

@@ -27,8 +27,10 @@ def check_positions(
 
 def _flagged_by_index_alone(rows: Sequence[Any], index: Any, audit: Assessment) -> bool:
     """Whether chance cannot explain why all name suspects in the index, and few by position."""
+    if len(rows) < _LEAST_ROWS:
+        return False
     flagged = np.isin(audit.verdict, ["wrong", "check"])
-    if len(rows) < _LEAST_ROWS or not set(rows) <= set(index[flagged]):
+    if not set(rows) <= set(index[flagged]):
         return False
     by_position = len(set(rows) & set(np.flatnonzero(flagged).tolist()))
     return by_position < len(rows) / 2 and flagged.mean() ** (len(rows) - by_position) < 1e-4

@@ -119,9 +119,10 @@ def parse_numbers(texts: pa.Array, decimal_comma: bool, usual: Style | None = No
             map(_clock_seconds, arrow.blank_out(distinct, pc.invert(clocks)).to_pylist())
         )
         long = pc.match_substring_regex(distinct, ":.*:").true_count
-        units: dict[int, Unit] = {0: "h:mm", clocks.true_count: "h:mm:ss"}  # mixed ones are plain
+        # Where both forms occur, the scale is plain.
+        unit: Unit | None = "h:mm:ss" if long == clocks.true_count else None if long else "h:mm"
         marks: Style = "0,5" if decimal_comma else "0.5"
-        return Parsed(np.append(seconds, np.nan)[codes], marks, unit=units.get(long))
+        return Parsed(np.append(seconds, np.nan)[codes], marks, unit=unit)
     percent = pc.match_substring(distinct, "%").true_count > len(distinct) / 2
     for pattern, replacement in ((_SIGNS, ""), ("[−–]", "-"), (r"^\((.*)\)$|^(.+)-$", r"-\1\2")):
         distinct = pc.replace_substring_regex(distinct, pattern, replacement)
@@ -197,10 +198,8 @@ def parse_dates(texts: pa.Array, usual: Style | None = None) -> Parsed:
             order = month_first if month_gaps < day_gaps else "day first"
         elif not np.array_equal(day, month, True):
             # Dots mostly mean that the day comes first, whatever slashes meant elsewhere.
-            order, guessed = (
-                usual or "day first",
-                usual == "month first, no dots" if dotted else not usual,
-            )
+            guessed = usual == "month first, no dots" if dotted else not usual
+            order = usual or "day first"
         seconds = np.where(np.isnan(seconds), month if order in _COMMA_OR_MONTH else day, seconds)
         unit = None if _any_match(distinct, r"\d{4}") else "two-digit years"
     return Parsed(np.append(seconds, np.nan)[codes], order, guessed, unit)

@@ -66,8 +66,10 @@ def _telling(column: Column) -> np.ndarray:
 
 
 def _factor(column: Column, span: Span) -> float:
+    known = _telling(column)
+
     def misfit(factor: float) -> float:
-        sizes = _telling(column) * factor
+        sizes = known * factor
         return np.abs(np.log(sizes / sizes.clip(span.low, span.high))).sum()
 
     return min(_FACTORS.get((span.unit, column.unit), [1]), key=misfit)

@@ -20,10 +20,11 @@ def unbalanced(run: Trajectories, labels: np.ndarray) -> Trajectories:
     """`run` itself, unless its logits favour rare classes: then as plain training would give it."""
     assert run.rival is not None
     known = (labels >= 0)[:, None] & (run.rival >= 0)
-    sizes = np.bincount(labels[known.any(axis=1)], minlength=max(labels.max(), run.rival.max()) + 1)
+    judged = known.any(axis=1)
+    sizes = np.bincount(labels[judged], minlength=max(labels.max(), run.rival.max()) + 1)
     logs = np.log(sizes.clip(1), dtype=np.float32)
     rival = _held(run.rival)
-    shifts = (logs[labels, None] - logs[rival]) * (sizes[rival] > 0) * known.any(axis=1)[:, None]
+    shifts = (logs[labels, None] - logs[rival]) * (sizes[rival] > 0) * judged[:, None]
     known[:, 0] = False
     step = 1 + known.sum() // _CELLS
     margins, leads = run.margin[known][::step], shifts[known][::step]

@@ -25,7 +25,6 @@ from labelsift.review.decisions import Decision
 TASKS, CONFIG = "tasks.json", "config.xml"
 
 _LABEL, _ACTION, _DROP = "label", "action", "Drop this row"
-_DROPPED = (_ACTION, _DROP)
 _SIDE = 512
 _MAX_CELLS = 300
 _MAX_BUTTONS = 20
@@ -71,25 +70,28 @@ def read_review(audit: Assessment, export: Path) -> dict[int, tuple[Decision, Ta
                 f"Row {row} of {export.name} is not that of this audit. Give the audit that the "
                 "tasks were exported from, or audit the data again as they were then."
             )
-        if (chosen := majority(_votes(task))) is _DROPPED:
+        labels, drops = _votes(task)
+        if drops > len(labels):
             decisions[row] = Decision("drop"), task
-        elif len(chosen) == 1:
+        elif len(chosen := majority(labels)) == 1:
             decisions[row] = Decision("relabel", class_of.get(chosen[0], chosen[0])), task
     if not decisions:
         raise InputError(f"No task in {export.name} has been annotated. Submit some, and export.")
     return decisions
 
 
-def _votes(task: Task) -> list[Answer]:
-    """Each reviewer's latest, the oldest first. A drop outweighs the class that stays ticked."""
-    latest: dict[str | int, Answer] = {}
+def _votes(task: Task) -> tuple[list[Answer], int]:
+    """Of each reviewer's latest annotation: the classes, oldest first, and how many are drops.
+
+    A drop outweighs the class that stays ticked.
+    """
+    latest: dict[str | int, dict[str, tuple[str, ...]]] = {}
     for voter, submitted in submissions(task):
-        if choices := _DROPPED if submitted.get(_ACTION) else submitted.get(_LABEL):
+        if submitted.get(_ACTION) or submitted.get(_LABEL):
             latest.pop(voter, None)
-            latest[voter] = Answer(None, choices)
-    votes = list(latest.values())
-    drops = [vote for vote in votes if vote.choices is _DROPPED]
-    return drops if 2 * len(drops) > len(votes) else [v for v in votes if v.choices is not _DROPPED]
+            latest[voter] = submitted
+    labels = [Answer(None, each[_LABEL]) for each in latest.values() if not each.get(_ACTION)]
+    return labels, len(latest) - len(labels)
 
 
 def _shown(dataset: Dataset) -> dict[str, Column]:

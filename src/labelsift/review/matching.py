@@ -4,7 +4,6 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from functools import cached_property
-from operator import attrgetter
 from typing import NamedTuple
 from zlib import crc32
 
@@ -12,8 +11,6 @@ import numpy as np
 
 from labelsift.auditing.assessment import Assessment
 from labelsift.data.names import loose
-
-_ROW = attrgetter("row")
 
 
 class Edition(NamedTuple):
@@ -94,9 +91,7 @@ class RowFinder:
         found = {mark: row for mark in marks if (row := self._follow(mark)) is not None}
         claims = Counter(found.values())
         found = {mark: row for mark, row in found.items() if claims[row] == 1}
-        if self._has_other_columns and np.any(
-            np.diff([found[m] for m in sorted(found, key=_ROW)]) < 0
-        ):
+        if self._has_other_columns and not _in_order(found):
             # Twins may differ in a column such as their id, and only their order told which.
             decided = Counter(twin[1:] for twin in {(m.row, m.key, m.given) for m in marks})
             return {m: row for m, row in found.items() if decided[m.key, m.given] == m.twins}
@@ -160,6 +155,11 @@ class RowFinder:
     def _sorted_keys(self) -> tuple[np.ndarray, np.ndarray]:
         order = np.argsort(self._keys, kind="stable")
         return order, self._keys[order]
+
+
+def _in_order(found: Mapping[Mark, int]) -> bool:
+    rows = [found[mark] for mark in sorted(found, key=lambda mark: mark.row)]
+    return rows == sorted(rows)
 
 
 def _checksum(numbers: np.ndarray) -> int:

@@ -99,7 +99,7 @@ def _posteriors(evidence: Evidence, meta: MetaFeatures) -> None:
 
 def _first_round(evidence: Evidence, meta: MetaFeatures) -> None:
     """Its belief is less sure of itself than the final one, and so shows where classes overlap."""
-    rows, first, final, labels = meta.rows, evidence.first, evidence.final, evidence.labels
+    rows, first, labels = meta.rows, evidence.first, evidence.labels
     n_classes, each = len(first.transitions), np.arange(len(labels))
     classes, belief = first.classes[:, : len(labels)], first.belief[:, : len(labels)]
     rows["first surprise"] = first.surprise()
@@ -111,7 +111,7 @@ def _first_round(evidence: Evidence, meta: MetaFeatures) -> None:
     cells = classes[belief.argmax(axis=0), each] * n_classes + classes
     overlap = np.bincount(cells.ravel(), belief.ravel(), n_classes**2).reshape(n_classes, -1)
     overlap = (overlap + 1 / n_classes) / (overlap.sum(axis=1, keepdims=True) + 1)
-    rival = final.classes[final.rival_places(), each]
+    rival = evidence.final.rivals()
     rows["pair overlap"] = np.log(overlap[rival, labels] + 1e-3)
     rows["pair overlap back"] = np.log(overlap[labels, rival] + 1e-3)
 
@@ -161,7 +161,7 @@ def _classes(evidence: Evidence, meta: MetaFeatures) -> None:
     labels, final = evidence.labels, evidence.final
     sizes = np.bincount(labels, minlength=len(final.transitions))
     shares = sizes[sizes > 0] / len(labels)
-    rival = final.classes[final.rival_places(), np.arange(len(labels))]
+    rival = final.rivals()
     differs = rows["final doubt"] > 0
     for name, values in (("differs", differs), ("wrong", 1 - final.truth[0])):
         totals, own, others = np.bincount(labels, values, len(sizes)), values, sizes[labels]

@@ -41,6 +41,10 @@ class Posterior(NamedTuple):
         """For each labelled row, the likeliest candidate other than its label."""
         return 1 + self.truth[1:].argmax(axis=0)
 
+    def rivals(self) -> np.ndarray:
+        """The classes in those places."""
+        return self.classes[self.rival_places(), np.arange(self.truth.shape[1])]
+
     def surprise(self) -> np.ndarray:
         """Each label's log loss."""
         return -np.log((self.belief[:, : self.truth.shape[1]] * self.channel).sum(axis=0) + 1e-4)

@@ -32,7 +32,7 @@ def read(path: Path, request: Request) -> Table:
     if is_picture_name(files[0]):
         table.cells["image"] = Column("image", "image", arrow.objects([path / f for f in files]))
     else:
-        texts, notes = zip(*(_read_text(path, n, request.encoding) for n in files), strict=True)
+        texts, notes = zip(*(_read_text(path / n, request.encoding) for n in files), strict=True)
         table.cells["text"] = Column("text", "text", arrow.objects(texts))
         table.notes += next(filter(None, notes), [])
     layout, is_loose = _layout(files, request)
@@ -125,8 +125,8 @@ def _layout(files: Sequence[str], request: Request) -> tuple[Layout, bool]:
     return layout, layout != plain
 
 
-def _read_text(root: Path, name: str, encoding: str | None) -> tuple[str | None, list[str]]:
-    if not (path := root / name).exists():  # a broken link
+def _read_text(path: Path, encoding: str | None) -> tuple[str | None, list[str]]:
+    if not path.exists():  # a broken link
         return None, []
     check_limit(path.stat().st_size, MAX_CELL_BYTES, "bytes", str(path))
     try:
