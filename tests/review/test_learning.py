@@ -137,3 +137,8 @@ def test_the_outlook_forecasts_the_finds_and_says_when_to_stop(made_up_audit):
 def test_stopping_is_not_advised_while_many_may_be_left(most, advice):
     outlook = Outlook(0, 0, 2.0, (0, most), 50, 1.0, 2 / 700, (0, most / 700))
     assert advice in outlook.advice
+
+
+def test_stopping_is_not_advised_before_a_sure_find():
+    outlook = Outlook(0, 0, 3.0, (2, 4), 48, 3.0, 3 / 48, (2 / 48, 4 / 48), likeliest=0.95)
+    assert "going on" in outlook.advice

@@ -241,3 +241,76 @@ def test_a_double_click_or_a_held_key_decides_one_row_and_any_alphabet_works(
     settled(page, 3)
     actions = [each.action for each in read_decisions(tmp_path, audit).values()]
     assert actions == ["keep", "keep", "drop"]
+
+
+@pytest.mark.parametrize(("classes", "typed"), [(("-1", "0", "1"), "1"), (("A", "A-", "B"), "A-")])
+def test_the_chooser_puts_the_very_name_first(tabs, serve, made_up_audit, classes, typed):
+    page = tabs(serve(made_up_audit(classes=classes)[0], None))
+    press(page, "c", *typed)
+    expect(page.locator("#matches [aria-selected=true]")).to_have_text(typed)
+
+
+def test_typing_into_a_filter_decides_nothing(tabs, serve, audit, tmp_path):
+    page = tabs(serve(audit, None))
+    shown(page)
+    page.focus("#class")
+    press(page, *"dog", "Escape")
+    expect(page.locator(".current header .given")).to_have_text("dog")
+    kept = press(page, "k")
+    settled(page, 1)
+    assert read_decisions(tmp_path, audit) == {kept: Decision("keep")}
+
+
+def test_a_choice_stays_with_its_row_when_an_earlier_save_fails(tabs, serve, audit, tmp_path):
+    page, held = tabs(serve(audit, None)), []
+    page.route("**/api/decisions*", lambda route: held.append(route), times=1)
+    with page.expect_request("**/api/decisions*"):
+        unsaved = press(page, "d")
+    chosen = press(page, "c", *"fox")
+    held[0].abort()
+    expect(page.locator("#error")).to_contain_text("Not saved")
+    page.keyboard.press("Enter")
+    settled(page, 1)
+    assert list(read_decisions(tmp_path, audit)) == [chosen]
+    assert shown(page) == unsaved
+
+
+def test_undo_after_a_reload_shows_the_undone_row(tabs, serve, audit):
+    page = tabs(serve(audit, None))
+    rows = [press(page, key) for key in "kkkssskkk"]
+    settled(page, 6)
+    page.reload()
+    for left in (5, 4, 3):
+        press(page, "u")
+        settled(page, left)
+        assert shown(page) == rows.pop()
+
+
+def test_a_row_decided_in_another_tab_says_so(tabs, serve, audit):
+    url = serve(audit, None)
+    first, second = tabs(url), tabs(url)
+    assert shown(first) == press(second, "d")
+    settled(second, 1)
+    first.evaluate("dispatchEvent(new Event('focus'))")
+    expect(first.locator(".current")).to_have_attribute("data-outcome", "decided in another tab")
+
+
+def test_reviewed_tiles_show_a_drop_and_what_accept_would_do(tabs, serve, audit, made_up_data):
+    page = tabs(serve(audit, made_up_data(audit, "image")))
+    press(page, "d")
+    settled(page, 1)
+    expect(page.locator("#proposed")).to_be_hidden()
+    page.select_option("#show", "decided")
+    expect(page.locator(".tile .verdict")).to_have_text(["dropped"])
+    expect(page.locator(".tile .arrow")).to_have_count(0)
+    expect(page.locator("#proposed")).to_be_visible()
+
+
+def test_long_names_of_a_taxonomy_can_be_told_apart(tabs, serve, made_up_audit):
+    classes = [f"{'Home and Garden > ' * 4}{leaf}" for leaf in ("Blenders", "Toasters")]
+    audit = made_up_audit(classes=classes)[0]
+    page = tabs(serve(audit, None))
+    label = classes[audit.labels.codes[shown(page)]]
+    expect(page.locator("header .given")).to_have_text(label)
+    press(page, "g")
+    expect(page.locator(".tile.current .given")).to_contain_text(label[-20:])

@@ -12,7 +12,7 @@ from labelsift.common.errors import InputError
 from labelsift.data.dataset import Dataset
 from labelsift.data.pictures import Cell, open_picture
 from labelsift.review.cells import Cells
-from labelsift.review.learning import is_decided
+from labelsift.review.learning import decided_action
 from labelsift.review.markup import NOTHING, chance, clipped, html, joined, named
 
 PictureAddress = Callable[[int, int, int], str]
@@ -23,6 +23,7 @@ _TELLING_CELLS = 5
 _MAX_PICTURES = 2
 _MAX_TEXTS = 4
 _MAX_CELLS = 300
+_WHOLE_NAME = 400
 
 
 def thumbnail(cell: Cell, side: int) -> bytes | None:
@@ -69,7 +70,7 @@ class Cards:
         return html(
             '<article class="card">{}<div class="body"><div class="content">{}{}{}</div>{}</div>'
             '<p class="reason">{}</p></article>',
-            self._heading(audit, row),
+            self._heading(audit, row, _WHOLE_NAME if whole else 60),
             joined(self._picture(i, row, LARGE) for i in self.pictures[:_MAX_PICTURES]),
             self._text(row, 20_000 if whole else 500, len(self._texts) if whole else _MAX_TEXTS),
             table,
@@ -83,23 +84,24 @@ class Cards:
         glimpse = self._glimpse(row, telling, LARGE, 200)
         return html('<div class="glimpse">{}</div>{}', glimpse, self._heading(audit, row))
 
-    def _heading(self, audit: Assessment, row: int) -> Markup:
+    def _heading(self, audit: Assessment, row: int, length: int = 60) -> Markup:
         verdict = audit.verdict[row]
-        decided = is_decided(audit, row)
+        decided = decided_action(audit, row)
         certain = decided or verdict == "unlabelled"
         offered = audit.suggested[row] if decided else proposal(audit, row)
         change = html(
             '<span class="arrow">→</span><span class="label suggested">{}</span>',
-            _class_name(audit, offered),
+            _class_name(audit, offered, length),
         )
         return html(
             '<header><span class="labels"><span class="label given">{given}</span>{change}</span>'
             '<span class="meta"><span class="verdict {verdict}" title="The verdict, and the '
-            'probability that the label is wrong">{verdict} {chance}</span> row {row}{file}</span>'
+            'probability that the label is wrong">{word} {chance}</span> row {row}{file}</span>'
             "</header>",
-            given=_class_name(audit, audit.labels.codes[row]),
-            change=NOTHING if offered == audit.labels.codes[row] else change,
+            given=_class_name(audit, audit.labels.codes[row], length),
+            change=NOTHING if offered == audit.labels.codes[row] or decided == "drop" else change,
             verdict=verdict,
+            word="dropped" if decided == "drop" else verdict,
             chance="" if certain else chance(audit.p_wrong[row]),
             row=row,
             file=html(" · <bdi>{}</bdi>", named(self._files[row], 60)) if self._files else NOTHING,

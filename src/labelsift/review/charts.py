@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from labelsift.auditing.assessment import Assessment
 from labelsift.auditing.summary import Confusion
-from labelsift.review.markup import NOTHING, clipped, counted, html, joined, named, percent
+from labelsift.review.markup import NOTHING, counted, html, joined, named, percent, shortened
 from labelsift.review.projection import plane
 
 _OPEN_LINES = 12
@@ -86,7 +86,7 @@ def confusion_matrix(audit: Assessment, pairs: Sequence[Confusion]) -> Markup:
 
     def heading(code: int) -> Markup:
         name = names[code]
-        return html('<th title="{}"><bdi>{}</bdi></th>', clipped(name, 200), clipped(name, 28))
+        return html('<th title="{}"><bdi>{}</bdi></th>', shortened(name, 200), shortened(name, 28))
 
     return html(
         '<div class="scroll"><table class="matrix"><thead><tr><td>Labelled ↓<br>Looks like →</td>'
@@ -151,13 +151,13 @@ def row_map(audit: Assessment, worst: np.ndarray) -> Markup:
     )
     rings = (
         html(
-            '<circle cx="{:.0f}" cy="{:.0f}" r="3.5" fill="{}"><title>row {}: {} → {}</title>'
-            "</circle>",
+            '<circle cx="{:.0f}" cy="{:.0f}" r="3.5" fill="{}">'
+            "<title>row {}: \u2068{}\u2069 → \u2068{}\u2069</title></circle>",
             *place,
             _COLOURS[codes[row] % len(_COLOURS)],
             row,
-            clipped(names[codes[row]]),
-            clipped(names[audit.suggested[row]]),
+            shortened(names[codes[row]]),
+            shortened(names[audit.suggested[row]]),
         )
         for row, place in zip(marked, places, strict=False)
     )
@@ -180,7 +180,7 @@ def _place_names(places: np.ndarray, labels: np.ndarray, names: Sequence[str]) -
     for code in largest.tolist():
         own = places[labels == code][:60]
         x, y = own[(np.abs(own[:, None] - own).sum(axis=2) < 50).sum(axis=1).argmax()]
-        name = clipped(names[code], 24)
+        name = shortened(names[code], 24)
         reach = 3.6 * len(name) + 4
         x, y = min(max(x, reach), _MAP_WIDTH - reach), max(y, 16)
         if all(abs(x - u) > reach + other or abs(y - v) > 18 for u, v, other, *_ in written):

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,8 @@ class Selection:
     spot_checks: bool = True
     shown: Collection[int] = ()
     """What it has on the screen, which another tab may have decided."""
+    first: Collection[int] = ()
+    """Rows to put before the others, whatever the filters: those whose decision was undone."""
 
 
 @dataclass(frozen=True)
@@ -78,9 +81,10 @@ class Desk:
             now.estimate, max(selection.count, HORIZON), among, spot_checks
         )
         if selection.show == "open":
-            rows = dict(list(coming.items())[: selection.count])
+            rows = coming
         else:
             rows = dict.fromkeys(_listed(now, selection.show, among)[: selection.count], False)
+        rows = dict.fromkeys(selection.first, False) | rows
         draw = self.cards.tile if selection.grid else partial(self.cards.card, whole=True)
         changes = now.audit.suggested != now.audit.labels.codes
         outlook = self._queue.outlook(now.estimate, coming)
@@ -96,7 +100,7 @@ class Desk:
                     "spotCheck": is_spot_check,
                     "html": draw(now.audit, row),
                 }
-                for row, is_spot_check in rows.items()
+                for row, is_spot_check in islice(rows.items(), selection.count)
             ],
         }
 

@@ -154,9 +154,9 @@ def revised(audit: Assessment, decisions: Mapping[int, Decision], estimate: Esti
     )
 
 
-def is_decided(audit: Assessment, row: int) -> bool:
-    """Whether the row of an updated audit was settled by a reviewer."""
-    return audit.reason[row] in _REASONS.values()
+def decided_action(audit: Assessment, row: int) -> str | None:
+    """What a reviewer did with that row of an updated audit, if anything."""
+    return next((action for action, why in _REASONS.items() if why == audit.reason[row]), None)
 
 
 def _count_interval(p_wrong: np.ndarray, model_variance: float) -> tuple[float, float]:

@@ -32,9 +32,16 @@ def clipped(text: str, length: int = 60) -> str:
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
 
 
+def shortened(name: str, length: int = 60) -> str:
+    """Cut in the middle: paths and the names of a taxonomy differ at their ends."""
+    if len(name) <= length:
+        return name
+    return clipped(name, length // 3) + name[length // 3 - length :].lstrip()
+
+
 def named(name: str, length: int = 60) -> Markup:
     """A class or column name that may wrap at its underscores."""
-    return escape(clipped(name, length)).replace("_", Markup("_<wbr>"))
+    return escape(shortened(name, length)).replace("_", Markup("_<wbr>"))
 
 
 def percent(share: float) -> str:

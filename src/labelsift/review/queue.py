@@ -35,6 +35,8 @@ class Outlook:
     """The wrong labels to expect among those next rows."""
     noise_rate: float
     noise_rate_interval: tuple[float, float]
+    likeliest: float = 0.0
+    """The highest `p_wrong` among the next rows."""
 
     @property
     def advice(self) -> str:
@@ -42,6 +44,8 @@ class Outlook:
             return "No rows are left to review here."
         if self.next_finds >= _WORTHWHILE * self.next_rows:
             return "It is worth going on."
+        if self.likeliest > 0.5:
+            return "It is worth going on for a few rows more."
         unsettled = self.noise_rate_interval[1] > self.noise_rate + _UNSETTLED
         if unsettled and self.left_interval[1] > max(4 * self.left, 10):
             return (
@@ -106,6 +110,7 @@ class Queue:
             next_finds=float(estimate.p_wrong[rows].sum()),
             noise_rate=estimate.noise_rate,
             noise_rate_interval=estimate.noise_rate_interval,
+            likeliest=float(estimate.p_wrong[rows].max(initial=0)),
         )
 
     def _checks_by(self, turn: int) -> int:

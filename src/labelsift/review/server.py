@@ -150,13 +150,15 @@ def create_app(
             raise InputError(f"'show' is one of {', '.join(SHOWN)}.")
         codes = [body.get(name) for name in ("given", "proposed")]
         given, proposed = (None if c is None else _index(c, len(classes)) for c in codes)
-        without, shown = (
+        without, shown, first = (
             [_index(row, rows) for row in _shaped(body.get(name, []), list)]
-            for name in ("without", "shown")
+            for name in ("without", "shown", "first")
         )
         count = max(1, _index(body.get("count", 8), _MAX_ROWS + 1))
         grid, spot_checks = bool(body.get("grid")), bool(body.get("spotChecks", True))
-        return desk.view(Selection(show, given, proposed, without, count, grid, spot_checks, shown))
+        return desk.view(
+            Selection(show, given, proposed, without, count, grid, spot_checks, shown, first)
+        )
 
     @app.post("/api/decisions")
     def decide() -> dict:

@@ -23,10 +23,13 @@ function chooseClass(classes, chosen) {
 
   function filter() {
     const query = fold(search.value);
-    const rank = (code) => (names[code] === query ? 0 : names[code].startsWith(query) ? 1 : 2);
+    // Folded, "-1" is "1" and "A-" is "A", so the very spelling counts first.
+    const typed = search.value.trim();
+    const fits = (name) => [name === typed, name.toLowerCase() === typed.toLowerCase(), fold(name) === query, fold(name).startsWith(query), true];
+    const ranks = classes.map((name) => fits(name).indexOf(true));
     codes = [...names.keys()]
       .filter((code) => query.split(" ").every((word) => names[code].includes(word)))
-      .sort((a, b) => rank(a) - rank(b))
+      .sort((a, b) => ranks[a] - ranks[b])
       .slice(0, 200);
     list.replaceChildren(
       ...codes.map((code) => {

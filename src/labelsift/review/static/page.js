@@ -7,6 +7,7 @@ const TOKEN = new URLSearchParams(location.search).get("token");
 const AHEAD = 8;
 const PAGE = 24;
 const OUTCOMES = { keep: "kept", drop: "dropped" };
+const ELSEWHERE = "decided in another tab";
 
 const state = {
   classes: [],
@@ -14,8 +15,10 @@ const state = {
   items: [], // One by one: the row on show, then those to come. In the grid: the page.
   at: 0,
   clicked: 0,
+  typingInFilter: false,
   passed: new Set(), // Rows not to offer again: skipped, or seen in the list of reviewed rows.
   unsaved: new Set(),
+  wanted: [], // Undone rows that have to be fetched again, to come first.
   steps: JSON.parse(sessionStorage.getItem(TOKEN) ?? "[]"), // What this tab can undo.
   asked: 0, // Counts requests for rows; the answer to any but the latest is out of date.
   writes: Promise.resolve(),
@@ -47,13 +50,18 @@ function selection() {
 async function refresh() {
   const asked = ++state.asked;
   const without = [...state.passed, ...state.unsaved];
-  const shown = state.grid && selection().show !== "decided" ? state.items.map(({ row }) => row) : [];
-  const view = await api("rows", { ...selection(), without, shown, count: state.grid ? PAGE : AHEAD }).catch((error) => {
+  const shown = selection().show === "decided" ? [] : state.items.map(({ row }) => row);
+  const request = { ...selection(), without, shown, first: state.wanted, count: state.grid ? PAGE : AHEAD };
+  const view = await api("rows", request).catch((error) => {
     if ($("error").hidden) say("error", error.message);
   });
   if (!view || asked !== state.asked) return;
   showProgress(view.progress);
-  for (const item of state.items) if (view.decided.includes(item.row)) item.outcome ??= "decided in another tab";
+  state.wanted = [];
+  for (const item of state.items) {
+    if (view.decided.includes(item.row)) item.outcome ??= ELSEWHERE;
+    else if (item.outcome === ELSEWHERE) item.outcome = undefined;
+  }
   // What the reviewer is looking at never changes under their hands.
   if (!state.grid || !state.items.length) {
     const front = state.items.slice(0, 1);
@@ -117,8 +125,7 @@ function draw() {
     other.element.dataset.outcome = other.outcome ?? "";
   }
   $("spot-check").hidden = !item?.spotCheck;
-  $("proposed").textContent = state.classes[item?.proposed] ?? "";
-  $("given").textContent = state.classes[item?.given] ?? "";
+  for (const id of ["proposed", "given"]) $(id).title = $(id).textContent = state.classes[item?.[id]] ?? "";
   for (const id of ["accept", "keep", "choose", "drop", "skip"]) $(id).disabled = !item;
   $("undo").disabled = !state.steps.length;
   $("bulk").hidden = $("more").hidden = !state.grid;
@@ -136,7 +143,7 @@ function move(by) {
 // Deciding
 
 function advance() {
-  if (!state.grid) state.items.shift();
+  if (!state.grid) state.items = state.items.filter((item) => !item.outcome);
   else if (state.items.every((item) => item.outcome)) Object.assign(state, { items: [], at: 0 });
   else {
     const later = state.items.findIndex((item, i) => i >= state.at && !item.outcome);
@@ -152,7 +159,7 @@ function bringBack(items) {
     item.outcome = undefined;
   }
   const drawnAsNow = first?.element?.classList.contains(state.grid ? "tile" : "single");
-  if (!drawnAsNow) state.items = [];
+  if (!drawnAsNow) Object.assign(state, { items: [], wanted: items.map(({ row }) => row) });
   else if (!state.grid) state.items = [first, ...state.items.filter(({ row }) => row !== first.row)];
   else if (!state.items.includes(first)) state.items = items;
   state.at = Math.max(0, state.items.indexOf(first));
@@ -174,7 +181,7 @@ function write(send, failed) {
   mine.then(() => {
     if (state.writes !== mine) return state.items.length < AHEAD / 2 && refresh();
     const saved = state.steps.filter((step) => step.batch).slice(-200);
-    sessionStorage.setItem(TOKEN, JSON.stringify(saved.map(({ batch }) => ({ batch, items: [] }))));
+    sessionStorage.setItem(TOKEN, JSON.stringify(saved, ["batch", "items", "row"]));
     $("saved").textContent = $("error").hidden ? "Saved" : "Not saved";
     refresh();
   });
@@ -223,12 +230,17 @@ function undo() {
   );
 }
 
+// A save that fails meanwhile puts another row behind the dialog.
+function choose(item) {
+  chooseClass(state.classes, (code) => decide([item], "relabel", () => code));
+}
+
 // Wiring
 
 const actions = {
   accept: () => decide([current()], "relabel", (item) => item.proposed),
   keep: () => decide([current()], "keep"),
-  choose: () => chooseClass(state.classes, (code) => decide([current()], "relabel", () => code)),
+  choose: () => choose(current()),
   drop: () => decide([current()], "drop"),
   skip: () => skip([current()]),
   undo,
@@ -239,7 +251,10 @@ const actions = {
 
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || $("chooser").open) return;
-  if (event.target.matches("select") && !/^\w$/.test(event.key)) return;
+  if (event.target.matches("select")) {
+    state.typingInFilter = true; // "dog" must not drop a row.
+    return event.key === "Escape" && event.target.blur();
+  }
   // A held key would decide unseen rows, also through the button that has the focus.
   if (event.repeat && event.key === "Enter") return event.preventDefault();
   const otherAlphabet = event.key > "~" && event.code.startsWith("Key");
@@ -265,13 +280,16 @@ async function start() {
   Object.assign(state, { classes: about.classes, grid: about.pictures });
   say("notice", about.notice);
   about.classes.forEach((name, code) => $("class").add(new Option(name, code)));
+  const isolated = (code) => `\u2068${about.classes[code]}\u2069`; // or right-to-left names change places
   for (const [given, proposed, rows] of about.confusions) {
-    const text = `${about.classes[given]} → ${about.classes[proposed]} (${rows})`;
+    const text = `${isolated(given)} → ${isolated(proposed)} (${rows})`;
     $("confusion").add(new Option(text, JSON.stringify([given, proposed])));
   }
   if (!about.unlabelled) $("show").querySelector("[value=unlabelled]").remove();
   for (const [id, rival] of [["show"], ["class", "confusion"], ["confusion", "class"]]) {
+    $(id).onpointerdown = () => (state.typingInFilter = false);
     $(id).onchange = () => {
+      if (!state.typingInFilter) $(id).blur();
       if (rival) $(rival).value = "";
       state.passed.clear();
       restart();
