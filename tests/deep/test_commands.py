@@ -165,9 +165,59 @@ def test_groups_are_held_out_whole(digits, monkeypatch):
     assert leaky.value > 0.95 > 0.85 > honest.value
 
 
+def shops(rows, levels):
+    rng = np.random.default_rng(0)
+    shop = rng.integers(levels, size=rows)
+    return pd.DataFrame({"shop": [f"shop_{n}" for n in shop], "sum": rng.random(rows)}), shop % 3
+
+
+def test_a_network_reads_every_level_of_a_category(tmp_path):
+    table, kinds = shops(1_500, 100)
+    labelsift.train_model(table[:1_200], kinds[:1_200], method="ce", epochs=8).save(tmp_path / "m")
+    assert (
+        np.mean(labelsift.load_model(tmp_path / "m").predict(table[1_200:]) == kinds[1_200:]) > 0.95
+    )
+
+
+def test_levels_that_do_not_fit_are_named(monkeypatch):
+    monkeypatch.setattr("labelsift.features.tables._MAX_FURTHER_LEVELS", 10)
+    report = labelsift.train_model(*shops(1_200, 100), method="ce", epochs=1).report
+    assert any("only the commonest values of 'shop'" in note for note in report.notes)
+
+
+@pytest.mark.parametrize(
+    "choices", [{"method": name} for name in ("gce", "coteaching", "mede")] + [{"nts": True}]
+)
+def test_a_clear_class_of_one_in_a_hundred_is_learnt(choices):
+    rng = np.random.default_rng(0)
+    rare = np.arange(1_200) < 12
+    X, new = rng.normal(2.5 * rare[:, None], size=(1_200, 8)), rng.normal(2.5, size=(200, 8))
+    model = labelsift.train_model(X, rare, **{"method": "ce"} | choices)
+    assert np.mean(model.predict(new)) > 0.7
+
+
+def test_gce_learns_a_hundred_classes():
+    rng = np.random.default_rng(0)
+    kinds = np.arange(1_500) % 100
+    X = rng.normal(rng.normal(size=(100, 20))[kinds], 0.6)
+    model = labelsift.train_model(X[:1_200], kinds[:1_200], method="gce")
+    assert np.mean(model.predict(X[1_200:]) == kinds[1_200:]) > 0.9
+
+
+def test_the_report_says_when_nothing_was_learnt_or_measured(digits):
+    def notes(labels):
+        model = labelsift.train_model(digits.X[: len(labels)], labels, method="ce", epochs=4)
+        return " ".join(model.report.notes)
+
+    assert "commonest class" not in notes(digits.noisy)
+    assert "commonest class" in notes(np.random.default_rng(0).random(600) < 0.25)
+    assert "No accuracy was measured" in notes(np.arange(234) % 26)
+
+
 def test_version_1_still_opens_and_damage_is_named(tmp_path):
     rows = STORED / "rows.csv"
-    for name, data in {"table": rows, "table_format2": rows, "images": STORED / "pictures"}.items():
+    stored = {"table": rows, "table_format2": rows, "images": STORED / "pictures"}
+    for name, data in (stored | {"table_format3": STORED / "shops.csv"}).items():
         expected = np.loadtxt(STORED / f"{name}.txt")
         model = labelsift.load_model(STORED / name)
         assert np.allclose(model.predict_proba(data), expected, atol=1e-4)

@@ -12,12 +12,12 @@ from safetensors.torch import load, save
 
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress
-from labelsift.common.views import Views
 from labelsift.data import Column
 from labelsift.deep.checkpoints import portable
+from labelsift.deep.columns import as_rows
 from labelsift.deep.ensemble import Ensemble
 from labelsift.deep.hardware import choose_device
-from labelsift.deep.inputs import Images, Rows
+from labelsift.deep.inputs import Images
 from labelsift.deep.learner import within
 from labelsift.deep.log import Epoch
 from labelsift.deep.networks import NETWORKS, build_network
@@ -57,7 +57,8 @@ class NetworkClassifier:
     ) -> np.ndarray:
         if len(self.shape) == 3:
             return self.ensemble.predict_proba(Images(columns[0].values, self.shape), progress)
-        return self.ensemble.predict_proba(as_rows(featurizer.transform(columns, progress)))
+        views = featurizer.transform(columns, progress)
+        return self.ensemble.predict_proba(as_rows(views, columns, featurizer))
 
     def stored(self) -> tuple[dict[str, Any], dict[str, bytes], dict[str, str]]:
         about = {
@@ -110,14 +111,6 @@ class NetworkClassifier:
             Ensemble(networks, about["statistics"]), architecture, shape, log, backbone
         )
         return classifier, NetworkReport.from_json(manifest["report"])
-
-
-def as_rows(views: Views) -> Rows:
-    """Embeddings have unit length, and are stretched to the unit variance of table columns."""
-    assert views.dense is not None and views.origin is not None  # the featurizer always makes them
-    embedded = views.origin < 0
-    stretch = np.where(embedded, embedded.sum() ** 0.5, 1).astype(np.float32)
-    return Rows(torch.from_numpy(views.dense * stretch if embedded.any() else views.dense))
 
 
 def _cell(value: Any) -> str:

@@ -11,7 +11,8 @@ from labelsift.common.progress import Progress
 from labelsift.data import Column, Dataset
 from labelsift.data.names import listing
 from labelsift.data.pictures import open_picture
-from labelsift.deep.classifier import NetworkClassifier, as_rows
+from labelsift.deep.classifier import NetworkClassifier
+from labelsift.deep.columns import as_rows, fit_levels
 from labelsift.deep.inputs import Images, Inputs
 from labelsift.deep.networks import input_statistics
 from labelsift.deep.training import fit
@@ -39,6 +40,7 @@ def fit_network(
     codes, classes, network = dataset.labels.codes, dataset.labels.classes, choices.get("network")
     columns = list(dataset.columns)
     pictures = [column for column in columns if column.kind == "image"]
+    notes = [*dataset.notes, *left_out(dataset)]
     inputs: Inputs
     if pictures and network not in _ON_FEATURES:
         columns = pictures[:1]
@@ -48,17 +50,16 @@ def fit_network(
         raise InputError("--side is for a network that reads pixels. Name one with --network.")
     else:
         views = featurizer.fit_transform(columns, progress)
-        inputs, blank = (
-            as_rows(views),
-            np.zeros(len(codes), bool) if views.blank is None else views.blank,
-        )
+        notes += fit_levels(columns, featurizer)
+        inputs = as_rows(views, columns, featurizer)
+        blank = np.zeros(len(codes), bool) if views.blank is None else views.blank
 
     rows = np.flatnonzero((codes >= 0) & ~blank)
     inputs = inputs if len(rows) == len(codes) else inputs.take(rows)
     choices |= {"n_classes": len(classes), "reviewed": reviewed[rows], "progress": progress}
     fitted = fit(inputs, codes[rows], keys=holding_keys(dataset, views)[rows], **choices)
 
-    notes = [*fitted.report.notes, *dataset.notes, *left_out(dataset)]
+    notes = [*fitted.report.notes, *notes]
     if len(rows) < len(codes):
         notes.append(f"Rows without a label or an input were left out: {len(codes) - len(rows):,}.")
     if len(columns) < len(dataset.columns):
@@ -66,7 +67,7 @@ def fit_network(
     if len(lost := _lost_classes(fitted.chosen.predict, inputs, codes[rows])):
         advice = "Methods for noisy labels can lose a small class: try ce, or no --method."
         if fitted.report.method == "ce":
-            advice = "Try more --epochs, another --rate, or no --method."
+            advice = "It may be too rare, or need more --epochs. Try also without --method."
         notes.append(
             f"Warning: the model predicts {listing((classes[code] for code in lost), 3)} for few "
             f"or none of the rows labelled so. {advice}"

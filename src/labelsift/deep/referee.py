@@ -5,6 +5,7 @@ from copy import deepcopy
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from labelsift.deep.batches import in_order
@@ -18,26 +19,32 @@ class Labelled(NamedTuple):
     labels: Tensor
 
 
+class _Score(NamedTuple):
+    accuracy: float
+    log_likelihood: float
+    """It settles ties: a few rows are all predicted long before a small class is learnt."""
+
+
 class Referee:
     def __init__(self, validation: Labelled | None, watched: Labelled | None) -> None:
         self._validation, self._watched = validation, watched
         self._best: dict[str, Tensor] = {}
-        self._accuracy = -1.0
+        self._score = _Score(-1.0, 0.0)
 
     def judge(self, learners: Sequence[Learner], together: bool) -> tuple[float | None, ...]:
-        """Accuracy on the validation and the watched rows. On a tie the earlier epoch stays best.
+        """Accuracy on the validation and the watched rows.
 
         Unless they are judged `together`, the better of the learners counts.
         """
         team, accuracy = learners, None
         if self._validation:
             teams = [learners] if together else [[learner] for learner in learners]
-            scores = [_accuracy(team, self._validation) for team in teams]
-            accuracy = max(scores)
-            team = teams[scores.index(accuracy)]
-            if accuracy > self._accuracy:
-                self._accuracy, self._best = accuracy, _weights(team)
-        return accuracy, _accuracy(team, self._watched) if self._watched else None
+            scores = [_score(team, self._validation) for team in teams]
+            score = max(scores)
+            team, accuracy = teams[scores.index(score)], score.accuracy
+            if score > self._score:
+                self._score, self._best = score, _weights(team)
+        return accuracy, _score(team, self._watched).accuracy if self._watched else None
 
     def best(self, last: Sequence[Network]) -> list[Network]:
         """Copies of the best networks so far, or of `last` where there is no validation."""
@@ -49,21 +56,27 @@ class Referee:
 
     def state_dict(self) -> dict[str, Tensor]:
         best = {f"best/{name}": value for name, value in self._best.items()}
-        return best | {"accuracy": torch.tensor(self._accuracy, dtype=torch.float64)}
+        return best | {
+            n: torch.tensor(v, dtype=torch.float64) for n, v in self._score._asdict().items()
+        }
 
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
-        self._best, self._accuracy = within(state, "best"), float(state["accuracy"])
+        self._best = within(state, "best")
+        # Where a checkpoint has no likelihood, its best epoch wins ties.
+        self._score = _Score(float(state["accuracy"]), float(state.get("log_likelihood", 0)))
 
 
-def _accuracy(team: Sequence[Learner], rows: Labelled) -> float:
+def _score(team: Sequence[Learner], rows: Labelled) -> _Score:
     for learner in team:
         learner.train(False)
     with torch.no_grad():
-        predicted = [
-            torch.stack([learner(batch) for learner in team]).sum(dim=0).argmax(dim=1)
+        batches = [
+            torch.stack([learner(batch) for learner in team]).mean(dim=0)
             for batch in in_order(rows.inputs, team[0].hardware)
         ]
-    return int((torch.cat(predicted).cpu() == rows.labels).sum()) / len(rows.labels)
+    logits = torch.cat(batches).cpu()
+    right = int((logits.argmax(dim=1) == rows.labels).sum())
+    return _Score(right / len(rows.labels), -F.cross_entropy(logits, rows.labels).item())
 
 
 def _weights(team: Sequence[Learner]) -> dict[str, Tensor]:

@@ -60,6 +60,7 @@ class Run:
         counts = torch.bincount(self.labels, minlength=self.n_classes).float()
         self.prior = counts.fill_(1 / self.n_classes) if settings.balanced else counts / self.size
         """The share that each class is expected to have."""
+        self._log_prior = self.prior.clamp(min=1 / self.size).log()
         self.chance = Chance(self.device)
         self.for_student: dict[str, Any] = {}
         """Settings and options that a student of this run should get."""
@@ -192,6 +193,10 @@ class Run:
             split = split._replace(mask=self.job.hardware.agreed(split.mask))
             self._trusted = split.mask.float().mean().item()
         return split
+
+    def evened(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """As if no class were larger than each row's own, so that rarity does not look wrong."""
+        return logits.detach() - (self._log_prior - self._log_prior[labels, None]).clamp(min=0)
 
     def early(self, published: float, of: int) -> int:
         """The length of an early phase that takes `published` of a paper's `of` epochs.

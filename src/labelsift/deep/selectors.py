@@ -117,12 +117,18 @@ def neighbour_vote(embeddings: Tensor, labels: Tensor, prior: Tensor, count: int
 
 
 def meta(trajectories: Trajectories, labels: Tensor) -> Split:
-    """Keep the best labels by the shipped denoiser, as many as it expects to be right (MeDe)."""
+    """Keep the best labels by the shipped denoiser (MeDe), as many as it expects to be right.
+
+    That one cut could empty a small class that is slow to learn, so each class also keeps as many
+    as it is expected to have, of those that are more likely right than wrong.
+    """
     from labelsift.denoiser.trajectory_model import p_wrong
 
     weight = torch.as_tensor(1 - p_wrong(trajectories, labels.cpu().numpy()))
     weight = weight.to(labels.device, torch.float32)
-    return Split(lowest(-weight, round(weight.sum().item())), weight)
+    expected = weight.new_zeros(int(labels.max()) + 1).index_add(0, labels, weight)
+    spared = lowest_per_class(-weight, labels, expected.round()) & (weight > 0.5)
+    return Split(lowest(-weight, round(weight.sum().item())) | spared, weight)
 
 
 def _losses(logits: Tensor, labels: Tensor) -> Tensor:

@@ -25,6 +25,7 @@ from labelsift.deep.report import LAST, STUDENT, TEACHER, NetworkReport
 from labelsift.deep.run import Job
 from labelsift.deep.settings import Settings
 from labelsift.train.holdout import SALT, hold_out
+from labelsift.train.intervals import difference
 
 _LEAST_ROWS, _LEAST_HELD_OUT, _MOST_HELD_OUT = 10, 20, 5_000
 
@@ -93,12 +94,22 @@ def fit(
             teams[STUDENT] = [network for student in runs[1:] for network in student.best()]
 
     networks = {name: Ensemble(team, training.statistics) for name, team in teams.items()}
+    right = {
+        name: each.predict(validation.inputs) == validation.labels.numpy()
+        for name, each in networks.items()
+        if validation
+    }
+    if validation:
+        commonest = (validation.labels == codes.bincount().argmax()).numpy()
+        if all(difference(each, commonest).low <= 0 for each in right.values()):
+            teacher.note(
+                f"Always naming the commonest class would score {commonest.mean():.1%}, and the "
+                "held-out labels cannot show that the network does better."
+            )
+    elif settings.validation:
+        teacher.note("No accuracy was measured: the classes have too few rows to hold any out.")
     report = NetworkReport.judging(
-        {
-            name: each.predict(validation.inputs) == validation.labels.numpy()
-            for name, each in networks.items()
-            if validation
-        },
+        right,
         robust=plan.method is not METHODS["ce"],
         method=plan.name,
         network=settings.network if isinstance(settings.network, str) else "your own network",

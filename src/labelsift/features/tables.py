@@ -16,6 +16,7 @@ Plan = dict[str, Any]
 _MAX_LEVELS = 250
 _MAX_ONE_HOT = 40
 _MAX_SPARSE_LEVELS = 50_000
+_MAX_FURTHER_LEVELS, _FURTHER_CELLS = 2_000, 1 << 27
 _SAMPLE = 20_000
 _DAY = 86_400
 
@@ -62,6 +63,22 @@ def many_levels(columns: Sequence[Column], plans: Sequence[Plan]) -> list[list[s
 
     found = list(map(levels, columns, plans, strict=True))
     return found if any(found) else []
+
+
+def further_levels(categories: Sequence[Column]) -> list[list[str | None]]:
+    """For each column, the levels that the scaled columns leave out, as far as memory allows."""
+    most = _MAX_ONE_HOT + _MAX_FURTHER_LEVELS
+    found = [list(_repeated(column, most))[_MAX_ONE_HOT:] for column in categories]
+    if not any(found):
+        return []
+    room = _FURTHER_CELLS // (len(categories[0].values) * sum(map(bool, found)))
+    return [levels[: room or 1] for levels in found]
+
+
+def unseen_share(category: Column, further: Sequence[str | None]) -> float:
+    """The share of rows whose level comes again, and yet has no column of its own."""
+    counts = list(_repeated(category, len(category.values)).values())
+    return sum(counts[_MAX_ONE_HOT + len(further) :]) / len(category.values)
 
 
 def one_hot_rows(columns: Sequence[Column], levels: Sequence[Sequence[str | None]]) -> Any:

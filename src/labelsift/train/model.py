@@ -34,8 +34,9 @@ class Classifier(Protocol):
         """Entries for the manifest, files to read back, and files for people."""
 
 
-FORMAT_VERSIONS = {"labelsift model": 2, "labelsift network": 2}
-"""Format 2 may have a plan for several text columns, which format 1 joins in their order."""
+FORMAT_VERSIONS = {"labelsift model": 3, "labelsift network": 3}
+"""Format 2 may have a plan for several text columns, which format 1 joins in their order. Format 3
+may name an image encoder with registers, and give a network a column for each rarer category."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Co-teaching (Han et al., NeurIPS 2018): each network trains on its peer's smallest losses.
 
 Departures: the loss is averaged once, where the authors' code divides twice; an unknown noise rate
-is estimated. As in NTS, the better single network is kept.
+is estimated; losses are ranked as if a row's class were no rarer than others. As in NTS, the better
+single network is kept.
 """
 
 from functools import partial
@@ -22,9 +23,10 @@ def coteaching(run: Run, delay: float = 0) -> None:
 
     def losses(share: float, batch: Batch) -> list[Tensor]:
         logits = [learner(batch.inputs) for learner in learners]
+        evened = [run.evened(own, batch.labels) for own in logits]
         masks = [
             run.selected(learner, selectors.small_loss(own, batch.labels, share), batch.index).mask
-            for learner, own in zip(learners, logits, strict=True)
+            for learner, own in zip(learners, evened, strict=True)
         ]
         return [cross_entropy(logits[i], batch.labels, masks[1 - i]) for i in (0, 1)]
 

@@ -87,6 +87,8 @@ def _select(
     if trajectories is None:
         trajectories = record_trajectories(run, run.length // 2)
     split = selectors.meta(trajectories, run.labels)
+    if tau is None and not per_class:
+        return Split.of(split.mask)
     share = split.mask.float().mean().item() if tau is None else tau
     if not per_class:
         return Split.of(selectors.lowest(-split.weight, round(share * run.size)))

@@ -24,7 +24,7 @@ def sigua(run: Run, gamma: float = 0.01, bad_share: float = 0.3) -> None:
 
     def loss(share: float, learner: Learner, batch: Batch) -> Tensor:
         logits = learner(batch.inputs)
-        split = selectors.small_loss(logits, batch.labels, share)
+        split = selectors.small_loss(run.evened(logits, batch.labels), batch.labels, share)
         good = run.selected(learner, split, batch.index).mask
         losses = F.cross_entropy(logits, batch.labels, reduction="none")
         ranks = losses.detach().masked_fill(good, float("inf")).argsort().argsort()

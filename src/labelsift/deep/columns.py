@@ -1,0 +1,43 @@
+"""A user's columns as the rows of numbers that an MLP reads."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from labelsift.common.views import Views
+from labelsift.data import Column
+from labelsift.deep.inputs import Rows
+from labelsift.features import Featurizer, tables
+
+_FURTHER = "further levels"
+
+
+def fit_levels(columns: Sequence[Column], featurizer: Featurizer) -> list[str]:
+    """Plan a column for each rarer level, which other models get from trees or sparse rows.
+
+    Returns a note for each category that has too many.
+    """
+    categories = _categories(columns)
+    featurizer.plans[_FURTHER] = found = tables.further_levels(categories)
+    return [
+        f"The network tells only the commonest values of {column.name!r} apart, and {share:.0%} of "
+        "the rows have another. If they matter, train without --method."
+        for column, levels in zip(categories, found, strict=False)
+        if levels and (share := tables.unseen_share(column, levels)) > 0.05
+    ]
+
+
+def as_rows(views: Views, columns: Sequence[Column], featurizer: Featurizer) -> Rows:
+    """Embeddings have unit length, and are stretched to the unit variance of table columns."""
+    assert views.dense is not None and views.origin is not None  # the featurizer always makes them
+    rows, embedded = views.dense, views.origin < 0
+    if embedded.any():
+        rows = rows * np.where(embedded, embedded.sum() ** 0.5, 1).astype(np.float32)
+    if levels := featurizer.plans.get(_FURTHER):
+        rows = np.hstack([rows, (tables.one_hot_rows(_categories(columns), levels) > 0).toarray()])
+    return Rows(torch.from_numpy(rows))
+
+
+def _categories(columns: Sequence[Column]) -> list[Column]:
+    return [column for column in columns if column.kind == "category"]
