@@ -76,14 +76,15 @@ class DataSet:
     @cached_property
     def matrix(self) -> np.ndarray:
         """What the peers get: MiniLM's or our images' embeddings, or numbers and category codes."""
-        from labelsift.features.images import choose_frame, embed_images
+        from labelsift.features.images import choose_frame, choose_image_model, embed_images
         from labelsift.features.texts import QUICK_MODEL, embed_texts
 
         if self.kind == "text":
             return embed_texts(self.frame["text"].tolist(), QUICK_MODEL)
         if self.kind == "image":
             cells = [cell["bytes"] for cell in self.frame["image"]]
-            return embed_images(cells, choose_frame(cells))
+            model = choose_image_model(cells)
+            return embed_images(cells, choose_frame(cells, model), model)
         table = self.inputs.dropna(axis=1, how="all")
         for column in table.select_dtypes(exclude="number"):
             table[column] = pd.factorize(table[column], sort=True)[0]

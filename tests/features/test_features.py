@@ -192,15 +192,27 @@ def test_the_amount_of_text_settles_the_encoder_for_all_later_rows(rows, model):
 
 def test_thumbnails_get_a_margin_unless_a_stored_model_had_none():
     cells = [drawing("ellipse", np.random.default_rng(0))]
-    column, fresh = Column("image", "image", np.array(cells, object)), Featurizer()
+    column = Column("image", "image", np.array(cells, object))
+    fresh = Featurizer(image_model=images.PHOTO_MODEL)
     framed = fresh.encode([column])[0]
     assert fresh.plans == {"side of image": 224, "margin of image": 28}
-    stored = Featurizer(plans={"side of image": 224}).encode([column])[0]
+    stored = Featurizer("", images.PHOTO_MODEL, {"side of image": 224}).encode([column])[0]
     assert np.array_equal(stored, images.embed_images(cells, images.Frame(224)))
     assert not np.allclose(stored, framed, atol=0.01)
 
     Image.new("RGB", (300, 200)).save(photo := io.BytesIO(), "jpeg")
-    assert images.choose_frame([photo.getvalue()]) == (224, 0)
+    assert images.choose_frame([photo.getvalue()], images.PHOTO_MODEL) == (224, 0)
+
+
+def test_thumbnails_get_the_larger_encoder_if_it_can_be_had(monkeypatch, tmp_path):
+    Image.new("RGB", (300, 200)).save(saved := io.BytesIO(), "jpeg")
+    thumbnails, photos = [drawing("ellipse", np.random.default_rng(0))], [saved.getvalue()]
+    monkeypatch.setattr(images, "THUMBNAIL_MODEL", str(tmp_path))
+    assert images.choose_image_model(thumbnails) == images.PHOTO_MODEL
+    (tmp_path / "model.safetensors").touch()
+    assert images.choose_image_model(thumbnails) == str(tmp_path)
+    assert images.choose_image_model(photos) == images.PHOTO_MODEL
+    assert images.choose_image_model(thumbnails, photos) == images.PHOTO_MODEL
 
 
 def test_ngrams_count_words_pairs_and_characters_within_each_text():

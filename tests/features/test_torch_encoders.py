@@ -52,6 +52,27 @@ def test_images(frame, both):
     assert not theirs[2].any()
 
 
+def test_a_model_with_registers_and_uneven_gains(both, tmp_path):
+    import torch
+    from transformers import Dinov2WithRegistersConfig, Dinov2WithRegistersModel
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 128, "num_attention_heads": 2, "num_hidden_layers": 2}
+    model = Dinov2WithRegistersModel(Dinov2WithRegistersConfig(**sizes, patch_size=14))
+    with torch.no_grad():
+        model.embeddings.register_tokens.normal_()
+        model.embeddings.position_embeddings.normal_()
+        for layer in model.encoder.layer:
+            layer.norm1.weight[:2] = layer.norm2.weight[:2] = 20
+    model.save_pretrained(folder := str(tmp_path / "model"))
+    cells = [shape("ellipse"), b"not an image"]
+    frame = images.choose_frame(cells, folder)
+    assert frame == (196, 28)
+    ours, theirs = both(images, lambda: images.embed_images(cells, frame, folder))
+    assert ours[0] @ theirs[0] > 0.999
+    assert not ours[1].any()
+
+
 @pytest.mark.parametrize("model", [texts.THOROUGH_MODEL, texts.QUICK_MODEL])
 def test_texts(model, both):
     ours, theirs = both(texts, lambda: texts.embed_texts(WRITTEN, model))
@@ -63,7 +84,7 @@ def test_a_folder_that_transformers_cannot_read_stays_on_the_processor(
     pretend_gpu, monkeypatch, tmp_path
 ):
     monkeypatch.setattr(images, "_WORTH_A_GPU", 0)
-    shutil.copy(model_file(images.DEFAULT_IMAGE_MODEL, "model.safetensors"), tmp_path)
+    shutil.copy(model_file(images.PHOTO_MODEL, "model.safetensors"), tmp_path)
     vectors = images.embed_images([shape("ellipse")], images.Frame(140), str(tmp_path))
     assert np.linalg.norm(vectors) == pytest.approx(1, abs=0.01)
 

@@ -8,22 +8,35 @@ from PIL import Image
 from safetensors.numpy import load_file
 
 from labelsift.features.graphs import Graph
+from labelsift.features.models import REGISTERS
 
 PATCH = 14
 _HEAD_WIDTH, _SMALL_WIDTH = 64, 384
+_READERS = {
+    "norm1": [f"attention.attention.{part}" for part in ("query", "key", "value")],
+    "norm2": ["mlp.fc1"],
+}
 
 
-def build(checkpoint: Path, side: int) -> bytes:
-    """The graph from `patches` (images, 1 + patches, 588) to class tokens (images, 1, width).
+def build(checkpoint: Path, side: int, unseen: int = 0) -> bytes:
+    """The graph from `patches` (images, patches, 588) to class tokens (images, 1, width).
 
-    Each image's first patch is zero and stands for the class token.
+    The images are the middle of a square of that side, without a margin of `unseen` pixels.
     """
     graph = Graph(load_file(checkpoint), epsilon=1e-6)
     weights = graph.weights
     projection = weights["embeddings.patch_embeddings.projection.weight"]
     projection = projection.reshape(len(projection), -1).T
-    x = graph.op("Add", graph.op("MatMul", "patches", projection), _offsets(weights, side))
-    depth = sum(name.endswith("norm1.weight") for name in weights)
+    positions = resampled(weights["embeddings.position_embeddings"][0], side, unseen)
+    leading = weights["embeddings.cls_token"][0] + positions[:1]
+    if REGISTERS in weights:
+        leading = np.vstack([leading, weights[REGISTERS][0]])
+        _even_out_norms(weights)
+    bias = weights["embeddings.patch_embeddings.projection.bias"]
+    room = np.array([0, len(leading), 0, 0, 0, 0], np.int64)
+    x = graph.op("Pad", graph.op("MatMul", "patches", projection), room)
+    x = graph.op("Add", x, np.vstack([leading, positions[1:] + bias]))
+    depth = _depth(weights)
     for layer in range(depth):
         # In 8 bits, the small model's first MLP loses the faint shades of flat pictures.
         exact = layer == 0 and projection.shape[1] <= _SMALL_WIDTH
@@ -35,7 +48,27 @@ def patches(pixels: np.ndarray) -> np.ndarray:
     """The graph's input for one normalised image of (side, side, 3)."""
     grid = len(pixels) // PATCH
     cut = pixels.reshape(grid, PATCH, grid, PATCH, 3).transpose(0, 2, 4, 1, 3)
-    return np.pad(cut.reshape(1, grid * grid, -1), [(0, 0), (1, 0), (0, 0)])
+    return cut.reshape(1, grid * grid, -1)
+
+
+def _depth(weights: dict[str, np.ndarray]) -> int:
+    return sum(name.endswith("norm1.weight") for name in weights)
+
+
+def _even_out_norms(weights: dict[str, np.ndarray]) -> None:
+    """Move half of each norm's gain, on a log scale, into the matrices that read it.
+
+    In the models with registers a few gains are so large that 8 bits would lose the other
+    channels. The function stays the same (SmoothQuant: Xiao et al., ICML 2023).
+    """
+    for layer in range(_depth(weights)):
+        for norm, readers in _READERS.items():
+            gain, bias = (weights[f"encoder.layer.{layer}.{norm}.{p}"] for p in ("weight", "bias"))
+            scale = np.sqrt(np.abs(gain) + np.abs(bias) / 3 + 1e-4)
+            gain /= scale
+            bias /= scale
+            for reader in readers:
+                weights[f"encoder.layer.{layer}.{reader}.weight"] *= scale
 
 
 def _block(graph: Graph, x: str, name: str, exact: bool, last: bool) -> str:
@@ -59,17 +92,10 @@ def _class_token(graph: Graph, x: str) -> str:
     return graph.op("Slice", x, start, stop, stop)  # along axis 1
 
 
-def _offsets(weights: dict[str, np.ndarray], side: int) -> np.ndarray:
-    """What is added to each token: its position and its bias."""
-    offsets = resampled(weights["embeddings.position_embeddings"][0], side)
-    offsets[:1] += weights["embeddings.cls_token"][0]
-    offsets[1:] += weights["embeddings.patch_embeddings.projection.bias"]
-    return offsets
-
-
-def resampled(positions: np.ndarray, side: int) -> np.ndarray:
-    """The position table for images of that side."""
+def resampled(positions: np.ndarray, side: int, unseen: int = 0) -> np.ndarray:
+    """The position table for images of that side, less a margin of `unseen` pixels."""
     trained, grid = round((len(positions) - 1) ** 0.5), side // PATCH
     planes = [Image.fromarray(plane.reshape(trained, trained)) for plane in positions[1:].T]
-    resized = [np.asarray(p.resize((grid, grid), Image.Resampling.BICUBIC)).ravel() for p in planes]
-    return np.vstack([positions[:1], np.stack(resized, axis=1)])
+    table = np.stack([p.resize((grid, grid), Image.Resampling.BICUBIC) for p in planes], axis=2)
+    seen = slice(unseen // PATCH, grid - unseen // PATCH)
+    return np.vstack([positions[:1], table[seen, seen].reshape(-1, len(planes))])

@@ -14,7 +14,7 @@ from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
 from labelsift.data.dataset import Column
 from labelsift.features import ngrams, tables, text_columns
-from labelsift.features.images import DEFAULT_IMAGE_MODEL, Frame, choose_frame, embed_images
+from labelsift.features.images import Frame, choose_frame, choose_image_model, embed_images
 from labelsift.features.matrices import (
     MAX_DENSIFIED_WIDTH,
     filled_columns,
@@ -35,15 +35,15 @@ class Featurizer:
     """
 
     text_model: str = ""
-    """If none is named, the first texts that it meets settle it."""
-    image_model: str = DEFAULT_IMAGE_MODEL
+    image_model: str = ""
+    """Where no model is named, the first texts or images that it meets settle it."""
     plans: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def using(cls, text_model: Path | str | None, image_model: Path | str | None) -> Self:
         """With the user's own encoders, where they name any."""
-        return cls(str(text_model or ""), str(image_model or DEFAULT_IMAGE_MODEL))
+        return cls(str(text_model or ""), str(image_model or ""))
 
     def fit_transform(self, columns: Sequence[Column], progress: Progress = silent) -> Views:
         if not columns:
@@ -62,9 +62,7 @@ class Featurizer:
             self.plans["shared opening"] = shared_opening(self._texts(first))
         if first:
             self._text_model(self._texts(first))
-        for column in columns:
-            if column.kind == "image":
-                self._frame(column)
+        self._framed(columns)
 
     def fit_part(
         self,
@@ -87,9 +85,8 @@ class Featurizer:
             return vectors
 
         encoded = [embed(joined)] if (joined := self._texts(columns)) else []
-        for column in (column for column in columns if column.kind == "image"):
-            frame = self._frame(column)
-            encoded.append(embed_images(column.values, frame, self.image_model, progress))
+        for cells, frame in self._framed(columns):
+            encoded.append(embed_images(cells, frame, self.image_model, progress))
         if joined and self._has_pair():
             encoded += map(embed, text_columns.compared(_text_cells(columns), self.plans["texts"]))
         return encoded
@@ -168,10 +165,17 @@ class Featurizer:
         self.text_model = self.text_model or choose_text_model(texts)
         return self.text_model
 
+    def _framed(self, columns: Sequence[Column]) -> list[tuple[Any, Frame]]:
+        """The cells of each image column, and how to show them to the encoder."""
+        images = [column for column in columns if column.kind == "image"]
+        if images and not self.image_model:
+            self.image_model = choose_image_model(*(column.values for column in images))
+        return [(column.values, self._frame(column)) for column in images]
+
     def _frame(self, images: Column) -> Frame:
         side, margin = f"side of {images.name}", f"margin of {images.name}"
         if side not in self.plans:
-            self.plans[side], self.plans[margin] = choose_frame(images.values)
+            self.plans[side], self.plans[margin] = choose_frame(images.values, self.image_model)
         return Frame(self.plans[side], self.plans.get(margin, 0))  # a stored model may have none
 
     def _sort_numeric(

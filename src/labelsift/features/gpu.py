@@ -36,25 +36,25 @@ def text_encoder(name: str) -> Encoder | None:
     return _encoder(model, lambda ids: model(ids).last_hidden_state.float().mean(dim=1), trial)
 
 
-def image_encoder(name: str, side: int) -> Encoder | None:
-    if (model := _loaded(name, "dinov2")) is None:
+def image_encoder(name: str, side: int, unseen: int = 0) -> Encoder | None:
+    if (model := _loaded(name, "dinov2", "dinov2_with_registers")) is None:
         return None
     from labelsift.features.dinov2 import resampled
 
     # Transformers resamples in another way, and a model must get alike vectors on any machine.
     table = model.embeddings.position_embeddings
-    table.data = table.new_tensor(resampled(table[0].numpy(force=True), side)[None])
-    trial = np.zeros((IMAGES_A_BATCH, side, side, 3), np.float32)
+    table.data = table.new_tensor(resampled(table[0].numpy(force=True), side, unseen)[None])
+    trial = np.zeros((IMAGES_A_BATCH, *[side - 2 * unseen] * 2, 3), np.float32)
     return _encoder(model, lambda x: model(x.permute(0, 3, 1, 2)).last_hidden_state[:, 0], trial)
 
 
-def _loaded(name: str, kind: str) -> Any:
-    """None without a GPU, or unless transformers reads the model as one of that kind."""
+def _loaded(name: str, *kinds: str) -> Any:
+    """None without a GPU, or unless transformers reads the model as one of those kinds."""
     if not (device := gpu_device()):
         return None
     try:
         model = load_pretrained(name)
-        return model.to(device).eval() if model.config.model_type == kind else None
+        return model.to(device).eval() if model.config.model_type in kinds else None
     except InputError, RuntimeError:  # the second is a GPU that other programs have filled
         return None
 

@@ -1,6 +1,7 @@
 """Embed images with DINOv2."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,10 +14,10 @@ from labelsift.common.progress import Progress, silent
 from labelsift.data.pictures import Cell, open_picture, picture_bytes, square_picture
 from labelsift.features.cache import Batches, cached_embeddings, content_key
 from labelsift.features.gpu import IMAGES_A_BATCH, Encoder, image_encoder
-from labelsift.features.models import WEIGHTS, identity, model_file, open_session
+from labelsift.features.models import WEIGHTS, has_registers, identity, model_file, open_session
 
-DEFAULT_IMAGE_MODEL = "facebook/dinov2-small"
-_SIDE, _THUMBNAIL_SIDE, _THUMBNAIL_MARGIN = 224, 84, 28
+PHOTO_MODEL, THUMBNAIL_MODEL = "facebook/dinov2-small", "facebook/dinov2-with-registers-base"
+_SIDE, _SIDE_WITH_REGISTERS, _THUMBNAIL_SIDE, _THUMBNAIL_MARGIN = 224, 196, 84, 28
 _GRAPH_VERSION = 4  # part of the cache's key: raise it when the vectors change
 _WORTH_A_GPU = 300  # images that a core embeds while torch and transformers would load
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
@@ -24,34 +25,54 @@ _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
 
 class Frame(NamedTuple):
-    """The square that the encoder sees, and the grey margin within it, in pixels."""
+    """The square that the encoder sees, and the margin within it, in pixels.
+
+    The margin is grey. For a model with registers it only sets the positions, and costs nothing.
+    """
 
     side: int
     margin: int = 0
 
 
-def choose_frame(cells: Sequence[Cell]) -> Frame:
-    """The encoder tells thumbnails apart far better on a background than blown up to fill it."""
+def choose_image_model(*columns: Sequence[Cell]) -> str:
+    """Thumbnails need few patches, which leaves time for a larger model."""
+    if all(map(_are_thumbnails, columns)):
+        with suppress(InputError):  # offline, the other may be on the disk
+            model_file(THUMBNAIL_MODEL, WEIGHTS)
+            return THUMBNAIL_MODEL
+    return PHOTO_MODEL
+
+
+def choose_frame(cells: Sequence[Cell], model: str) -> Frame:
+    """The encoder tells thumbnails apart far better within a margin than blown up to fill it."""
+    if not _are_thumbnails(cells):
+        return Frame(_SIDE)
+    smaller = has_registers(model_file(model, WEIGHTS))
+    return Frame(_SIDE_WITH_REGISTERS if smaller else _SIDE, _THUMBNAIL_MARGIN)
+
+
+def _are_thumbnails(cells: Sequence[Cell]) -> bool:
     sample = (open_picture(cell, _SIDE) for cell in cells[:: max(1, len(cells) // 25)])
     sides = [min(picture.size) for picture in sample if picture]
-    return Frame(_SIDE, _THUMBNAIL_MARGIN if sides and np.median(sides) <= _THUMBNAIL_SIDE else 0)
+    return bool(sides and np.median(sides) <= _THUMBNAIL_SIDE)
 
 
 def embed_images(
-    cells: Sequence[Cell],
-    frame: Frame,
-    model: str = DEFAULT_IMAGE_MODEL,
-    progress: Progress = silent,
+    cells: Sequence[Cell], frame: Frame, model: str = PHOTO_MODEL, progress: Progress = silent
 ) -> np.ndarray:
     """A unit vector for each image, and zeros for one that cannot be read."""
     checkpoint = model_file(model, WEIGHTS)
+    registers = has_registers(checkpoint)
+    unseen = frame.margin if registers else 0
+    seen = slice(unseen, frame.side - unseen)
 
     def embed(rows: list[int]) -> Batches:
-        on_gpu = image_encoder(model, frame.side) if len(rows) >= _WORTH_A_GPU * cores() else None
-        encode = on_gpu or _cpu_encoder(checkpoint, frame.side, model)
+        worth_it = len(rows) >= _WORTH_A_GPU * cores()
+        on_gpu = image_encoder(model, frame.side, unseen) if worth_it else None
+        encode = on_gpu or _cpu_encoder(checkpoint, frame.side, unseen, model)
 
         def run(block: slice) -> tuple[list[int], np.ndarray]:
-            pixels = np.stack([_pixels(cells[row], frame) for row in rows[block]])
+            pixels = np.stack([_pixels(cells[row], frame)[seen, seen] for row in rows[block]])
             readable = np.reshape(pixels.any(axis=(1, 2, 3)), (-1, 1))
             return rows[block], unit_rows(encode(pixels)) * readable
 
@@ -62,10 +83,11 @@ def embed_images(
         keys += [content_key(picture_bytes(cell)) for cell in cells[block]]
         progress("Reading images", len(keys), len(cells))
     settings = f"{identity(checkpoint)}:{frame.side}:{frame.margin}:{_GRAPH_VERSION}"
+    settings += ":registers" * registers
     return cached_embeddings(settings, keys, embed, "Embedding images", progress)
 
 
-def _cpu_encoder(checkpoint: Path, side: int, model: str) -> Encoder:
+def _cpu_encoder(checkpoint: Path, side: int, unseen: int, model: str) -> Encoder:
     from safetensors import SafetensorError
 
     try:
@@ -73,7 +95,7 @@ def _cpu_encoder(checkpoint: Path, side: int, model: str) -> Encoder:
     except ImportError as error:
         raise missing_extra("images", "Embedding images") from error
     try:
-        session = open_session(dinov2.build(checkpoint, side), model)
+        session = open_session(dinov2.build(checkpoint, side, unseen), model)
     except (KeyError, SafetensorError) as error:
         raise InputError(f"{model!r} is not a small, base or large DINOv2 model.") from error
     # In 8 bits a vector depends on its batch, so each image goes alone.

@@ -1,11 +1,13 @@
 """Find a pretrained model's files, and run its graph."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from labelsift.common.errors import InputError
 
 WEIGHTS = "model.safetensors"
+REGISTERS = "embeddings.register_tokens"
 
 
 def model_file(model: str, *names: str) -> Path:
@@ -38,6 +40,15 @@ def identity(weights: Path) -> str:
     """Text that changes when the weights do."""
     status = weights.stat()
     return f"{weights.resolve()}:{status.st_size}:{status.st_mtime_ns}"
+
+
+def has_registers(weights: Path) -> bool:
+    """Whether a vision transformer has spare tokens of its own (Darcet et al., ICLR 2024)."""
+    from safetensors import SafetensorError, safe_open
+
+    with suppress(SafetensorError), safe_open(weights, "numpy") as file:
+        return REGISTERS in file.keys()  # noqa: SIM118
+    return False  # the damage is reported when the graph is built
 
 
 def open_session(graph: Path | bytes, model: str) -> Any:
