@@ -1,5 +1,8 @@
 """The `labelsift` command: parse, call, print. Heavy imports stay inside the commands."""
 
+import atexit
+import gc
+
 import typer
 
 from labelsift.cli import audit, consensus, denoiser, export, fix, reproduce, review, train
@@ -18,4 +21,7 @@ app.add_typer(denoiser.app, name="denoiser")
 
 
 def main() -> None:
+    # Imports make most of the objects, and the collector would search them again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     run(app)

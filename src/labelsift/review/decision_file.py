@@ -91,6 +91,8 @@ class DecisionFile:
         return True
 
     def _backup_identity(self) -> int | None:
+        if not self._backup.exists():  # `as_uri` would import urllib and ssl on every audit
+            return None
         address = f"{self._backup.absolute().as_uri()}?mode=ro"
         with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(address, uri=True)) as db:
             if _pragma(db, "user_version"):
