@@ -13,7 +13,7 @@ from benchmarks.publishing import RESULTS, markdown, replace_section
 from benchmarks.tasks import DATA
 from labelsift import audit
 from labelsift.deep import fit
-from labelsift.features.images import choose_frame, choose_image_model, embed_images
+from labelsift.features.images import PHOTO_MODEL, choose_frame, embed_images
 
 BEST_PUBLISHED = {
     ("cifar10n", "noisy_aggregate"): 97.7,
@@ -25,8 +25,7 @@ BEST_PUBLISHED = {
 def embedded(name):
     frame = pd.read_parquet(DATA / f"{name}.parquet")
     cells = [cell["bytes"] for cell in frame.pop("image")]
-    model = choose_image_model(cells)
-    vectors = embed_images(cells, choose_frame(cells, model), model)
+    vectors = embed_images(cells, choose_frame(cells, PHOTO_MODEL), PHOTO_MODEL)
     training = (frame.split == "train").to_numpy()
     vectors -= vectors[training].mean(axis=0)
     vectors /= vectors[training].std()

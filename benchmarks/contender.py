@@ -45,7 +45,7 @@ def cleanlab(kind: str, path: str) -> np.ndarray:
     ).score
 
 
-def dinov2_in_float32(images: list[bytes], side: int = 224) -> np.ndarray:
+def dinov2_in_float32(images: list[bytes], side: int = 140) -> np.ndarray:
     import io
 
     import torch
@@ -53,7 +53,7 @@ def dinov2_in_float32(images: list[bytes], side: int = 224) -> np.ndarray:
     from transformers import AutoModel
 
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    model = AutoModel.from_pretrained("facebook/dinov2-small").eval().to(device)
+    model = AutoModel.from_pretrained("facebook/dinov2-with-registers-base").eval().to(device)
     vectors = []
     for start in range(0, len(images), 32):
         opened = [

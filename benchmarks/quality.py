@@ -62,10 +62,10 @@ def score_set(name: str, rows: int) -> list[dict]:
 
 
 def score_cifar() -> pd.DataFrame:
-    """All rows, with the default encoder and with the next larger one."""
+    """All rows, with the default encoder for thumbnails and with the smallest one."""
     return pd.DataFrame(
         row | {"encoder": size}
-        for size in ("small", "base")
+        for size in ("with-registers-base", "small")
         for task in DataSet.load("cifar10n").tasks()
         if task.noise in CIFAR_LABELS
         for row in score_task(task, with_peers=False, image_model=f"facebook/dinov2-{size}")
