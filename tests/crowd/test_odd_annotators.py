@@ -51,3 +51,10 @@ def test_clickers_do_not_outweigh_the_one_who_sees_a_rare_class(seed):
     rng, rare = np.random.default_rng(seed), (np.arange(1_000) < 15).astype(int)
     result, notes = settled(ann=rare, x=rng.integers(2, size=1_000), y=rng.integers(2, size=1_000))
     assert np.mean(result.labels == rare) > 0.97 and "Every vote" not in notes
+
+
+def test_a_misspelt_word_for_no_vote_is_named():
+    votes = pd.DataFrame({"p": ["a", "b", "Unsure"] * 10, "q": ["a", "b", "b"] * 10})
+    for word, named in [("unsure", False), ("unsrue", True)]:
+        notes = consensus(votes, ["p", "q"], abstain=[word]).summary["notes"]
+        assert any("spelling of --abstain" in note for note in notes) == named

@@ -19,6 +19,7 @@ from labelsift.data.table import Request, Table
 from labelsift.data.votes import (
     Votes,
     find_columns,
+    idle_abstentions,
     ids,
     votes_in_columns,
     votes_in_rows,
@@ -48,6 +49,7 @@ def read_votes(data: Any, layout: Layout, request: Request) -> tuple[Votes, Tabl
         for name in (layout.item, layout.label)
     )
     as_classes = any(is_kept(name, layout.keep) for name in ([label] if label else names))
+    idle = idle_abstentions(table, [label] if label else names, layout.abstain)
     if label is None:
         if len(names) < 2:
             raise InputError(
@@ -64,7 +66,8 @@ def read_votes(data: Any, layout: Layout, request: Request) -> tuple[Votes, Tabl
     else:
         votes = votes_in_rows(table, item, names[0], label, layout.abstain, as_classes)
         table = _by_item(table, ids(table, item)[0])
-    return votes, _without(table, [*names, item, label])
+    notes = [*votes.notes, *idle]
+    return replace(votes, notes=notes), _without(table, [*names, item, label])
 
 
 def join_inputs(

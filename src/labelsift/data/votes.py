@@ -145,12 +145,28 @@ def _distinct(table: Table, name: str) -> tuple[np.ndarray, list[Any]]:
     return positions, distinct.to_pylist()
 
 
-def _cast_votes(table: Table, name: str, abstain: Sequence[Any]) -> tuple[np.ndarray, list[Any]]:
-    """The rows of a column that hold a vote, and those votes."""
+def idle_abstentions(table: Table, names: Sequence[str], abstain: Sequence[Any]) -> list[str]:
+    """A note on the words for no vote that none of these columns has: they may be misspelt."""
+    if not abstain:
+        return []
+    # Where classes have names, their number -1 is no vote in any case.
+    present = {"", "-1" * bool(table.class_names)}
+    present |= {class_key(value) for name in names for value in _named_values(table, name)[1]}
+    idle = [str(word) for word in abstain if class_key(word) not in present]
+    return [f"No vote is {listing(idle)}. Check the spelling of --abstain."] if idle else []
+
+
+def _named_values(table: Table, name: str) -> tuple[np.ndarray, list[Any]]:
     positions, values = _distinct(table, name)
     if names := table.class_names.get(name):
         name_of: dict[Any, Any] = {-1: None, **dict(enumerate(names))}
         values = [name_of.get(number, number) for number in values]
+    return positions, values
+
+
+def _cast_votes(table: Table, name: str, abstain: Sequence[Any]) -> tuple[np.ndarray, list[Any]]:
+    """The rows of a column that hold a vote, and those votes."""
+    positions, values = _named_values(table, name)
     silent = {"", *map(class_key, abstain)}
     counts = [bool(id_key(value)) and class_key(value) not in silent for value in values]
     rows = np.flatnonzero(np.array([*counts, False])[positions])
