@@ -110,3 +110,25 @@ def test_equal_rows_are_separate_cases_where_the_columns_form_a_grid(graded):
         cells = rng.random((700, 4))[np.unique(cells, axis=0, return_inverse=True)[1]]
     copies = find_copies(hash_rows(cells), rng.integers(2, size=700), table=cells)
     assert copies.collapsed != graded
+
+
+def test_rows_without_any_input_are_not_judged_and_fail_a_limit():
+    rng, kind = np.random.default_rng(0), np.arange(300) % 2
+    table = pd.DataFrame({"size": rng.normal(6 * kind), "shop": rng.choice(["p", "q"], 300)})
+    table.loc[200:] = None
+    table.loc[:9, "size"] = None
+    result = labelsift.audit(table, kind)
+    assert set(result.findings.row[result.findings.reason == "The row is empty."]) == {
+        *range(200, 300)
+    }
+    assert result.exceeds(0.2)
+
+
+def test_unreadable_images_beside_a_table_are_named(tmp_path):
+    for row in range(40):
+        (tmp_path / f"{row}.png").write_text("version 1")
+    table = pd.DataFrame(
+        {"photo": sorted(map(str, tmp_path.iterdir())), "size": [1, 9, 2, 8, 3] * 8}
+    )
+    result = labelsift.audit(table, [0, 1] * 20, images=["photo"])
+    assert any("cannot be read: 40" in note for note in result.summary["notes"])

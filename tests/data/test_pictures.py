@@ -53,6 +53,8 @@ def text_tree(root, folders):
         ("train/a train/b extra/a", "ab", 0),
         ("train/a train/b train/unsup test/a", "ab", 6),
         ("train/a train/b test/images", "ab", 6),
+        ("train/a train/b val/images test/images", "ab", 12),
+        ("train/a train/b test/a unlabelled/batch1 unlabelled/batch2 unlabelled/a", "ab", 12),
         ("train/a train/b bus car", ["bus", "car", "train"], 0),
         ("train/a train/unknown test/unknown", ["a", "unknown"], 0),
     ],
@@ -60,6 +62,17 @@ def text_tree(root, folders):
 def test_layouts(tmp_path, folders, classes, unlabelled):
     labels = read_dataset(text_tree(tmp_path, folders)).labels
     assert (list(labels.classes), np.sum(labels.codes < 0)) == (list(classes), unlabelled)
+
+
+def test_holdout_is_a_split_unless_an_earlier_audit_had_none(tmp_path):
+    dataset = read_dataset(text_tree(tmp_path, "train/a train/b holdout/a holdout/b"))
+    assert set(dataset.splits) == set(reread(dataset.source).splits) == {"train", "holdout"}
+    assert reread(replace(dataset.source, options={"found": ["loose folder names"]})).splits is None
+
+
+def test_classes_at_two_depths_are_refused(tmp_path):
+    with pytest.raises(InputError, match="train/train/ lie a level deeper"):
+        read_dataset(text_tree(tmp_path, "train/train/a train/train/b val/a val/b"))
 
 
 def test_an_audit_that_took_unsup_for_a_class_reads_it_so_again(tmp_path):

@@ -179,6 +179,14 @@ def test_a_network_reads_every_level_of_a_category(tmp_path):
     )
 
 
+def test_an_embedding_does_not_drown_a_column_that_predicts():
+    rng = np.random.default_rng(0)
+    vectors, (table, kinds) = rng.normal(size=(700, 256)), shops(700, 6)
+    table["vector"] = list(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+    model = labelsift.train_model(table[:500], kinds[:500], method="ce", epochs=10)
+    assert np.mean(model.predict(table[500:]) == kinds[500:]) > 0.95
+
+
 def test_levels_that_do_not_fit_are_named(monkeypatch):
     monkeypatch.setattr("labelsift.features.tables._MAX_FURTHER_LEVELS", 10)
     report = labelsift.train_model(*shops(1_200, 100), method="ce", epochs=1).report

@@ -249,3 +249,9 @@ def test_one_text_in_every_row_is_no_signal():
 def test_letter_case_makes_no_new_category_of_a_word(cells, levels):
     column = Column("town", "category", np.array(cells * 5, object))
     assert len(np.unique(Featurizer().fit_transform([column]).table)) == levels
+
+
+def test_another_encoder_than_the_stored_one_is_refused():
+    stored = Featurizer(texts.QUICK_MODEL, arrays={"centre 0": np.zeros(768, np.float32)})
+    with pytest.raises(InputError, match="another encoder"):
+        stored.transform([Column("text", "text", np.array(["a goal", "a foul"] * 3, object))])

@@ -261,6 +261,13 @@ def test_typing_into_a_filter_decides_nothing(tabs, serve, audit, tmp_path):
     assert read_decisions(tmp_path, audit) == {kept: Decision("keep")}
 
 
+def test_a_filter_opens_by_mouse(tabs, serve, audit):
+    page = tabs(serve(audit, None))
+    shown(page)
+    page.click("#class")
+    expect(page.locator("#class")).to_be_focused()
+
+
 def test_a_choice_stays_with_its_row_when_an_earlier_save_fails(tabs, serve, audit, tmp_path):
     page, held = tabs(serve(audit, None)), []
     page.route("**/api/decisions*", lambda route: held.append(route), times=1)
@@ -292,7 +299,7 @@ def test_a_row_decided_in_another_tab_says_so(tabs, serve, audit):
     assert shown(first) == press(second, "d")
     settled(second, 1)
     first.evaluate("dispatchEvent(new Event('focus'))")
-    expect(first.locator(".current")).to_have_attribute("data-outcome", "decided in another tab")
+    expect(first.locator(".current")).to_have_attribute("data-outcome", "already decided")
 
 
 def test_reviewed_tiles_show_a_drop_and_what_accept_would_do(tabs, serve, audit, made_up_data):

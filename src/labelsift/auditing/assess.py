@@ -18,6 +18,7 @@ from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
 from labelsift.data import row_keys
 from labelsift.data.dataset import Column, Dataset, Labels
+from labelsift.data.pictures import unreadable_pictures
 from labelsift.denoiser import Denoiser
 from labelsift.features import Featurizer
 from labelsift.signals.copies import find_copies
@@ -53,6 +54,11 @@ def assess(
     if probs is not None:
         notes = about_probabilities(probs, codes, not columns, judgement.memorised)
         dataset = replace(dataset, notes=[*notes, *dataset.notes])
+    for column in (column for column in columns if column.kind == "image" and len(columns) > 1):
+        unread, note = unreadable_pictures(column.values)
+        if (unread & ~judgement.blank).any():
+            notes = [f"{note} Their rows were judged by the other columns."]
+            dataset = replace(dataset, notes=[*notes, *dataset.notes])
     return put_into_words(judgement.given_rate(noise_rate), dataset, keys)
 
 

@@ -1,13 +1,16 @@
 """Decode the cells of an image column."""
 
 import io
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from labelsift.common.errors import missing_extra
+from labelsift.common.parallel import thread_map
 from labelsift.data.limits import MAX_PIXELS
+from labelsift.data.names import listing
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -63,6 +66,15 @@ def open_picture(cell: Cell, side: int) -> Image | None:
         return picture.convert("RGB")
     except OSError, ValueError, SyntaxError, Image.DecompressionBombError:
         return None
+
+
+def unreadable_pictures(cells: Sequence[Cell]) -> tuple[np.ndarray, str]:
+    """A mask of the cells without an image that can be read, and a sentence on them, if any."""
+    unread = np.array(list(thread_map(lambda cell: not open_picture(cell, 16), cells)))
+    found = ((row, cells[row]) for row in np.flatnonzero(unread))
+    names = [cell.name if isinstance(cell, Path) else f"row {row}" for row, cell in found]
+    note = f"Images that are missing or cannot be read: {len(names):,}, as {listing(names, 3)}."
+    return unread, note if names else ""
 
 
 def square_picture(cell: Cell, side: int, sharp: bool = False) -> Image | None:

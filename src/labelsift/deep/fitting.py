@@ -12,7 +12,7 @@ from labelsift.data import Column, Dataset
 from labelsift.data.names import listing
 from labelsift.data.pictures import open_picture
 from labelsift.deep.classifier import NetworkClassifier
-from labelsift.deep.columns import as_rows, fit_levels
+from labelsift.deep.columns import as_rows, fit_columns
 from labelsift.deep.inputs import Images, Inputs
 from labelsift.deep.networks import input_statistics
 from labelsift.deep.training import fit
@@ -50,7 +50,7 @@ def fit_network(
         raise InputError("--side is for a network that reads pixels. Name one with --network.")
     else:
         views = featurizer.fit_transform(columns, progress)
-        notes += fit_levels(columns, featurizer)
+        notes += fit_columns(views, columns, featurizer, codes)
         inputs = as_rows(views, columns, featurizer)
         blank = np.zeros(len(codes), bool) if views.blank is None else views.blank
 

@@ -107,7 +107,10 @@ def fit(
                 "held-out labels cannot show that the network does better."
             )
     elif settings.validation:
-        teacher.note("No accuracy was measured: the classes have too few rows to hold any out.")
+        teacher.note(
+            "No accuracy was measured, as too few rows or groups of each class could be held out. "
+            "A larger --validation may help."
+        )
     report = NetworkReport.judging(
         right,
         robust=plan.method is not METHODS["ce"],

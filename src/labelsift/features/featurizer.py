@@ -126,14 +126,17 @@ class Featurizer:
             if views.dense is not None and views.origin is not None:
                 parts, origin = [views.dense, *parts], np.concatenate([views.origin, origin])
             dense = parts[0] if len(parts) == 1 else np.hstack(parts)
-            blank = ~np.any([e.any(axis=1) for e in embeddings], axis=0)
-            views = replace(views, dense=dense, origin=origin, blank=None if cells else blank)
+            views = replace(views, dense=dense, origin=origin)
         if views.dense is None or not views.dense.shape[1]:
             raise InputError(
                 "No value of the inputs comes twice, so as categories they tell nothing. "
                 "Read codes, names or addresses as words, with --text."
             )
-        return replace(views, sparse=side_by_side(sparse))
+        gaps = [~embedding.any(axis=1) for embedding in embeddings]
+        gaps += [tables.empty_rows(cells)] if cells else []
+        lone = not embeddings and len(columns) == 1 and columns[0].kind != "vector"
+        blank = None if lone else np.all(gaps, axis=0)  # there a gap is a value like any other
+        return replace(views, sparse=side_by_side(sparse), blank=blank)
 
     def _texts(self, columns: Sequence[Column]) -> list[str]:
         """One for each row, or none without a text column."""
@@ -211,6 +214,8 @@ class Featurizer:
     def _centred(self, key: str, embedding: np.ndarray) -> np.ndarray:
         if key not in self.arrays:
             self.arrays[key] = embedding.mean(axis=0)
+        if len(self.arrays[key]) != embedding.shape[1]:
+            raise InputError("The model was trained with another encoder, which model.json names.")
         centred = embedding - self.arrays[key]
         for block in blocks(len(centred), 4_096):
             centred[block] = unit_rows(centred[block]) * embedding[block].any(axis=1, keepdims=True)

@@ -51,6 +51,17 @@ def encode_table(columns: Sequence[Column], plans: Sequence[Plan]) -> Views:
     )
 
 
+def empty_rows(columns: Sequence[Column]) -> np.ndarray:
+    """A mask of the rows in which every cell is missing."""
+    empty = np.ones(len(columns[0].values), bool)
+    for column in columns:
+        if empty.any():
+            values = column.values
+            gaps = np.equal(values, None) if column.kind == "category" else np.isnan(values)
+            empty &= gaps.reshape(len(empty), -1).all(axis=1)
+    return empty
+
+
 def many_levels(columns: Sequence[Column], plans: Sequence[Plan]) -> list[list[str | None]]:
     """For each column, its levels, if many rows have one that the scaled columns leave out."""
 

@@ -34,7 +34,7 @@ class DefaultModel:
     @classmethod
     def fit(cls, views: Views, codes: np.ndarray, weights: np.ndarray | None, seed: int) -> Self:
         """Every code from 0 to the largest must occur."""
-        worth = _worth_of_table(views, codes)
+        worth = table_worth(views, codes)
         arrays, rounds = _fit_linear(views, codes, weights, worth), round(_ROUNDS * worth)
         if not rounds or len(arrays["bias"]) > _MAX_TREE_CLASSES:
             return cls(arrays)
@@ -64,7 +64,7 @@ class DefaultModel:
         return scores
 
 
-def _worth_of_table(views: Views, codes: np.ndarray) -> float:
+def table_worth(views: Views, codes: np.ndarray) -> float:
     """From 0 to 1. Beside a text or an image, columns count as far as they predict alone."""
     assert views.origin is not None
     if views.table is None or views.origin.min() >= 0 or codes.max() >= _MAX_TREE_CLASSES:

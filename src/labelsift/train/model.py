@@ -36,7 +36,8 @@ class Classifier(Protocol):
 
 FORMAT_VERSIONS = {"labelsift model": 3, "labelsift network": 3}
 """Format 2 may have a plan for several text columns, which format 1 joins in their order. Format 3
-may name an image encoder with registers, and give a network a column for each rarer category."""
+may name an image encoder with registers, and give a network a column for each rarer category and a
+gain for its table."""
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,12 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 
-from labelsift.common.parallel import thread_map
 from labelsift.data import Column
 from labelsift.data.names import listing
-from labelsift.data.pictures import open_picture
+from labelsift.data.pictures import unreadable_pictures
 from labelsift.features import Featurizer
 from labelsift.features.tables import fit_column, level_codes
 
@@ -23,13 +21,9 @@ def unreadable_images(column: Column, on_note: OnNote) -> np.ndarray:
     """A mask of the cells that should hold an image, and hold none that can be read."""
     if column.kind != "image":
         return np.zeros(column.values.shape[0], bool)
-    unread = np.array(list(thread_map(lambda cell: not open_picture(cell, 16), column.values)))
-    if unread.any():
-        cells = ((row, column.values[row]) for row in np.flatnonzero(unread))
-        names = [cell.name if isinstance(cell, Path) else f"row {row}" for row, cell in cells]
-        (on_note or warnings.warn)(
-            f"Images that are missing or cannot be read: {len(names):,}, as {listing(names, 3)}."
-        )
+    unread, note = unreadable_pictures(column.values)
+    if note:
+        (on_note or warnings.warn)(note)
     return unread
 
 

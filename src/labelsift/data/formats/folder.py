@@ -11,7 +11,13 @@ from labelsift.data import arrow
 from labelsift.data.dataset import Column
 from labelsift.data.edits import Edits, Written
 from labelsift.data.encoding import read_text_file
-from labelsift.data.formats.folder_layout import FOUND, Layout, find_layout, shared_subfolders
+from labelsift.data.formats.folder_layout import (
+    READINGS,
+    Layout,
+    buried_classes,
+    find_layout,
+    shared_subfolders,
+)
 from labelsift.data.labels import class_key
 from labelsift.data.limits import MAX_CELL_BYTES, check_limit
 from labelsift.data.names import clean_text, listing
@@ -35,8 +41,13 @@ def read(path: Path, request: Request) -> Table:
         texts, notes = zip(*(_read_text(path / n, request.encoding) for n in files), strict=True)
         table.cells["text"] = Column("text", "text", arrow.objects(texts))
         table.notes += next(filter(None, notes), [])
-    layout, is_loose = _layout(files, request)
-    table.found += [FOUND] * is_loose
+    layout, readings = _layout(files, request)
+    table.found += READINGS[:readings]
+    first_reading = request.found is None and not request.new_rows
+    if first_reading and (deep := buried_classes(everything, layout)):
+        raise InputError(
+            f"{path.name}: the classes in {deep}/ lie a level deeper than the others. Move them up."
+        )
     table.cells[LABEL] = arrow.from_texts(classes := layout.classes)
     table.splits = splits_of_files(layout.splits, 1)
     if others := sorted(set(everything) - set(files)):
@@ -114,15 +125,17 @@ def _row_files(files: Sequence[str]) -> list[str]:
     texts = [name for name in files if name.lower().endswith(".txt")]
     if len(texts) <= 2 * len(pictures):
         return pictures
-    return list(itertools.compress(texts, find_layout(texts, False).classes)) or texts
+    return list(itertools.compress(texts, find_layout(texts, 0).classes)) or texts
 
 
-def _layout(files: Sequence[str], request: Request) -> tuple[Layout, bool]:
-    """And whether it rests on loose names. A folder that is read again must come out the same."""
-    plain, layout = find_layout(files, False), find_layout(files, request.may_find(FOUND))
-    if len(set(filter(None, layout.classes))) < 2:
-        return plain, False
-    return layout, layout != plain
+def _layout(files: Sequence[str], request: Request) -> tuple[Layout, int]:
+    """And how many `READINGS` it rests on. A folder that is read again must come out the same."""
+    plain = find_layout(files, 0)
+    for readings in range(sum(map(request.may_find, READINGS)), 0, -1):
+        layout = find_layout(files, readings)
+        if len(set(filter(None, layout.classes))) > 1:
+            return layout, readings * (layout != plain)
+    return plain, 0
 
 
 def _read_text(path: Path, encoding: str | None) -> tuple[str | None, list[str]]:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from labelsift.data.partitions import are_splits, is_split_name, names_a_split, split_words
 
-FOUND = "loose folder names"
+READINGS = ("loose folder names", "folders without classes")
+"""Each takes more names for what they say. An audit stores those that it needed."""
 
 _NO_CLASS = {"unsup", "unsupervised", "unlabelled", "unlabeled"}
 _WRAPPERS = {"images", "unknown"}
@@ -19,8 +20,11 @@ class Layout(NamedTuple):
     splits: list[str | None]
 
 
-def find_layout(files: Sequence[str], loosely: bool) -> Layout:
-    """`loosely`, splits may be named like val2017, and folders such as unlabelled/ are no class."""
+def find_layout(files: Sequence[str], readings: int) -> Layout:
+    """With the first of `READINGS`, splits may be named like val2017, and folders such as
+    unlabelled/ are no class. With the second, nor are those within them, and holdout/ is a split.
+    """
+    loosely, thoroughly = readings > 0, readings > 1
     folders = [name.split("/")[:-1] for name in files]
     depth, is_split = 0, is_split_name
     while any(len(parts) > depth + 1 for parts in folders):
@@ -33,19 +37,25 @@ def find_layout(files: Sequence[str], loosely: bool) -> Layout:
     # An archive that is unpacked into a folder of its name gives test/test/, which is no class.
     pairs = {tuple(parts[depth - 1 : depth + 1]) for parts in folders if len(parts) > depth > 0}
     parents, names = (Counter(pair[side] for pair in pairs) for side in (0, 1))
-    wrapping = [
-        [parent, name]
-        for parent, name in pairs
-        if parents[parent] == 1
-        and (parent == name or (loosely and name.casefold() in _WRAPPERS and names[name] == 1))
-    ]
+    known = {name for at, name in pairs if parents[at] > 1 and at.casefold() not in _NO_CLASS}
+
+    def holds_no_class(parent: str, name: str) -> bool:
+        if thoroughly and name not in known and parent.casefold() in _NO_CLASS:
+            return True
+        alone = name not in known if thoroughly else names[name] == 1
+        wraps = parent == name or (loosely and name.casefold() in _WRAPPERS and alone)
+        return parents[parent] == 1 and wraps
+
+    wrapping = [list(pair) for pair in pairs if holds_no_class(*pair)]
 
     def class_of(parts: list[str]) -> str | None:
         if len(parts) <= depth or parts[depth - 1 : depth + 1] in wrapping:
             return None
         return None if loosely and parts[depth].casefold() in _NO_CLASS else parts[depth]
 
-    splits = [next(filter(is_split, reversed(parts[:depth])), None) for parts in folders]
+    above = {name for parts in folders for name in parts[:depth]}
+    named = {name for name in above if is_split(name) or (thoroughly and _is_held_out(name))}
+    splits = [next((n for n in reversed(parts[:depth]) if n in named), None) for parts in folders]
     return Layout(depth, list(map(class_of, folders)), splits)
 
 
@@ -57,6 +67,21 @@ def shared_subfolders(files: Sequence[str], layout: Layout) -> list[str]:
             within[label].update(name.split("/")[:-1][layout.depth + 1 : layout.depth + 2])
     shared = set.intersection(*within.values()) if within else set()
     return sorted(shared) if len(shared) > 1 and not are_splits(shared) else []
+
+
+def buried_classes(files: Sequence[str], layout: Layout) -> str | None:
+    """A folder such as train/train/, if other splits have its classes a level higher."""
+    classes, depth = set(layout.classes), layout.depth
+    for name in files:
+        if len(parts := name.split("/")) > depth + 2 > 2:
+            doubled = parts[depth - 1] == parts[depth] not in classes
+            if doubled and parts[depth + 1] in classes:
+                return "/".join(parts[: depth + 1])
+    return None
+
+
+def _is_held_out(name: str) -> bool:
+    return "".join(split_words(name)) in ("holdout", "heldout", "calibration")
 
 
 def _subfolders(folders: Sequence[list[str]], depth: int) -> dict[str, set[str]]:

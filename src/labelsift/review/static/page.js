@@ -7,7 +7,7 @@ const TOKEN = new URLSearchParams(location.search).get("token");
 const AHEAD = 8;
 const PAGE = 24;
 const OUTCOMES = { keep: "kept", drop: "dropped" };
-const ELSEWHERE = "decided in another tab";
+const ELSEWHERE = "already decided"; // In another tab, or before the change that was undone.
 
 const state = {
   classes: [],
@@ -287,7 +287,7 @@ async function start() {
   }
   if (!about.unlabelled) $("show").querySelector("[value=unlabelled]").remove();
   for (const [id, rival] of [["show"], ["class", "confusion"], ["confusion", "class"]]) {
-    $(id).onpointerdown = () => (state.typingInFilter = false);
+    $(id).addEventListener("pointerdown", () => (state.typingInFilter = false));
     $(id).onchange = () => {
       if (!state.typingInFilter) $(id).blur();
       if (rival) $(rival).value = "";
