@@ -22,6 +22,7 @@ from labelsift.auditing import parts
 from labelsift.cluster import assess_on_ray
 from labelsift.cluster.session import ray_session
 from labelsift.cluster.shards import Shards
+from labelsift.cluster.spreading import map_shards
 from labelsift.features import Featurizer
 
 
@@ -98,6 +99,25 @@ def embeds_texts_and_images_by_shard(path):
     assert_same(spread, labelsift.audit(path, label="y", text=["text"]).assessment)
 
 
+def reads_a_shard_without_usable_cells(folder):
+    X, y = make_blobs(210, 3, centers=3, random_state=0)
+    table = pd.DataFrame({"price": X[:, 0].round(2).astype(str), "vector": list(X), "kind": y})
+    table["queue"] = np.array(["p", "q", "r"])[np.where(np.arange(210) % 6, y, (y + 1) % 3)]
+    table.loc[205:, ["price", "vector"]] = ["pending", None]
+    folder.mkdir()
+    table[:205].to_parquet(folder / "part-0.parquet", index=False)
+    table[205:].to_parquet(folder / "part-1.parquet", index=False)
+    spread = labelsift.audit(folder, label="kind", ray=True).assessment
+    assert any("mirrors the label" in note for note in spread.notes)
+    assert_same(spread, labelsift.audit(folder, label="kind").assessment)
+
+    def refusing(shard):
+        raise InputError("No such cell.")
+
+    with pytest.raises(InputError, match=r"^No such cell\.$"):
+        map_shards(Shards.of(folder, 1), refusing, "Reading", lambda *_: None)
+
+
 def passes_a_workers_refusal_on(path):
     with pytest.raises(InputError, match=r"^The model folder \S+ has no [^\n]*$"):
         labelsift.audit(path, label="y", text=["text"], text_model=path.parent, ray=True)
@@ -117,6 +137,7 @@ def test_on_a_local_cluster(tmp_path, monkeypatch, capsys):
         assert not any("dashboard.py" in line for line in children())
         agrees_although_a_worker_is_killed(tmp_path / "shards")
         embeds_texts_and_images_by_shard(tmp_path / "mixed.parquet")
+        reads_a_shard_without_usable_cells(tmp_path / "late")
         passes_a_workers_refusal_on(tmp_path / "mixed.parquet")
     assert not capsys.readouterr().out
     assert not ray.is_initialized()

@@ -10,7 +10,7 @@ from sklearn.metrics import average_precision_score
 
 import labelsift
 from labelsift import InputError, noise
-from labelsift.api.denoisers import train_denoiser
+from labelsift.api.denoisers import read_source, train_denoiser
 from labelsift.denoiser import Denoiser, shipped
 from labelsift.denoiser.lessons import make_lessons
 
@@ -87,6 +87,26 @@ def test_a_denoiser_learns_the_rate_of_real_noise_that_the_data_hide(tmp_path):
         target.drop(columns="truth"), label="crowd", denoiser=tmp_path / "mine"
     )
     assert result.noise_rate == pytest.approx((target["truth"] != target["crowd"]).mean(), abs=0.05)
+
+
+def test_real_labels_are_matched_by_class_or_refused(tmp_path):
+    def source(crowd):
+        table.assign(crowd=crowd).to_csv(path := tmp_path / "source.csv", index=False)
+        return read_source(path, "truth", ["crowd"], [], lambda *_: None)
+
+    table = noisy_blobs(0)
+    found = source(table.crowd.where(table.index > 2))  # with a gap, pandas writes 1.0
+    assert 0.7 < np.mean(found.noisy[0] == found.gold) < 0.9
+    with pytest.raises(InputError, match="hardly ever agrees"):
+        source(table.crowd.map("class {}".format))
+    table["truth"] = table.truth.where(table.index < 100)
+    with pytest.raises(InputError, match="no row with a label in each"):
+        source(table.crowd.where(table.index >= 100))
+
+
+def test_a_partitioned_folder_is_one_source(tmp_path):
+    noisy_blobs(0).to_parquet(tmp_path, partition_cols=["crowd"])
+    assert len(read_source(tmp_path, "truth", [], ["crowd"], lambda *_: None).gold) == 250
 
 
 def test_other_files_and_later_formats_are_refused(tmp_path):

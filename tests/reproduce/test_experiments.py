@@ -99,6 +99,16 @@ def test_stages_are_shared_and_the_published_figure_stands_beside_ours(lab):
     assert 0.25 < stored["share_wrong"] < 0.55
 
 
+def test_runs_on_other_images_are_not_passed_off_as_these(lab, monkeypatch):
+    lab, load = lab[0], labs.load_public
+    experiment = EXPERIMENTS["methods"].only(["ce"], ["s40"])
+    run_experiment(lab, "methods", experiment)
+    other = replace(found := load("cifar10", None), test=Part(found.test.images // 2, None))
+    monkeypatch.setattr(labs, "load_public", lambda *_, **__: other)
+    with pytest.raises(InputError, match="other cifar10 images"):
+        run_experiment(lab, "methods", experiment)
+
+
 def test_a_damaged_result_is_named(lab):
     lab, cell = lab[0], Cell("cifar10", "s20", "ce")
     lab.result(cell, 0)

@@ -9,12 +9,16 @@ from labelsift.auditing.assess import take_rows
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress, silent
 from labelsift.data import read_dataset
+from labelsift.data.formats import format_name
+from labelsift.data.labels import class_key
+from labelsift.data.names import listing
 from labelsift.denoiser import Denoiser, training
 from labelsift.denoiser.lessons import SourceSet
 from labelsift.features import Featurizer
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
 _MOST_ROWS = 20_000
+_LEAST_AGREEMENT = 0.1
 
 
 def train_denoiser(
@@ -65,16 +69,26 @@ def _data_sets(source: Path) -> list[Path]:
 def read_source(
     path: Path, label: str, noisy: Sequence[str], ignore: Sequence[str], progress: Progress
 ) -> SourceSet:
-    column = None if path.is_dir() else label
+    column = None if format_name(path) == "folder" else label
     dataset = read_dataset(path, label=column, ignore=[*noisy, *ignore])
-    code_of = {name.casefold(): code for code, name in enumerate(dataset.labels.classes)}
+    code_of = {class_key(name): code for code, name in enumerate(dataset.labels.classes)}
     codes = [dataset.labels.codes]
     for name in noisy:
         labels = read_dataset(path, label=name).labels
-        shared = [code_of.setdefault(name.casefold(), len(code_of)) for name in labels.classes]
+        shared = [code_of.setdefault(class_key(name), len(code_of)) for name in labels.classes]
         codes.append(np.where(labels.codes >= 0, np.take(shared, labels.codes), -1))
     complete = np.flatnonzero(np.min(codes, axis=0) >= 0)
+    if not len(complete):
+        raise InputError(
+            f"{path.name} has no row with a label in each of {listing([label, *noisy])}."
+        )
     rows = np.random.default_rng(0).permutation(complete)[:_MOST_ROWS]
     columns = take_rows(dataset.columns, rows)
     gold, *real = (values[rows] for values in codes)
+    for name, labels_of_rows in zip(noisy, real, strict=True):
+        if np.mean(labels_of_rows == gold) < _LEAST_AGREEMENT:
+            raise InputError(
+                f"{path.name}: {name!r} hardly ever agrees with {label!r}. Both must name their "
+                "classes alike."
+            )
     return SourceSet(path.stem, Featurizer().fit_transform(columns, progress), gold, real)

@@ -48,7 +48,9 @@ def assess_on_ray(
         featurizer.prepare(outline.columns)
         kinds = {column.name: column.kind for column in outline.columns}
         styles = column_styles(outline.columns)
-        job = Job(shards, kinds, styles, featurizer, denoiser, len(outline.labels.classes))
+        missing = {c.name: c.values[:1] * np.nan for c in outline.columns if c.kind == "vector"}
+        n_classes = len(outline.labels.classes)
+        job = Job(shards, kinds, styles, missing, featurizer, denoiser, n_classes)
 
         hashed = map_shards(shards, job.keys, "Looking for copies", progress)
         keys = np.concatenate([np.frombuffer(piece, np.uint64) for piece in hashed])

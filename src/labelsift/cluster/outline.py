@@ -21,6 +21,7 @@ from labelsift.data.choosing import (
     label_column,
 )
 from labelsift.data.frames import from_arrow
+from labelsift.data.giveaways import giveaway_notes
 from labelsift.data.labels import label_notes, labels_from_column
 from labelsift.data.names import column_names, find_name
 from labelsift.data.partitions import group_codes, split_names
@@ -58,6 +59,8 @@ def read_outline(
     options = column_options(**{key: reading.get(key) for key in _COLUMN_CHOICES}) | named
     sampled = replace(labels, codes=labels.codes[rows])
     columns, ignored = choose_columns(table, label, sampled, options)
+    groups = group_codes(whole, partitions["group"])
+    table.notes += giveaway_notes(columns, sampled.codes, grouped=groups is not None)
     scope = "" if count == shards.rows else f"Seen in a sample of {count:,} rows. "
     return Dataset(
         columns,
@@ -65,7 +68,7 @@ def read_outline(
         ignored,
         Source(str(shards.path), fingerprint(shards.path), label, None, options),
         notes=[*(scope + note for note in sorted(table.notes)), *label_notes(labels)],
-        groups=group_codes(whole, partitions["group"]),
+        groups=groups,
         splits=split_names(whole, partitions["split"], label),
     )
 

@@ -53,6 +53,7 @@ def ray_session(address: str | None, workers: int | None = None) -> Iterator[Non
 
         context = ray.data.DataContext.get_current().copy()
         context.enable_progress_bars = context.print_on_execution_start = False
+        context.raise_original_map_exception = True  # or only its text would reach the driver
         # It runs in plain tasks, which Ray repeats when their worker dies.
         context.shuffle_strategy = "sort_shuffle_pull_based"
         stack.enter_context(ray.data.DataContext.current(context))

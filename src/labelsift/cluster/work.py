@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +29,8 @@ class Job:
     shards: Shards
     kinds: dict[str, Kind]
     styles: dict[str, Style]
+    missing_vectors: Arrays
+    """For each column of vectors, one row of NaN."""
     featurizer: Featurizer
     denoiser: Denoiser | None
     n_classes: int
@@ -75,7 +78,13 @@ class Job:
 
     def _columns(self, table: Table, kinds: Sequence[Kind] | None = None) -> list[Column]:
         chosen = [(n, kind) for n, kind in self.kinds.items() if kinds is None or kind in kinds]
-        return [make_column(table, name, kind, self.styles.get(name)) for name, kind in chosen]
+        return [self._column(replace(table, excerpt=True), name, kind) for name, kind in chosen]
+
+    def _column(self, table: Table, name: str, kind: Kind) -> Column:
+        cells: Any = table.cells[name]
+        if kind == "vector" and cells.null_count == table.rows:  # nothing here tells its width
+            return Column(name, kind, np.repeat(self.missing_vectors[name], table.rows, axis=0))
+        return make_column(table, name, kind, self.styles.get(name))
 
 
 _JUDGED = [field.name for field in fields(Judgement) if field.name != "beliefs"]

@@ -143,7 +143,7 @@ def _note_unread(cells: pa.Array, values: np.ndarray, table: Table, name: str, k
     if not len(unread := spelling.without_missing(gaps).drop_null()):
         return
     examples = listing(pc.unique(unread)[:3].to_pylist())
-    if np.isnan(values).all():
+    if np.isnan(values).all() and not table.excerpt:
         raise InputError(f"{table.name}: column {name!r} should hold {kind}s, not {examples}.")
     table.notes.append(
         f"In {name!r}, cells that are not {kind}s count as missing: {len(unread):,}, as {examples}."

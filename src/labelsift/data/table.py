@@ -59,6 +59,8 @@ class Table:
     """How to read a number such as 1,234 when its own column does not tell."""
     styles: dict[str, Style] = field(default_factory=dict)
     """For the columns that the reader has already turned into numbers, how they were spelt."""
+    excerpt: bool = False
+    """Whether these are some rows of a larger table, so that a column may have no usable cell."""
     sheet: str | None = None
     files: Sequence[str] | None = None
     """For a folder, each row's file, relative to it."""

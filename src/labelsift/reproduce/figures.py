@@ -50,13 +50,14 @@ def tsne(lab: Lab, entries: Sequence[Entry]) -> Outcome:
         sets = entry.cell.source, (entry.cell.data, entry.cell.noise)
         runs = {data: lab.trajectories(data, noise, seed=0) for data, noise in sets}
         source, target = (run for run, _ in runs.values())
-        for epochs in (-(-source.loss.shape[1] // 6), source.loss.shape[1]):
-            figures[f"{entry.row}-{epochs}"] = measures.tsne_figure(
+        length = source.loss.shape[1]
+        for stage, epochs in {"early": -(-length // 6), "late": length}.items():
+            figures[f"{entry.row}-{stage}"] = measures.tsne_figure(
                 runs, feature=feature, epochs=epochs
             )
         score = measures.transferability(source, target, feature=feature)
         lines.append([entry.row, *runs, f"{score:.2f}"])
-    return Outcome(lines, figures)
+    return Outcome(lines, figures, ["The early maps are of the first sixth of the epochs."])
 
 
 def transfer(lab: Lab, entries: Sequence[Entry]) -> Outcome:
@@ -125,5 +126,5 @@ def curves(lab: Lab, entries: Sequence[Entry]) -> Outcome:
     return Outcome(
         lines,
         {"curves": figure},
-        ["The dots are the checkpoints that validation chose. The test curves use 1,000 images."],
+        ["The dots mark the best validation accuracy. The test curves use up to 1,000 images."],
     )

@@ -60,6 +60,19 @@ class Lab:
             raise _damaged(path) from error
         return result
 
+    def check_data(self, name: str) -> None:
+        """Refuse a folder whose runs were made on other images, as on a lossy copy of the set."""
+        if name == "clothing1m":  # it has one form only
+            return
+        first = load_public(name, self.data, download=self.download, rows=(8, 8)).test
+        mark = hashlib.sha256(first.images.tobytes()).hexdigest().encode()
+        if not (path := self.out / "runs" / f"{name}.sha256").exists():
+            self._store(path, mark)
+        elif path.read_bytes() != mark:
+            raise InputError(
+                f"The runs in {self.out} are of other {name} images. Name a new --out."
+            )
+
     def recorded(self, data: str, noise: str, seed: int) -> bool:
         return self._path("trajectories", Cell(data, noise, "mede"), seed, ".safetensors").exists()
 
