@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import sys
 
 import typer
 
@@ -23,5 +24,10 @@ app.add_typer(denoiser.app, name="denoiser")
 def main() -> None:
     # Imports make most of the objects, and the collector would search them again and again.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     run(app)
+
+
+def _skip_last_collection() -> None:
+    if "torch" not in sys.modules:  # its extensions would report their objects as leaked
+        gc.freeze()
