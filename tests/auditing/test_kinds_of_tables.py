@@ -124,6 +124,13 @@ def test_rows_without_any_input_are_not_judged_and_fail_a_limit():
     assert result.exceeds(0.2)
 
 
+def test_empty_rows_that_share_a_label_are_a_class_like_any_other():
+    answered = np.arange(200) % 2
+    table = pd.DataFrame(np.random.default_rng(0).random((200, 2)), columns=["a", "b"])
+    table[answered == 0] = None
+    assert set(labelsift.audit(table, answered).findings.verdict) == {"ok"}
+
+
 def test_unreadable_images_beside_a_table_are_named(tmp_path):
     for row in range(40):
         (tmp_path / f"{row}.png").write_text("version 1")

@@ -66,7 +66,7 @@ def judge_part(
     progress: Progress,
     effort: Effort = "full",
 ) -> Judgement:
-    blank = np.zeros(len(codes), bool) if views.blank is None else views.blank
+    blank = views.without_input(codes)
     usable = np.where(blank, -1, codes)
     if np.count_nonzero(np.bincount(usable[usable >= 0])) < 2:
         raise InputError("Fewer than two classes have a row with a usable text, image or vector.")

@@ -5,6 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
+_TELLING, _FEW = 0.75, 3
+
 
 @dataclass(frozen=True)
 class Views:
@@ -23,9 +25,17 @@ class Views:
     origin: np.ndarray | None = None
     """For each column of `dense`, the column of `table` that it came from, or -1."""
     blank: np.ndarray | None = None
-    """A mask of rows with nothing to judge by: an empty text, or an image that cannot be read."""
+    """A mask of rows with nothing to judge by: only gaps, empty texts and unreadable images."""
     groups: np.ndarray | None = None
     """A number for each row. Rows that share one must not vouch for each other."""
+
+    def without_input(self, codes: np.ndarray) -> np.ndarray:
+        """`blank`, unless a table's empty rows share a label: then being empty is what tells."""
+        if self.blank is not None:
+            counts = np.bincount(codes[self.blank & (codes >= 0)], minlength=1)
+            if self.table is None or counts.max() <= max(_TELLING * counts.sum(), _FEW):
+                return self.blank
+        return np.zeros(len(codes), bool)
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """The same views of some of the rows."""

@@ -52,7 +52,7 @@ def fit_network(
         views = featurizer.fit_transform(columns, progress)
         notes += fit_columns(views, columns, featurizer, codes)
         inputs = as_rows(views, columns, featurizer)
-        blank = np.zeros(len(codes), bool) if views.blank is None else views.blank
+        blank = views.without_input(codes)
 
     rows = np.flatnonzero((codes >= 0) & ~blank)
     inputs = inputs if len(rows) == len(codes) else inputs.take(rows)
