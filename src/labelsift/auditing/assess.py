@@ -1,7 +1,7 @@
 """Audit a data set: its features, the engine's judgement, and the words for it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 
@@ -51,15 +51,18 @@ def assess(
     # Equal probabilities from a user's model do not make equal rows.
     inputs = keys if columns else np.arange(len(codes))
     judgement = in_parts(judge_rows, inputs, codes, groups, progress)
+    notes = list(_about_unread_images(columns, judgement.blank)) if len(columns) > 1 else []
     if probs is not None:
-        notes = about_probabilities(probs, codes, not columns, judgement.memorised)
-        dataset = replace(dataset, notes=[*notes, *dataset.notes])
-    for column in (column for column in columns if column.kind == "image" and len(columns) > 1):
-        unread, note = unreadable_pictures(column.values)
-        if (unread & ~judgement.blank).any():
-            notes = [f"{note} Their rows were judged by the other columns."]
-            dataset = replace(dataset, notes=[*notes, *dataset.notes])
+        notes += about_probabilities(probs, codes, not columns, judgement.memorised)
+    dataset = replace(dataset, notes=[*notes, *dataset.notes])
     return put_into_words(judgement.given_rate(noise_rate), dataset, keys)
+
+
+def _about_unread_images(columns: Sequence[Column], blank: np.ndarray) -> Iterator[str]:
+    for column in (column for column in reversed(columns) if column.kind == "image"):
+        unread, note = unreadable_pictures(column.values)
+        if (unread & ~blank).any():
+            yield f"{note} Their rows were judged by the other columns."
 
 
 def check_request(dataset: Dataset, noise_rate: float | None, has_probs: bool = False) -> None:

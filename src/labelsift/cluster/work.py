@@ -78,7 +78,8 @@ class Job:
 
     def _columns(self, table: Table, kinds: Sequence[Kind] | None = None) -> list[Column]:
         chosen = [(n, kind) for n, kind in self.kinds.items() if kinds is None or kind in kinds]
-        return [self._column(replace(table, excerpt=True), name, kind) for name, kind in chosen]
+        table = replace(table, excerpt=True)
+        return [self._column(table, name, kind) for name, kind in chosen]
 
     def _column(self, table: Table, name: str, kind: Kind) -> Column:
         cells: Any = table.cells[name]

@@ -48,8 +48,9 @@ def read_votes(data: Any, layout: Layout, request: Request) -> tuple[Votes, Tabl
         None if name is None else find_name(name, table.cells, table.name)
         for name in (layout.item, layout.label)
     )
-    as_classes = any(is_kept(name, layout.keep) for name in ([label] if label else names))
-    idle = idle_abstentions(table, [label] if label else names, layout.abstain)
+    with_votes = [label] if label else names
+    as_classes = any(is_kept(name, layout.keep) for name in with_votes)
+    idle = idle_abstentions(table, with_votes, layout.abstain)
     if label is None:
         if len(names) < 2:
             raise InputError(

@@ -19,7 +19,8 @@ from labelsift.data.table import Table
 MAX_SPLITS = 100
 
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "eval"}
-_OTHER_SPLITS = {"holdout", "heldout", "calibration", "unsupervised", "unlabelled", "unlabeled"}
+_HELD_OUT = {"holdout", "heldout", "calibration"}
+_OTHER_SPLITS = {*_HELD_OUT, "unsupervised", "unlabelled", "unlabeled"}
 _COLUMN_WORDS = {"split", "splits", "set", "fold", "subset", "partition", "dataset", "usage"}
 
 
@@ -37,6 +38,10 @@ def split_words(name: str) -> list[str]:
 def names_a_split(name: str) -> bool:
     """Also like TestImages or val2017, where something else shows that there are splits."""
     return not _SPLITS.isdisjoint(split_words(name))
+
+
+def is_held_out(name: str) -> bool:
+    return "".join(split_words(name)) in _HELD_OUT
 
 
 def are_splits(folders: set[str]) -> bool:

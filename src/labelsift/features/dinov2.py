@@ -25,18 +25,18 @@ def build(checkpoint: Path, side: int, unseen: int = 0) -> bytes:
     """
     graph = Graph(load_file(checkpoint), epsilon=1e-6)
     weights = graph.weights
+    depth = sum(name.endswith("norm1.weight") for name in weights)
     projection = weights["embeddings.patch_embeddings.projection.weight"]
     projection = projection.reshape(len(projection), -1).T
     positions = resampled(weights["embeddings.position_embeddings"][0], side, unseen)
     leading = weights["embeddings.cls_token"][0] + positions[:1]
     if REGISTERS in weights:
         leading = np.vstack([leading, weights[REGISTERS][0]])
-        _even_out_norms(weights)
+        _even_out_norms(weights, depth)
     bias = weights["embeddings.patch_embeddings.projection.bias"]
     room = np.array([0, len(leading), 0, 0, 0, 0], np.int64)
     x = graph.op("Pad", graph.op("MatMul", "patches", projection), room)
     x = graph.op("Add", x, np.vstack([leading, positions[1:] + bias]))
-    depth = _depth(weights)
     for layer in range(depth):
         # In 8 bits, the small model's first MLP loses the faint shades of flat pictures.
         exact = layer == 0 and projection.shape[1] <= _SMALL_WIDTH
@@ -51,17 +51,13 @@ def patches(pixels: np.ndarray) -> np.ndarray:
     return cut.reshape(1, grid * grid, -1)
 
 
-def _depth(weights: dict[str, np.ndarray]) -> int:
-    return sum(name.endswith("norm1.weight") for name in weights)
-
-
-def _even_out_norms(weights: dict[str, np.ndarray]) -> None:
+def _even_out_norms(weights: dict[str, np.ndarray], depth: int) -> None:
     """Move half of each norm's gain, on a log scale, into the matrices that read it.
 
     In the models with registers a few gains are so large that 8 bits would lose the other
     channels. The function stays the same (SmoothQuant: Xiao et al., ICML 2023).
     """
-    for layer in range(_depth(weights)):
+    for layer in range(depth):
         for norm, readers in _READERS.items():
             gain, bias = (weights[f"encoder.layer.{layer}.{norm}.{p}"] for p in ("weight", "bias"))
             scale = np.sqrt(np.abs(gain) + np.abs(bias) / 3 + 1e-4)

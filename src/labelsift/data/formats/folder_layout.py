@@ -4,10 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from labelsift.data.partitions import are_splits, is_split_name, names_a_split, split_words
+from labelsift.data.partitions import (
+    are_splits,
+    is_held_out,
+    is_split_name,
+    names_a_split,
+    split_words,
+)
 
 READINGS = ("loose folder names", "folders without classes")
-"""Each takes more names for what they say. An audit stores those that it needed."""
+"""Each takes more names for what they say. An audit stores those in force, if any mattered."""
 
 _NO_CLASS = {"unsup", "unsupervised", "unlabelled", "unlabeled"}
 _WRAPPERS = {"images", "unknown"}
@@ -46,15 +52,15 @@ def find_layout(files: Sequence[str], readings: int) -> Layout:
         wraps = parent == name or (loosely and name.casefold() in _WRAPPERS and alone)
         return parents[parent] == 1 and wraps
 
-    wrapping = [list(pair) for pair in pairs if holds_no_class(*pair)]
+    wrapping = {pair for pair in pairs if holds_no_class(*pair)}
 
     def class_of(parts: list[str]) -> str | None:
-        if len(parts) <= depth or parts[depth - 1 : depth + 1] in wrapping:
+        if len(parts) <= depth or tuple(parts[depth - 1 : depth + 1]) in wrapping:
             return None
         return None if loosely and parts[depth].casefold() in _NO_CLASS else parts[depth]
 
     above = {name for parts in folders for name in parts[:depth]}
-    named = {name for name in above if is_split(name) or (thoroughly and _is_held_out(name))}
+    named = {name for name in above if is_split(name) or (thoroughly and is_held_out(name))}
     splits = [next((n for n in reversed(parts[:depth]) if n in named), None) for parts in folders]
     return Layout(depth, list(map(class_of, folders)), splits)
 
@@ -78,10 +84,6 @@ def buried_classes(files: Sequence[str], layout: Layout) -> str | None:
             if doubled and parts[depth + 1] in classes:
                 return "/".join(parts[: depth + 1])
     return None
-
-
-def _is_held_out(name: str) -> bool:
-    return "".join(split_words(name)) in ("holdout", "heldout", "calibration")
 
 
 def _subfolders(folders: Sequence[list[str]], depth: int) -> dict[str, set[str]]:

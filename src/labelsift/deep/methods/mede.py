@@ -87,10 +87,10 @@ def _select(
     if trajectories is None:
         trajectories = record_trajectories(run, run.length // 2)
     split = selectors.meta(trajectories, run.labels)
-    if tau is None and not per_class:
+    if per_class:
+        share = split.mask.float().mean().item() if tau is None else tau
+        quotas = (share * torch.bincount(run.labels)).round()
+        return Split.of(selectors.lowest_per_class(-split.weight, run.labels, quotas))
+    if tau is None:
         return Split.of(split.mask)
-    share = split.mask.float().mean().item() if tau is None else tau
-    if not per_class:
-        return Split.of(selectors.lowest(-split.weight, round(share * run.size)))
-    quotas = (share * torch.bincount(run.labels)).round()
-    return Split.of(selectors.lowest_per_class(-split.weight, run.labels, quotas))
+    return Split.of(selectors.lowest(-split.weight, round(tau * run.size)))

@@ -25,8 +25,8 @@ function chooseClass(classes, chosen) {
     const query = fold(search.value);
     // Folded, "-1" is "1" and "A-" is "A", so the very spelling counts first.
     const typed = search.value.trim();
-    const fits = (name) => [name === typed, name.toLowerCase() === typed.toLowerCase(), fold(name) === query, fold(name).startsWith(query), true];
-    const ranks = classes.map((name) => fits(name).indexOf(true));
+    const fits = (name, folded) => [name === typed, name.toLowerCase() === typed.toLowerCase(), folded === query, folded.startsWith(query), true];
+    const ranks = classes.map((name, code) => fits(name, names[code]).indexOf(true));
     codes = [...names.keys()]
       .filter((code) => query.split(" ").every((word) => names[code].includes(word)))
       .sort((a, b) => ranks[a] - ranks[b])
