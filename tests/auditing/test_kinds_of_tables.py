@@ -131,6 +131,21 @@ def test_empty_rows_that_share_a_label_are_a_class_like_any_other():
     assert set(labelsift.audit(table, answered).findings.verdict) == {"ok"}
 
 
+def test_a_class_of_empty_rows_stays_and_other_empty_rows_are_to_check():
+    kind = np.repeat(["cat", "dog", "none", "cat", "dog"], [150, 150, 120, 25, 25])
+    table = np.random.default_rng(0).normal(5 * (kind == "dog")[:, None], 1, (len(kind), 2))
+    table[300:] = np.nan
+    findings = labelsift.audit(table, kind).findings
+    assert set(findings.row[findings.verdict != "ok"]) == {*range(420, 470)}
+
+
+def test_empty_rows_of_the_usual_class_tell_nothing():
+    fraud = np.arange(1_000) % 7 == 0
+    table = np.random.default_rng(0).normal(5 * fraud[:, None], 1, (len(fraud), 2))
+    table[600:] = np.nan
+    assert labelsift.audit(table, fraud).exceeds(0.05)
+
+
 def test_unreadable_images_beside_a_table_are_named(tmp_path):
     for row in range(40):
         (tmp_path / f"{row}.png").write_text("version 1")

@@ -55,6 +55,9 @@ def text_tree(root, folders):
         ("train/a train/b test/images", "ab", 6),
         ("train/a train/b val/images test/images", "ab", 12),
         ("train/a train/b test/a unlabelled/batch1 unlabelled/batch2 unlabelled/a", "ab", 12),
+        ("train/a train/b val/images test/images test/b", "ab", 12),
+        ("train/a train/images test/images", ["a", "images"], 0),
+        ("labelled/a labelled/b unlabelled/batch1", "ab", 6),
         ("train/a train/b bus car", ["bus", "car", "train"], 0),
         ("train/a train/unknown test/unknown", ["a", "unknown"], 0),
     ],
@@ -70,9 +73,17 @@ def test_holdout_is_a_split_unless_an_earlier_audit_had_none(tmp_path):
     assert reread(replace(dataset.source, options={"found": ["loose folder names"]})).splits is None
 
 
-def test_classes_at_two_depths_are_refused(tmp_path):
-    with pytest.raises(InputError, match="train/train/ lie a level deeper"):
-        read_dataset(text_tree(tmp_path, "train/train/a train/train/b val/a val/b"))
+def test_a_longer_name_is_a_holdout_too_unless_an_earlier_audit_had_none(tmp_path):
+    dataset = read_dataset(text_tree(tmp_path, "train/a train/b val/a holdout_images/b"))
+    assert set(reread(dataset.source).splits) == {"train", "val", "holdout_images"}
+    earlier = {"found": ["loose folder names", "folders without classes"]}
+    assert set(reread(replace(dataset.source, options=earlier)).splits) == {"train", "val", None}
+
+
+@pytest.mark.parametrize("deep", ["train/train", "train/images"])
+def test_classes_at_two_depths_are_refused(tmp_path, deep):
+    with pytest.raises(InputError, match=f"{deep}/ lie a level deeper"):
+        read_dataset(text_tree(tmp_path, f"{deep}/a {deep}/b val/a val/b"))
 
 
 def test_an_audit_that_took_unsup_for_a_class_reads_it_so_again(tmp_path):

@@ -99,6 +99,8 @@ def test_real_labels_are_matched_by_class_or_refused(tmp_path):
     assert 0.7 < np.mean(found.noisy[0] == found.gold) < 0.9
     with pytest.raises(InputError, match="hardly ever agrees"):
         source(table.crowd.map("class {}".format))
+    with pytest.raises(InputError, match="classes that 'truth' lacks, such as 'ones'"):
+        source(table.crowd.astype(str).replace("1", "ones"))
     table["truth"] = table.truth.where(table.index < 100)
     with pytest.raises(InputError, match="no row with a label in each"):
         source(table.crowd.where(table.index >= 100))

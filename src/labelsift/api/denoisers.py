@@ -19,6 +19,7 @@ from labelsift.features import Featurizer
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
 _MOST_ROWS = 20_000
 _LEAST_AGREEMENT = 0.1
+_MOST_STRANGERS = 0.1
 
 
 def train_denoiser(
@@ -90,5 +91,11 @@ def read_source(
             raise InputError(
                 f"{path.name}: {name!r} hardly ever agrees with {label!r}. Both must name their "
                 "classes alike."
+            )
+        if np.mean(strange := labels_of_rows >= len(dataset.labels.classes)) > _MOST_STRANGERS:
+            example = list(code_of)[np.bincount(labels_of_rows[strange]).argmax()]
+            raise InputError(
+                f"{path.name}: many rows of {name!r} have classes that {label!r} lacks, such as "
+                f"{example!r}. Both must name their classes alike."
             )
     return SourceSet(path.stem, Featurizer().fit_transform(columns, progress), gold, real)

@@ -69,7 +69,7 @@ def judge_part(
     blank = views.without_input(codes)
     usable = np.where(blank, -1, codes)
     if np.count_nonzero(np.bincount(usable[usable >= 0])) < 2:
-        raise InputError("Fewer than two classes have a row with a usable text, image or vector.")
+        raise InputError("Fewer than two classes have a row that is not empty or unreadable.")
     check_groups(usable, views.groups)
     with own_threads():
         evidence = gather(views, usable, n_classes, progress, effort)

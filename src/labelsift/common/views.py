@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-_TELLING, _FEW = 0.75, 3
+_TELLING_ODDS, _FEW = 10, 3
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,16 @@ class Views:
     """A number for each row. Rows that share one must not vouch for each other."""
 
     def without_input(self, codes: np.ndarray) -> np.ndarray:
-        """`blank`, unless a table's empty rows share a label: then being empty is what tells."""
-        if self.blank is not None:
-            counts = np.bincount(codes[self.blank & (codes >= 0)], minlength=1)
-            if self.table is None or counts.max() <= max(_TELLING * counts.sum(), _FEW):
-                return self.blank
-        return np.zeros(len(codes), bool)
+        """`blank`, but for a table's classes whose rows are far more often empty than the others':
+        for those, being empty is what tells."""
+        if self.blank is None or self.table is None:
+            return np.zeros(len(codes), bool) if self.blank is None else self.blank
+        labelled, size = codes >= 0, codes.max() + 2  # the last place is for unlabelled rows
+        empty = np.bincount(codes[labelled & self.blank], minlength=size)
+        filled = np.bincount(codes[labelled & ~self.blank], minlength=size)
+        other_odds = (empty.sum() - empty + 0.5) / (filled.sum() - filled + 0.5)
+        telling = (empty > _FEW) & (empty / (filled + 0.5) > _TELLING_ODDS * other_odds)
+        return self.blank & ~telling[codes]
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """The same views of some of the rows."""

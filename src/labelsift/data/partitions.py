@@ -44,6 +44,11 @@ def is_held_out(name: str) -> bool:
     return "".join(split_words(name)) in _HELD_OUT
 
 
+def names_a_holdout(name: str) -> bool:
+    """Also like holdout_images or final-hold-out."""
+    return any(word in "".join(split_words(name)) for word in _HELD_OUT)
+
+
 def are_splits(folders: set[str]) -> bool:
     """Beside train and test there may be an extra, but a class may be called train too."""
     return 2 * sum(is_split_name(name) or name in _OTHER_SPLITS for name in folders) > len(folders)

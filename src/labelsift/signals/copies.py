@@ -39,6 +39,8 @@ def view_keys(views: Views) -> np.ndarray:
     if views.sparse is not None:  # texts may differ past the part that the encoder reads
         probe = np.random.default_rng(0).random((views.sparse.shape[1], 2), np.float32)
         keys += hash_rows(views.sparse @ probe)
+    if views.table is not None and views.blank is not None:  # empty rows are separate cases
+        keys[views.blank] = np.flatnonzero(views.blank)
     return keys
 
 

@@ -8,11 +8,12 @@ from labelsift.data.partitions import (
     are_splits,
     is_held_out,
     is_split_name,
+    names_a_holdout,
     names_a_split,
     split_words,
 )
 
-READINGS = ("loose folder names", "folders without classes")
+READINGS = ("loose folder names", "folders without classes", "labelled and other folders")
 """Each takes more names for what they say. An audit stores those in force, if any mattered."""
 
 _NO_CLASS = {"unsup", "unsupervised", "unlabelled", "unlabeled"}
@@ -29,13 +30,16 @@ class Layout(NamedTuple):
 def find_layout(files: Sequence[str], readings: int) -> Layout:
     """With the first of `READINGS`, splits may be named like val2017, and folders such as
     unlabelled/ are no class. With the second, nor are those within them, and holdout/ is a split.
+    With the third, so is holdout_images/; test/images/ may have class folders beside it; and a lone
+    folder beside unlabelled/ holds the classes.
     """
-    loosely, thoroughly = readings > 0, readings > 1
+    loosely, thoroughly, fully = (readings > earlier for earlier in range(len(READINGS)))
     folders = [name.split("/")[:-1] for name in files]
     depth, is_split = 0, is_split_name
     while any(len(parts) > depth + 1 for parts in folders):
         level = _subfolders(folders, depth)
-        if len(level) > 1 and not are_splits(set(map(str.casefold, level))):
+        with_classes = [name for name in level if not (fully and name.casefold() in _NO_CLASS)]
+        if len(with_classes) > 1 and not are_splits(set(map(str.casefold, level))):
             if not (loosely and _beside_training(level)):
                 break
             is_split = names_a_split
@@ -44,8 +48,11 @@ def find_layout(files: Sequence[str], readings: int) -> Layout:
     pairs = {tuple(parts[depth - 1 : depth + 1]) for parts in folders if len(parts) > depth > 0}
     parents, names = (Counter(pair[side] for pair in pairs) for side in (0, 1))
     known = {name for at, name in pairs if parents[at] > 1 and at.casefold() not in _NO_CLASS}
+    trained = {name for at, name in pairs if _is_training(at)}
 
     def holds_no_class(parent: str, name: str) -> bool:
+        if fully and name.casefold() == "images" and trained and name not in trained:
+            return True
         if thoroughly and name not in known and parent.casefold() in _NO_CLASS:
             return True
         alone = name not in known if thoroughly else names[name] == 1
@@ -60,7 +67,8 @@ def find_layout(files: Sequence[str], readings: int) -> Layout:
         return None if loosely and parts[depth].casefold() in _NO_CLASS else parts[depth]
 
     above = {name for parts in folders for name in parts[:depth]}
-    named = {name for name in above if is_split(name) or (thoroughly and is_held_out(name))}
+    held_out = names_a_holdout if fully else is_held_out
+    named = {name for name in above if is_split(name) or (thoroughly and held_out(name))}
     splits = [next((n for n in reversed(parts[:depth]) if n in named), None) for parts in folders]
     return Layout(depth, list(map(class_of, folders)), splits)
 
@@ -76,12 +84,16 @@ def shared_subfolders(files: Sequence[str], layout: Layout) -> list[str]:
 
 
 def buried_classes(files: Sequence[str], layout: Layout) -> str | None:
-    """A folder such as train/train/, if other splits have its classes a level higher."""
+    """A folder such as train/images/, if other splits have its classes a level higher."""
     classes, depth = set(layout.classes), layout.depth
     for name in files:
         if len(parts := name.split("/")) > depth + 2 > 2:
-            doubled = parts[depth - 1] == parts[depth] not in classes
-            if doubled and parts[depth + 1] in classes:
+            wraps = parts[depth] not in classes and parts[depth].casefold() not in _NO_CLASS
+            if (
+                wraps
+                and parts[depth - 1].casefold() not in _NO_CLASS
+                and parts[depth + 1] in classes
+            ):
                 return "/".join(parts[: depth + 1])
     return None
 
@@ -94,10 +106,14 @@ def _subfolders(folders: Sequence[list[str]], depth: int) -> dict[str, set[str]]
     return found
 
 
+def _is_training(name: str) -> bool:
+    return not {"train", "training"}.isdisjoint(split_words(name))
+
+
 def _beside_training(level: dict[str, set[str]]) -> bool:
     """Whether one holds the training classes, and the rest none of their own. A class may be
     called train too, but then it has more company."""
-    training = [level[name] for name in level if {"train", "training"} & {*split_words(name)}]
+    training = [level[name] for name in level if _is_training(name)]
     if not training or len(classes := training[0]) < 2 or are_splits(classes):
         return False
     others = [level[name] for name in level if not names_a_split(name)]
