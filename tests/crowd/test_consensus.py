@@ -227,3 +227,16 @@ def test_mistaken_layouts_are_named(crowd, long):
     ]:
         with pytest.raises(InputError, match=words):
             attempt()
+
+
+def test_items_that_are_named_by_their_texts_have_those_as_inputs():
+    said = np.arange(60) % 2
+    texts = [
+        f"The parcel number {n} was {['awful', 'lovely'][s]} today" for n, s in enumerate(said)
+    ]
+    votes = pd.DataFrame(
+        {"review": texts * 2, "who": np.repeat(PEOPLE[:2], 60), "said": [*said] * 2}
+    )
+    for item, inputs in ((votes.review, ["review"]), (np.tile(np.arange(60), 2), [])):
+        result = consensus(votes.assign(review=item), "who", item="review", label="said")
+        assert result.summary["input_columns"] == inputs

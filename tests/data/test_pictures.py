@@ -203,3 +203,24 @@ def test_an_offset_or_a_hot_pixel_leaves_deep_greys_their_shades(offset, hottest
     greys[0, 0] = hottest
     Image.fromarray(greys).save(saved, "PNG")
     assert len(np.unique(pictures.open_picture(saved.getvalue(), 64))) > 80
+
+
+def saved(picture):
+    picture.save(file := io.BytesIO(), "png")
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(("ink", "backdrop"), [("black", 255), ("gray", 255), ("white", 128)])
+def test_a_drawing_stays_visible_on_its_backdrop(ink, backdrop):
+    drawing = Image.new("RGBA", (8, 8))
+    drawing.paste(ink, (2, 2, 6, 6))
+    side, shading = pictures.survey_pictures([cell := saved(drawing)])
+    assert pictures.open_picture(cell, side, shading).getpixel((0, 0)) == (backdrop,) * 3
+
+
+def test_twelve_bits_among_sixteen_are_stretched_alone():
+    ramp = np.arange(4_096, dtype=np.uint16).reshape(64, 64)
+    cells = [saved(Image.fromarray(ramp * gain)) for gain in (16, 16, 8, 1)]
+    side, shading = pictures.survey_pictures(cells)
+    brightest = [np.max(pictures.open_picture(cell, side, shading)) for cell in cells]
+    assert brightest == pytest.approx([255, 255, 127, 255], abs=1)

@@ -110,7 +110,7 @@ def test_a_pretrained_backbone_is_stored_whole(folder, tmp_path):
     model.save(tmp_path / "m")
     shutil.rmtree(backbone)
     loaded = labelsift.load_model(tmp_path / "m")
-    assert loaded.classifier.shape == (3, 24, 24)
+    assert loaded.classifier.ensemble.shape == (3, 24, 24)
     assert np.allclose(loaded.predict_proba(folder), model.predict_proba(folder), atol=1e-6)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from labelsift.common.errors import InputError
 from labelsift.data import Column, arrow, frames
 from labelsift.data.choosing import Names, is_kept
+from labelsift.data.columns import judged_column
 from labelsift.data.formats.label_studio import BY_MAJORITY
 from labelsift.data.names import find_name, listing, loose
 from labelsift.data.reading import read_table
@@ -68,6 +69,7 @@ def read_votes(data: Any, layout: Layout, request: Request) -> tuple[Votes, Tabl
         votes = votes_in_rows(table, item, names[0], label, layout.abstain, as_classes)
         table = _by_item(table, ids(table, item)[0])
     notes = [*votes.notes, *idle]
+    item = None if item and _is_an_input(table, item) else item
     return replace(votes, notes=notes), _without(table, [*names, item, label])
 
 
@@ -114,6 +116,12 @@ def _read_inputs(inputs: Any, request: Request) -> Table:
     except InputError as error:
         raise InputError(own(str(error))) from error
     return replace(table, notes=list(map(own, table.notes)))
+
+
+def _is_an_input(table: Table, item: str) -> bool:
+    """Items may be named by their texts, or by the paths of their images."""
+    column = judged_column(replace(table, notes=[]), item)
+    return column is not None and column.kind in ("text", "image")
 
 
 def _unique_ids(table: Table, name: str) -> list[Any]:

@@ -6,10 +6,10 @@ from typing import Any
 
 from labelsift.common.errors import InputError
 from labelsift.data import arrow, frames
-from labelsift.data.columns import as_matrix, guess_note, make_column
+from labelsift.data.columns import as_matrix, guess_note, judged_column, make_column
 from labelsift.data.dataset import Column, Kind, Style
 from labelsift.data.formats import format_name
-from labelsift.data.names import find_name, listing
+from labelsift.data.names import find_name, listing, loose
 from labelsift.data.nested import unnest
 from labelsift.data.pictures import is_picture_name
 from labelsift.data.reading import as_path, read_table
@@ -44,6 +44,8 @@ def read_inputs(
         lone and (schema[0][1] != "vector" or frames.LIST_COLUMN in table.cells)
     ):
         table = _name_bare_input(table, schema)
+    elif list(schema) == [("image", "image")] and "image" not in map(loose, table.cells):
+        table = _name_only_images(table)
     elif list(schema) == [(name := frames.LIST_COLUMN, "vector")] and name not in table.cells:
         table = replace(table, cells={name: Column(name, "vector", as_matrix(table))})
     columns = _in_styles(table, schema, styles or {})
@@ -88,6 +90,13 @@ def input_files(data: Any) -> list[str] | None:
     from labelsift.data.formats.folder import row_files
 
     return row_files(path) if (path := as_path(data)) and format_name(path) == "folder" else None
+
+
+def _name_only_images(table: Table) -> Table:
+    """For a model that learnt from a folder, whose user never named the column."""
+    found = (judged_column(replace(table, notes=[]), name) for name in list(table.cells))
+    images = [column for column in found if column and column.kind == "image"]
+    return replace(table, cells={"image": images[0]}) if len(images) == 1 else table
 
 
 def _name_bare_input(table: Table, schema: Sequence[tuple[str, Kind]]) -> Table:

@@ -1,7 +1,8 @@
 """Decode the cells of an image column."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from labelsift.common.errors import missing_extra
 from labelsift.common.parallel import thread_map
 from labelsift.data.limits import MAX_PIXELS
 from labelsift.data.names import listing
+from labelsift.data.shading import Shading, in_rgb, needs_shading, shading_of
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -43,11 +45,51 @@ def picture_bytes(cell: Cell) -> bytes:
         return b""
 
 
-def open_picture(cell: Cell, side: int) -> Image | None:
+def open_picture(cell: Cell, side: int, shading: Shading | None = None) -> Image | None:
     """The upright RGB image, or None if it cannot be read.
 
     A JPEG may come back scaled down, though not below `side`.
     """
+    with suppress(ValueError):  # a mode that has no conversion
+        if picture := _decoded(cell, side):
+            return in_rgb(picture, shading)
+    return None
+
+
+def square_picture(
+    cell: Cell, side: int, shading: Shading | None = None, sharp: bool = False
+) -> Image | None:
+    """`open_picture`, scaled to that side each way."""
+    if not (picture := open_picture(cell, side, shading)):
+        return None
+    from PIL.Image import Resampling
+
+    method = Resampling.LANCZOS if sharp else Resampling.BICUBIC
+    return picture.resize((side, side), method, reducing_gap=3)
+
+
+def survey_pictures(cells: Sequence[Cell]) -> tuple[int, Shading | None]:
+    """From a sample: the usual shorter side, exact up to 224 pixels, and any shading needed."""
+    order = np.random.default_rng(0).permutation(len(cells))
+
+    def sample(count: int) -> Iterator[Image]:
+        return filter(None, (_decoded(cells[row], 224) for row in order[:count]))
+
+    first = [(min(picture.size), needs_shading(picture)) for picture in sample(32)]
+    sides, needs = np.transpose(first or [(0, False)])
+    return int(np.median(sides)), shading_of(sample(200)) if needs.any() else None
+
+
+def unreadable_pictures(cells: Sequence[Cell]) -> tuple[np.ndarray, str]:
+    """A mask of the cells without an image that can be read, and a sentence on them, if any."""
+    unread = np.array(list(thread_map(lambda cell: not open_picture(cell, 16), cells)), bool)
+    found = ((row, cells[row]) for row in np.flatnonzero(unread))
+    names = [cell.name if isinstance(cell, Path) else f"row {row}" for row, cell in found]
+    note = f"Images that are missing or cannot be read: {len(names):,}, as {listing(names, 3)}."
+    return unread, note if names else ""
+
+
+def _decoded(cell: Cell, side: int) -> Image | None:
     try:
         from PIL import Image, ImageOps
     except ImportError as error:
@@ -57,41 +99,6 @@ def open_picture(cell: Cell, side: int) -> Image | None:
         if opened.width * opened.height > MAX_PIXELS:
             return None
         opened.draft("RGB", (side, side))
-        picture = ImageOps.exif_transpose(opened)
-        if picture.mode.startswith(("I", "F")):  # Pillow would clip deep greys, not scale them
-            picture = Image.fromarray(_in_eight_bits(np.asarray(picture, np.float32)))
-        if picture.has_transparency_data:
-            backdrop = Image.new("RGBA", picture.size, "gray")
-            picture = Image.alpha_composite(backdrop, picture.convert("RGBA"))
-        return picture.convert("RGB")
+        return ImageOps.exif_transpose(opened)
     except OSError, ValueError, SyntaxError, Image.DecompressionBombError:
         return None
-
-
-def unreadable_pictures(cells: Sequence[Cell]) -> tuple[np.ndarray, str]:
-    """A mask of the cells without an image that can be read, and a sentence on them, if any."""
-    unread = np.array(list(thread_map(lambda cell: not open_picture(cell, 16), cells)))
-    found = ((row, cells[row]) for row in np.flatnonzero(unread))
-    names = [cell.name if isinstance(cell, Path) else f"row {row}" for row, cell in found]
-    note = f"Images that are missing or cannot be read: {len(names):,}, as {listing(names, 3)}."
-    return unread, note if names else ""
-
-
-def square_picture(cell: Cell, side: int, sharp: bool = False) -> Image | None:
-    """`open_picture`, scaled to that side each way."""
-    if not (picture := open_picture(cell, side)):
-        return None
-    from PIL.Image import Resampling
-
-    method = Resampling.LANCZOS if sharp else Resampling.BICUBIC
-    return picture.resize((side, side), method, reducing_gap=3)
-
-
-def _in_eight_bits(grey: np.ndarray) -> np.ndarray:
-    """From 0 to the brightest, unless an offset or a few hot pixels would flatten the rest."""
-    grey = np.nan_to_num(grey, posinf=0, neginf=0)
-    black, white = float(grey.min(initial=0)), float(grey.max())
-    low, high = np.quantile(grey, [0.001, 0.999]).tolist()
-    if span := high - low:
-        black, white = max(black, low - span), min(white, high + span)
-    return ((grey - black) * (255 / max(white - black, 1e-9))).clip(0, 255).astype(np.uint8)

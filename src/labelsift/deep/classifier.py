@@ -13,6 +13,7 @@ from safetensors.torch import load, save
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress
 from labelsift.data import Column
+from labelsift.data.shading import Shading
 from labelsift.deep.checkpoints import portable
 from labelsift.deep.columns import as_rows
 from labelsift.deep.ensemble import Ensemble
@@ -35,36 +36,33 @@ class NetworkClassifier:
     ensemble: Ensemble
     architecture: str
     """A key of `NETWORKS`, "pretrained" or "own"."""
-    shape: tuple[int, ...]
-    """Of one input. An image's has three entries, and such a model reads pixels."""
     log: Sequence[Epoch]
     backbone: str | None = None
     """A pretrained network's configuration, so that loading needs no download."""
 
     @classmethod
-    def of(
-        cls, ensemble: Ensemble, network: Any, shape: tuple[int, ...], log: Sequence[Epoch]
-    ) -> Self:
+    def of(cls, ensemble: Ensemble, network: Any, log: Sequence[Epoch]) -> Self:
         if not isinstance(network, str):
-            return cls(ensemble, _OWN, shape, log)
+            return cls(ensemble, _OWN, log)
         if network in NETWORKS:
-            return cls(ensemble, network, shape, log)
+            return cls(ensemble, network, log)
         config = json.loads(model_file(network, BACKBONE).read_bytes())
-        return cls(ensemble, _PRETRAINED, shape, log, json.dumps(config, indent=1))
+        return cls(ensemble, _PRETRAINED, log, json.dumps(config, indent=1))
 
     def probabilities(
         self, columns: Sequence[Column], featurizer: Featurizer, progress: Progress
     ) -> np.ndarray:
-        if len(self.shape) == 3:
-            return self.ensemble.predict_proba(Images(columns[0].values, self.shape), progress)
+        if len(shape := self.ensemble.shape) == 3:
+            return self.ensemble.predict_proba(Images(columns[0].values, shape), progress)
         views = featurizer.transform(columns, progress)
         return self.ensemble.predict_proba(as_rows(views, columns, featurizer))
 
     def stored(self) -> tuple[dict[str, Any], dict[str, bytes], dict[str, str]]:
         about = {
             "architecture": self.architecture,
-            "shape": self.shape,
+            "shape": self.ensemble.shape,
             "statistics": self.ensemble.statistics,
+            "shading": self.ensemble.shading,
             "members": len(self.ensemble.networks),
             "log": [astuple(epoch) for epoch in self.log],
         }
@@ -107,9 +105,9 @@ class NetworkClassifier:
                 raise InputError(f"The weights in {folder} do not fit that network.") from error
             networks.append(network.to(choose_device(None), memory_format=torch.channels_last))  # type: ignore[call-overload]
         log, backbone = [Epoch(*each) for each in about["log"]], parts.get(BACKBONE, b"").decode()
-        classifier = cls(
-            Ensemble(networks, about["statistics"]), architecture, shape, log, backbone
-        )
+        shading = Shading(*about["shading"]) if about.get("shading") else None
+        ensemble = Ensemble(networks, shape, about["statistics"], shading)
+        classifier = cls(ensemble, architecture, log, backbone)
         return classifier, NetworkReport.from_json(manifest["report"])
 
 

@@ -8,9 +8,10 @@ import numpy as np
 from labelsift.common.arrays import place_in_class
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress
-from labelsift.data import Column, Dataset
+from labelsift.data import Dataset
 from labelsift.data.names import listing
-from labelsift.data.pictures import open_picture
+from labelsift.data.pictures import survey_pictures
+from labelsift.data.shading import Shading
 from labelsift.deep.classifier import NetworkClassifier
 from labelsift.deep.columns import as_rows, fit_columns
 from labelsift.deep.inputs import Images, Inputs
@@ -43,9 +44,11 @@ def fit_network(
     notes = [*dataset.notes, *left_out(dataset)]
     inputs: Inputs
     if pictures and network not in _ON_FEATURES:
-        columns = pictures[:1]
-        inputs = Images.from_files(columns[0].values, side or _side(columns[0], network), progress)
-        views, blank = None, inputs.blank()
+        columns, cells = pictures[:1], pictures[0].values
+        usual, shading = survey_pictures(cells)
+        side = side or _side(usual, network)
+        inputs = Images.from_files(cells, side, shading or Shading(), progress)
+        views, blank = None, inputs.unreadable(cells)
     elif side:
         raise InputError("--side is for a network that reads pixels. Name one with --network.")
     else:
@@ -72,22 +75,16 @@ def fit_network(
             f"Warning: the model predicts {listing((classes[code] for code in lost), 3)} for few "
             f"or none of the rows labelled so. {advice}"
         )
-    classifier = NetworkClassifier.of(
-        fitted.chosen, fitted.settings.network, inputs.shape, fitted.log
-    )
+    classifier = NetworkClassifier.of(fitted.chosen, fitted.settings.network, fitted.log)
     report = replace(fitted.report, notes=tuple(notes))
     return Model.of(dataset.labels.values, columns, featurizer, classifier, report)
 
 
-def _side(images: Column, network: Any) -> int:
+def _side(usual: int, network: Any) -> int:
     """A backbone's own side; otherwise the images' usual one, within what the network suits."""
     if expected := input_statistics(network):
         return expected[2]
     largest = _LARGEST_SIDE.get(network, 64) if isinstance(network, str) else 64
-    sample = (
-        open_picture(cell, largest) for cell in images.values[:: 1 + len(images.values) // 25]
-    )
-    usual = np.median([min(picture.size) for picture in sample if picture] or [0])
     return int(np.clip(usual, 32 if network == "cnn9" else 16, largest))
 
 

@@ -12,7 +12,8 @@ from torch import Tensor
 from labelsift.common.errors import InputError
 from labelsift.common.parallel import thread_map
 from labelsift.common.progress import Progress, silent
-from labelsift.data.pictures import square_picture
+from labelsift.data.pictures import square_picture, unreadable_pictures
+from labelsift.data.shading import Shading
 from labelsift.deep.augment import augment, fmix_mask, jitter
 from labelsift.deep.hardware import Hardware
 from labelsift.deep.sending import send
@@ -89,12 +90,19 @@ class Images(Inputs):
     """uint8 of (rows, height, width, 3) or, to stream them, an object array of paths or bytes."""
     shape: tuple[int, ...]
     statistics: Statistics | None = None
+    shading: Shading | None = None
 
     @classmethod
-    def from_files(cls, cells: np.ndarray, side: int, progress: Progress = silent) -> Self:
+    def from_files(
+        cls,
+        cells: np.ndarray,
+        side: int,
+        shading: Shading | None = None,
+        progress: Progress = silent,
+    ) -> Self:
         if not 16 <= side <= 1_024:
             raise InputError(f"The side of the images must lie between 16 and 1024, not {side}.")
-        streamed = cls(cells, (3, side, side))
+        streamed = cls(cells, (3, side, side), shading=shading)
         if len(cells) * 3 * side * side > RESIDENT_BYTES:
             return streamed
         pixels = torch.empty((len(cells), side, side, 3), dtype=torch.uint8)
@@ -103,12 +111,14 @@ class Images(Inputs):
             progress("Reading images", int(rows[-1]) + 1, len(cells))
         return replace(streamed, values=pixels)
 
-    def blank(self) -> np.ndarray:
-        """A mask of the images that are known to be unreadable."""
-        if self.streamed:
-            return np.array([cell is None for cell in self.values], bool)
-        flat = self.values.flatten(1)
-        return ((flat.amin(dim=1) == _GREY) & (flat.amax(dim=1) == _GREY)).numpy()
+    def unreadable(self, cells: np.ndarray) -> np.ndarray:
+        """A mask of the images that could not be read from those cells."""
+        doubtful = np.ones(len(self), bool)
+        if not self.streamed:
+            flat = self.values.flatten(1)
+            doubtful = ((flat.amin(dim=1) == _GREY) & (flat.amax(dim=1) == _GREY)).numpy()
+        doubtful[doubtful] = unreadable_pictures(cells[doubtful].tolist())[0]
+        return doubtful
 
     @property
     def streamed(self) -> bool:
@@ -155,7 +165,7 @@ class Images(Inputs):
 
         def decode(start: int) -> None:
             for place in range(start, min(start + 32, len(cells))):
-                if picture := square_picture(cells[place], side):
+                if picture := square_picture(cells[place], side, self.shading):
                     pixels[place] = np.asarray(picture)
 
         list(thread_map(decode, range(0, len(cells), 32)))
@@ -177,6 +187,11 @@ def as_inputs(values: Any) -> Inputs:
     if not tensor.isfinite().all():
         raise InputError("The inputs have gaps. Fill them, or use `labelsift.train_model`.")
     return Rows(tensor.float())
+
+
+def check_shape(inputs: Inputs, trained: tuple[int, ...]) -> None:
+    if inputs.shape != trained:
+        raise InputError(f"The training rows have shape {trained}, others {inputs.shape}.")
 
 
 def _from_array(values: Any) -> Tensor:

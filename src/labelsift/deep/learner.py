@@ -38,11 +38,7 @@ class Learner:
         if hardware.compiled:
             mode = "reduce-overhead" if hardware.device.type == "cuda" else None
             self._body = torch.compile(network.features, mode=mode)
-        self._momenta: dict[Any, float] = {
-            part: part.momentum
-            for part in network.modules()
-            if isinstance(part, nn.modules.batchnorm._BatchNorm) and part.momentum
-        }
+        self._momenta = {norm: norm.momentum for norm in batch_norms(network)}
         self.steps = 0
         self._losses: list[Tensor] = []
 
@@ -121,6 +117,12 @@ class Learner:
         if scaler := within(state, "scaler"):  # only a run in float16 has one
             self._scaler.load_state_dict({name: value.item() for name, value in scaler.items()})
         self.steps = int(state["steps"])
+
+
+def batch_norms(network: Network) -> list[Any]:
+    """Those whose statistics follow the latest batches."""
+    kind = nn.modules.batchnorm._BatchNorm
+    return [part for part in network.modules() if isinstance(part, kind) and part.momentum]
 
 
 def within(state: Mapping[str, Tensor], part: str) -> dict[str, Tensor]:

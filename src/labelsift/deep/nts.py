@@ -65,7 +65,7 @@ class School:
             plan = plan.changed(teacher.for_student)
         students = []
         for number, team in enumerate(teams, 1):
-            predicted = Ensemble(team, self.job.inputs.statistics).predict(self.job.inputs)
+            predicted = Ensemble.trained_on(self.job.inputs, team).predict(self.job.inputs)
             labels = torch.from_numpy(predicted).to(teacher.device)
             labels = torch.where(self.job.reviewed, teacher.labels, labels)
             own = plan.changed({"seed": (plan.settings.seed + number) % 2**31})

@@ -16,7 +16,7 @@ from labelsift.deep.chance import Chance
 from labelsift.deep.checkpoints import Checkpoint, Stateful
 from labelsift.deep.hardware import Hardware
 from labelsift.deep.inputs import Inputs
-from labelsift.deep.learner import Learner
+from labelsift.deep.learner import Learner, batch_norms
 from labelsift.deep.log import Epoch
 from labelsift.deep.networks import Network, build_network, reset
 from labelsift.deep.referee import Referee
@@ -95,6 +95,7 @@ class Run:
                 reset(network.head)  # or two copies would agree in every mistake
             self._has_learner = True
         head = extra_head and extra_head(network.width)
+        _keep_up(network, self.steps)
         learner = Learner(network, replace(self.settings, **changes), self.job.hardware, head)
         if self.settings.selector == "meta":
             self._meta[learner] = self.keep(MetaSelector(self.labels))
@@ -239,3 +240,9 @@ class Run:
         torch.default_generator.manual_seed(seed)
         if self.device.type == "cuda":
             torch.cuda.manual_seed(seed)
+
+
+def _keep_up(network: Network, steps: int) -> None:
+    """With few steps an epoch, BatchNorm's running statistics would lag epochs behind."""
+    for norm in batch_norms(network):
+        norm.momentum = max(norm.momentum, min(1.5 / steps, 1))

@@ -14,7 +14,7 @@ from labelsift.deep.checkpoints import format_in
 from labelsift.deep.ensemble import Ensemble
 from labelsift.deep.fitted import Fitted
 from labelsift.deep.hardware import Hardware, use_hardware
-from labelsift.deep.inputs import Images, Inputs, as_inputs
+from labelsift.deep.inputs import Images, Inputs, as_inputs, check_shape
 from labelsift.deep.log import Epoch
 from labelsift.deep.methods import METHODS, Method
 from labelsift.deep.networks import input_statistics
@@ -93,7 +93,7 @@ def fit(
             runs += school.teach(plan, teacher)
             teams[STUDENT] = [network for student in runs[1:] for network in student.best()]
 
-    networks = {name: Ensemble(team, training.statistics) for name, team in teams.items()}
+    networks = {name: Ensemble.trained_on(training, team) for name, team in teams.items()}
     right = {
         name: each.predict(validation.inputs) == validation.labels.numpy()
         for name, each in networks.items()
@@ -162,8 +162,7 @@ def _beside(training: Inputs, rows: tuple[Any, Any] | None, hardware: Hardware) 
     if rows is None:
         return None
     inputs, labels = _labelled(*rows)
-    if inputs.shape != training.shape:
-        raise InputError(f"The training rows have shape {training.shape}, others {inputs.shape}.")
+    check_shape(inputs, training.shape)
     if isinstance(inputs, Images):
         inputs = replace(inputs, statistics=training.statistics)
     return Labelled(inputs.on(hardware), labels)

@@ -13,6 +13,7 @@ from labelsift.common.parallel import blocks
 from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
 from labelsift.data.dataset import Column
+from labelsift.data.shading import Shading
 from labelsift.features import ngrams, tables, text_columns
 from labelsift.features.images import Frame, choose_frame, choose_image_model, embed_images
 from labelsift.features.matrices import (
@@ -176,10 +177,11 @@ class Featurizer:
         return [(column.values, self._frame(column)) for column in images]
 
     def _frame(self, images: Column) -> Frame:
-        side, margin = f"side of {images.name}", f"margin of {images.name}"
-        if side not in self.plans:
-            self.plans[side], self.plans[margin] = choose_frame(images.values, self.image_model)
-        return Frame(self.plans[side], self.plans.get(margin, 0))  # a stored model may have none
+        keys = [f"{part} of {images.name}" for part in Frame._fields]
+        if keys[0] not in self.plans:
+            self.plans |= zip(keys, choose_frame(images.values, self.image_model), strict=True)
+        side, margin, shading = (self.plans.get(key, 0) for key in keys)  # a stored model has fewer
+        return Frame(side, margin, Shading(*shading) if shading else None)
 
     def _sort_numeric(
         self, columns: Sequence[Column]

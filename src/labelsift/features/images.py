@@ -11,7 +11,8 @@ from labelsift.common.arrays import unit_rows
 from labelsift.common.errors import InputError, missing_extra
 from labelsift.common.parallel import blocks, cores, thread_map
 from labelsift.common.progress import Progress, silent
-from labelsift.data.pictures import Cell, open_picture, picture_bytes, square_picture
+from labelsift.data.pictures import Cell, picture_bytes, square_picture, survey_pictures
+from labelsift.data.shading import Shading
 from labelsift.features.cache import Batches, cached_embeddings, content_key
 from labelsift.features.gpu import IMAGES_A_BATCH, Encoder, image_encoder
 from labelsift.features.models import WEIGHTS, has_registers, identity, model_file, open_session
@@ -32,11 +33,12 @@ class Frame(NamedTuple):
 
     side: int
     margin: int = 0
+    shading: Shading | None = None
 
 
 def choose_image_model(*columns: Sequence[Cell]) -> str:
     """Thumbnails need few patches, which leaves time for a larger model."""
-    if all(map(_are_thumbnails, columns)):
+    if all(0 < survey_pictures(cells)[0] <= _THUMBNAIL_SIDE for cells in columns):
         with suppress(InputError):  # offline, the other may be on the disk
             model_file(THUMBNAIL_MODEL, WEIGHTS)
             return THUMBNAIL_MODEL
@@ -45,16 +47,11 @@ def choose_image_model(*columns: Sequence[Cell]) -> str:
 
 def choose_frame(cells: Sequence[Cell], model: str) -> Frame:
     """The encoder tells thumbnails apart far better within a margin than blown up to fill it."""
-    if not _are_thumbnails(cells):
-        return Frame(_SIDE)
+    side, shading = survey_pictures(cells)
+    if not 0 < side <= _THUMBNAIL_SIDE:
+        return Frame(_SIDE, 0, shading)
     smaller = has_registers(model_file(model, WEIGHTS))
-    return Frame(_SIDE_WITH_REGISTERS if smaller else _SIDE, _THUMBNAIL_MARGIN)
-
-
-def _are_thumbnails(cells: Sequence[Cell]) -> bool:
-    sample = (open_picture(cell, _SIDE) for cell in cells[:: max(1, len(cells) // 25)])
-    sides = [min(picture.size) for picture in sample if picture]
-    return bool(sides and np.median(sides) <= _THUMBNAIL_SIDE)
+    return Frame(_SIDE_WITH_REGISTERS if smaller else _SIDE, _THUMBNAIL_MARGIN, shading)
 
 
 def embed_images(
@@ -83,7 +80,7 @@ def embed_images(
         keys += [content_key(picture_bytes(cell)) for cell in cells[block]]
         progress("Reading images", len(keys), len(cells))
     settings = f"{identity(checkpoint)}:{frame.side}:{frame.margin}:{_GRAPH_VERSION}"
-    settings += ":registers" * registers
+    settings += ":registers" * registers + f":{frame.shading}" * bool(frame.shading)
     return cached_embeddings(settings, keys, embed, "Embedding images", progress)
 
 
@@ -107,7 +104,7 @@ def _cpu_encoder(checkpoint: Path, side: int, unseen: int, model: str) -> Encode
 def _pixels(cell: Cell, frame: Frame) -> np.ndarray:
     """Normalised, and all zero if the image cannot be read."""
     pixels, inner = np.zeros((frame.side, frame.side, 3), np.float32), frame.side - 2 * frame.margin
-    if picture := square_picture(cell, inner, sharp=frame.margin > 0):
+    if picture := square_picture(cell, inner, frame.shading, sharp=frame.margin > 0):
         within = slice(frame.margin, frame.margin + inner)
         pixels[within, within] = (np.asarray(picture, np.float32) - _MEAN) / _DEVIATION
     return pixels

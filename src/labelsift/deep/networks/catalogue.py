@@ -61,7 +61,8 @@ def build_network(
         )
     if len(shape) != 3 and network not in _FOR_TABLES:
         raise InputError(
-            f"The network {network!r} is for images. For this data, use {' or '.join(_FOR_TABLES)}."
+            f"The network {network!r} is for images. For this data, use "
+            f"{' or '.join(_FOR_TABLES)}. For an array of pixels there is `labelsift.deep.fit`."
         )
     if network in NETWORKS:
         return NETWORKS[network](shape, n_classes)

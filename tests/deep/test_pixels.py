@@ -1,0 +1,78 @@
+"""Networks that read pixels, on files as cameras and drawing programs save them."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from torch import nn
+
+import labelsift
+from labelsift import InputError
+from labelsift.deep import fit, inputs
+
+STORED = Path(__file__).with_name("stored")
+BRIGHT = np.arange(40) % 2
+
+
+def tiny():
+    return nn.Sequential(nn.Flatten(), nn.Linear(3 * 16 * 16, 2))
+
+
+def exposures(white, dtype=np.uint16):
+    """The same textures, dim or bright."""
+    textures = np.random.default_rng(0).random((len(BRIGHT), 16, 16))
+    files = [io.BytesIO() for _ in BRIGHT]
+    for texture, bright, file in zip(textures, BRIGHT, files, strict=True):
+        Image.fromarray((texture * white * (0.3 + 0.7 * bright)).astype(dtype)).save(file, "png")
+    return pd.DataFrame({"scan": [file.getvalue() for file in files]})
+
+
+def trained(table, labels=BRIGHT):
+    return labelsift.train_model(table, labels, method="ce", network=tiny, epochs=10)
+
+
+@pytest.mark.parametrize(
+    ("training", "new"),
+    [((4_095,), (4_095,)), ((4_095,), (255, np.uint8)), ((255, np.uint8), (65_535,))],
+)
+def test_deep_greys_keep_their_brightness(training, new, tmp_path):
+    model = labelsift.load_model(trained(exposures(*training)).save(tmp_path / "m"), network=tiny)
+    assert np.array_equal(model.predict(exposures(*new)), BRIGHT)
+
+
+def test_format_4_keeps_its_shading():
+    model = labelsift.load_model(STORED / "greys_format4", network=tiny)
+    expected = np.loadtxt(STORED / "greys_format4.txt")
+    assert np.allclose(model.predict_proba(exposures(4_095)), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("resident_bytes", [0, inputs.RESIDENT_BYTES])
+def test_only_unreadable_images_are_left_out(resident_bytes, monkeypatch):
+    monkeypatch.setattr(inputs, "RESIDENT_BYTES", resident_bytes)
+    table = exposures(255, np.uint8)
+    Image.new("L", (16, 16), 128).save(grey := io.BytesIO(), "png")
+    table.loc[36:, "scan"] = [grey.getvalue(), *(cell[:40] for cell in table.scan[:3])]
+    assert "Rows without a label or an input were left out: 3." in trained(table).report.notes
+
+
+def test_a_model_of_a_folder_reads_a_table_of_paths(tmp_path):
+    paths = [tmp_path / "scans" / str(bright) / f"{row}.png" for row, bright in enumerate(BRIGHT)]
+    for path, cell in zip(paths, exposures(255, np.uint8).scan, strict=True):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(cell)
+    table = pd.DataFrame({"id": range(len(paths)), "path": list(map(str, paths))})
+    assert np.array_equal(trained(tmp_path / "scans", None).predict(table).astype(int), BRIGHT)
+
+
+def test_a_run_of_few_steps_predicts_as_it_trained(squares):
+    images, _, truth = squares(90)
+    assert np.mean(fit(images, truth, epochs=8, validation=0).predict(images) == truth) > 0.9
+
+
+def test_images_of_another_size_are_refused(squares):
+    images, _, truth = squares(30)
+    with pytest.raises(InputError, match=r"shape \(3, 16, 16\), others \(3, 32, 32\)"):
+        fit(images, truth, epochs=1).predict(images.repeat(2, 1).repeat(2, 2))
