@@ -153,4 +153,6 @@ def test_unreadable_images_beside_a_table_are_named(tmp_path):
         {"photo": sorted(map(str, tmp_path.iterdir())), "size": [1, 9, 2, 8, 3] * 8}
     )
     result = labelsift.audit(table, [0, 1] * 20, images=["photo"])
-    assert any("cannot be read: 40" in note for note in result.summary["notes"])
+    assert any(
+        "by their other columns: 40, such as row 0" in note for note in result.summary["notes"]
+    )

@@ -67,9 +67,12 @@ def test_a_model_of_a_folder_reads_a_table_of_paths(tmp_path):
     assert np.array_equal(trained(tmp_path / "scans", None).predict(table).astype(int), BRIGHT)
 
 
-def test_a_run_of_few_steps_predicts_as_it_trained(squares):
-    images, _, truth = squares(90)
-    assert np.mean(fit(images, truth, epochs=8, validation=0).predict(images) == truth) > 0.9
+def test_a_run_of_few_steps_predicts_as_it_trained():
+    rng, truth = np.random.default_rng(0), np.arange(90) % 3
+    patterns = rng.normal(128, 6, (3, 4, 4, 3)).repeat(4, 1).repeat(4, 2)
+    images = rng.normal(patterns[truth], 10).astype(np.uint8)
+    fitted = fit(images, truth, network="small-cnn", epochs=8, validation=0, augment="none")
+    assert np.mean(fitted.predict(images) == truth) > 0.9
 
 
 def test_images_of_another_size_are_refused(squares):

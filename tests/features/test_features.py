@@ -201,7 +201,7 @@ def test_thumbnails_get_a_margin_unless_a_stored_model_had_none():
     assert not np.allclose(stored, framed, atol=0.01)
 
     Image.new("RGB", (300, 200)).save(photo := io.BytesIO(), "jpeg")
-    assert images.choose_frame([photo.getvalue()], images.PHOTO_MODEL) == (224, 0)
+    assert images.choose_frame([photo.getvalue()], images.PHOTO_MODEL) == images.Frame(224)
 
 
 def test_thumbnails_get_the_larger_encoder_if_it_can_be_had(monkeypatch, tmp_path):

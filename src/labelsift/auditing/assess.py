@@ -1,7 +1,7 @@
 """Audit a data set: its features, the engine's judgement, and the words for it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 
@@ -18,7 +18,6 @@ from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
 from labelsift.data import row_keys
 from labelsift.data.dataset import Column, Dataset, Labels
-from labelsift.data.pictures import unreadable_pictures
 from labelsift.denoiser import Denoiser
 from labelsift.features import Featurizer
 from labelsift.signals.copies import find_copies
@@ -51,18 +50,10 @@ def assess(
     # Equal probabilities from a user's model do not make equal rows.
     inputs = keys if columns else np.arange(len(codes))
     judgement = in_parts(judge_rows, inputs, codes, groups, progress)
-    notes = list(_about_unread_images(columns, judgement.blank)) if len(columns) > 1 else []
     if probs is not None:
-        notes += about_probabilities(probs, codes, not columns, judgement.memorised)
-    dataset = replace(dataset, notes=[*notes, *dataset.notes])
+        notes = about_probabilities(probs, codes, not columns, judgement.memorised)
+        dataset = replace(dataset, notes=[*notes, *dataset.notes])
     return put_into_words(judgement.given_rate(noise_rate), dataset, keys)
-
-
-def _about_unread_images(columns: Sequence[Column], blank: np.ndarray) -> Iterator[str]:
-    for column in (column for column in reversed(columns) if column.kind == "image"):
-        unread, note = unreadable_pictures(column.values)
-        if (unread & ~blank).any():
-            yield f"{note} Their rows were judged by the other columns."
 
 
 def check_request(dataset: Dataset, noise_rate: float | None, has_probs: bool = False) -> None:
@@ -118,6 +109,11 @@ def put_into_words(judgement: Judgement, dataset: Dataset, keys: np.ndarray) -> 
     if share := float(unseen.sum() / np.sum(codes >= 0)):
         what = "a missing or unreadable image" if has_images else "nothing in them"
         notes.append(f"Rows with {what} were not judged: {unseen.sum():,}.")
+    if len(partly := np.flatnonzero(judgement.unread & ~judgement.blank)):
+        notes.append(
+            f"Rows with a missing or unreadable image were judged by their other columns: "
+            f"{len(partly):,}, such as row {partly[0]}."
+        )
     if share > MANY_UNJUDGED:
         low, high = low * (1 - share), high * (1 - share) + share
     return Assessment(

@@ -65,6 +65,7 @@ def conclude(
         votes=agreeing.sum(axis=1, dtype=np.int8)[stand_in],
         conflict=evidence.copies.conflict,
         blank=blank,
+        unread=np.zeros_like(blank),
         voters=agreeing.shape[1],
         collapsed=evidence.copies.collapsed,
         margins=_margins(evidence, n_classes),

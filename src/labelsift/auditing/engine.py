@@ -1,6 +1,7 @@
 """From matrices and class codes to a judgement of every label."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -73,4 +74,5 @@ def judge_part(
     check_groups(usable, views.groups)
     with own_threads():
         evidence = gather(views, usable, n_classes, progress, effort)
-        return conclude(evidence, codes, blank, n_classes, denoiser or shipped())
+        judgement = conclude(evidence, codes, blank, n_classes, denoiser or shipped())
+    return judgement if views.unread is None else replace(judgement, unread=views.unread)

@@ -35,6 +35,8 @@ class Judgement:
     """A mask of the rows whose inputs also occur with another label."""
     blank: np.ndarray
     """A mask of the rows with nothing to judge by."""
+    unread: np.ndarray
+    """A mask of the rows with an image that is missing or cannot be read."""
     voters: int
     collapsed: bool
     """Whether equal rows count as copies, rather than as separate cases that look alike."""

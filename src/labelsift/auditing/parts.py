@@ -21,7 +21,7 @@ _CLASS_ROWS = 40
 """What a class should have in every part."""
 _ANCHORS = 500
 _SIGNALS: tuple[Signal, ...] = ("none", "weak", "strong")
-_BY_ROW = ("p_wrong", "alternative", "doubt", "neighbours", "sketch", "votes", "blank")
+_BY_ROW = ("p_wrong", "alternative", "doubt", "neighbours", "sketch", "votes", "blank", "unread")
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,8 @@ class Views:
     """For each column of `dense`, the column of `table` that it came from, or -1."""
     blank: np.ndarray | None = None
     """A mask of rows with nothing to judge by: only gaps, empty texts and unreadable images."""
+    unread: np.ndarray | None = None
+    """A mask of the rows with an image that is missing or cannot be read."""
     groups: np.ndarray | None = None
     """A number for each row. Rows that share one must not vouch for each other."""
 
@@ -43,6 +45,6 @@ class Views:
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """The same views of some of the rows."""
-        names = ("dense", "table", "sparse", "probs", "blank", "groups")
+        names = ("dense", "table", "sparse", "probs", "blank", "unread", "groups")
         by_row = {name: getattr(self, name) for name in names}
         return replace(self, **{name: v[rows] for name, v in by_row.items() if v is not None})

@@ -112,7 +112,7 @@ class Featurizer:
                 self.plans["other script"] = sparse[-1].shape[1] > 0 and _in_other_script(joined)
             if self.plans["other script"]:
                 embeddings.append(self._latent("ngram basis", sparse[-1]))
-        embeddings += encoded[bool(joined) :]
+        embeddings += (pictures := encoded[bool(joined) :])
 
         if "table" not in self.plans:
             self.plans["table"] = [tables.fit_column(column) for column in cells]
@@ -137,7 +137,8 @@ class Featurizer:
         gaps += [tables.empty_rows(cells)] if cells else []
         lone = not embeddings and len(columns) == 1 and columns[0].kind != "vector"
         blank = None if lone else np.all(gaps, axis=0)  # there a gap is a value like any other
-        return replace(views, sparse=side_by_side(sparse), blank=blank)
+        unread = np.any([~each.any(axis=1) for each in pictures], axis=0) if pictures else None
+        return replace(views, sparse=side_by_side(sparse), blank=blank, unread=unread)
 
     def _texts(self, columns: Sequence[Column]) -> list[str]:
         """One for each row, or none without a text column."""
