@@ -2,7 +2,7 @@
 file is what is read back, so that saving the CSV from a spreadsheet does no harm."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -17,6 +17,7 @@ from labelsift.common.atomic import atomic
 from labelsift.common.destination import check_folder
 from labelsift.common.errors import InputError
 from labelsift.data import Labels, Source, write_csv
+from labelsift.data.source import followed
 
 FORMAT_VERSION = 1
 EVIDENCE, FINDINGS, SUMMARY, REPORT, DECISIONS, ROWS = FILES = (
@@ -75,7 +76,9 @@ def load_assessment(folder: Path | str) -> Assessment:
                 arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
                 if "checksum" in about and about["checksum"] != _checksum(arrays):
                     raise ValueError("the checksum differs")
-                return _unpacked(arrays)
+                assessment = _unpacked(arrays)
+                source = assessment.source and followed(assessment.source, Path(folder))
+                return replace(assessment, source=source)
     except (SafetensorError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged. {_AUDIT_AGAIN}") from error
     raise InputError(f"The audit in {folder} needs a newer labelsift.")

@@ -1,6 +1,5 @@
 """`labelsift consensus`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from labelsift.cli import options
-from labelsift.cli.console import aligned, paragraph, printable, screen_width, show_progress
+from labelsift.cli.console import aligned, paragraph, printable, quoted, screen_width, show_progress
 from labelsift.cli.endings import Ending, print_json
 
 app = typer.Typer()
@@ -110,7 +109,7 @@ def _screen(summary: dict[str, Any], folder: Path) -> str:
         table.append(["...", "", f"{unlisted:,} more, all more reliable"])
     steps = [printable(f"Wrote {', '.join(TABLES)} to {folder}")]
     if summary["input_columns"]:
-        labelled = printable(shlex.quote(str(folder / LABELLED)))
+        labelled = printable(quoted(folder / LABELLED))
         steps.append(f"  Train on it: labelsift train {labelled} --label {LABEL}")
     lines = list(map(paragraph, prose))
     return "\n\n".join("\n".join(part) for part in (lines, aligned(table, width), steps))

@@ -1,11 +1,14 @@
 """What the commands share for talking to a terminal."""
 
+import shlex
 import shutil
+import subprocess
 import sys
 import textwrap
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 from labelsift.common.progress import Progress
@@ -18,6 +21,12 @@ def printable(text: str, width: int | None = None) -> str:
     """Users' text as one line that cannot steer the terminal."""
     line = "".join(c if c.isprintable() else " " for c in text).strip()
     return line if width is None or len(line) <= width else line[: width - 3] + "..."
+
+
+def quoted(path: Path) -> str:
+    """As the user's shell needs it."""
+    text = str(path)
+    return subprocess.list2cmdline([text]) if sys.platform == "win32" else shlex.quote(text)
 
 
 def screen_width() -> int:

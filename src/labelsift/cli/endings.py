@@ -4,6 +4,7 @@ import io
 import json
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from enum import IntEnum
 from typing import Any, NoReturn
 
@@ -26,6 +27,7 @@ def run(app: Callable[[], Any]) -> None:
     """Run the command line, and turn what users can put right into one line."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has few of the world's letters
         sys.stdout.reconfigure(errors="backslashreplace")
+    sys.stderr = sys.stderr or io.StringIO()  # it may have been closed
     try:
         app()
     except SystemExit as stop:  # Typer has dealt with it
@@ -57,7 +59,8 @@ def _interrupted() -> NoReturn:
 def _fail(ending: Ending, message: str, prefix: str = "") -> NoReturn:
     print(prefix + printable(message), file=sys.stderr)
     if "--json" in sys.argv:
-        print_json(ending, message)
+        with suppress(OSError):  # stdout may be what failed
+            print_json(ending, message)
     sys.exit(ending.value)
 
 

@@ -1,6 +1,5 @@
 """`labelsift export` and `labelsift import`."""
 
-import shlex
 import warnings
 from collections import Counter
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from labelsift.cli import options
-from labelsift.cli.console import printable
+from labelsift.cli.console import printable, quoted
 
 app = typer.Typer()
 
@@ -32,7 +31,7 @@ def export(
         f"Wrote {len(rows):,} tasks. In a new Label Studio project:",
         f"1. Paste {out / CONFIG} into Labeling Setup, as a custom template.",
         f"2. Import {out / TASKS}, and annotate.",
-        f"3. Export as JSON, and run: labelsift import {shlex.quote(str(audit))} EXPORT.json",
+        f"3. Export as JSON, and run: labelsift import {quoted(audit)} EXPORT.json",
     ]
     print(*map(printable, lines), sep="\n")
 

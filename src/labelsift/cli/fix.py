@@ -1,13 +1,12 @@
 """`labelsift fix`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from labelsift.cli import options
-from labelsift.cli.console import printable
+from labelsift.cli.console import printable, quoted
 
 app = typer.Typer()
 
@@ -30,7 +29,7 @@ def fix(
         f"Wrote {out}: {result.relabelled:,} relabelled, {result.dropped:,} dropped "
         f"({len(result.changes) - by_auto:,} from the review, {by_auto:,} from --auto).",
         f"The changes are listed in {result.changes_file}",
-        f"For another round that keeps the review, audit it with --out {shlex.quote(str(audit))}",
+        f"For another round that keeps the review, audit it with --out {quoted(audit)}",
         *(f"Note: {note}" for note in result.notes),
     ]
     print(*map(printable, lines), sep="\n")

@@ -1,12 +1,11 @@
 """`labelsift review`."""
 
-import shlex
 from typing import Annotated
 
 import typer
 
 from labelsift.cli import options
-from labelsift.cli.console import printable
+from labelsift.cli.console import printable, quoted
 
 app = typer.Typer()
 
@@ -47,5 +46,5 @@ def review(
         typer.echo(
             f"\nRows with a decision: {decided:,}. The findings and the report now reflect them."
         )
-        name = printable(shlex.quote(str(audit)))
+        name = printable(quoted(audit))
         typer.echo(f"For a corrected copy: labelsift fix {name} --out FILE")

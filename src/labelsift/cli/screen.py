@@ -1,10 +1,9 @@
 """The summary of an audit that fits one screen."""
 
-import shlex
 from pathlib import Path
 
 from labelsift.api import Audit
-from labelsift.cli.console import aligned, paragraph, printable, screen_width
+from labelsift.cli.console import aligned, paragraph, printable, quoted, screen_width
 from labelsift.data.writing import default_output
 from labelsift.review.queue import worst_rows
 
@@ -80,11 +79,11 @@ def _worst_rows(result: Audit) -> list[list[str]]:
 
 
 def _next_steps(result: Audit, data: Path, folder: Path) -> list[str]:
-    quoted = shlex.quote(str(folder))
-    fixed = shlex.quote(str(default_output(data.resolve())))
+    audit = quoted(folder)
+    fixed = quoted(default_output(data.resolve()))
     steps = [f"Wrote findings.csv, summary.json and report.html to {folder}"]
     if (result.wrong | result.check).any():
-        steps.append(f"  Review the finds:  labelsift review {quoted}")
+        steps.append(f"  Review the finds:  labelsift review {audit}")
     if result.wrong.any():
-        steps.append(f"  Fix the sure ones: labelsift fix {quoted} --auto relabel --out {fixed}")
+        steps.append(f"  Fix the sure ones: labelsift fix {audit} --auto relabel --out {fixed}")
     return steps

@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import shlex
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -12,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from labelsift.cli import options
-from labelsift.cli.console import paragraph, printable, show_progress
+from labelsift.cli.console import paragraph, printable, quoted, show_progress
 from labelsift.common.errors import InputError
 from labelsift.common.progress import silent
 from labelsift.deep.launch import process_rank
@@ -123,7 +122,7 @@ def train(
 
         discard(checkpoints)
     typer.echo(f"{model.report}\n")
-    typer.echo(printable(f"Saved. Next: labelsift predict {shlex.quote(str(out))} NEW_DATA"))
+    typer.echo(printable(f"Saved. Next: labelsift predict {quoted(out)} NEW_DATA"))
 
 
 def _assignment(text: str) -> tuple[str, Any]:

@@ -8,22 +8,27 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from labelsift.common.destination import real_place
+
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
-def atomic(target: Path) -> Iterator[Path]:
+def atomic(target: Path, displace: bool = False) -> Iterator[Path]:
     """Yield a free path beside `target`; what the block makes there then takes its place.
 
-    A file replaces a file. A folder replaces only an empty folder.
+    A file replaces a file. A folder replaces only an empty folder, unless it is to `displace` one.
     """
-    target = target.absolute()
+    suffix, target = target.suffix, real_place(target)
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{secrets.token_hex(4)}.draft{target.suffix}")
+    draft = target.with_name(f".{secrets.token_hex(4)}.draft{suffix}")
     try:
         with _blaming(target):
             yield draft
-            draft.replace(target)
+            if draft.is_dir() and target.is_dir() and (displace or not any(target.iterdir())):
+                _swap_folders(draft, target)
+            else:
+                _replace(draft, target)
     finally:
         if draft.is_dir():
             shutil.rmtree(draft)
@@ -49,8 +54,28 @@ def atomic_files(folder: Path) -> Iterator[Path]:
 
 
 def _move_files(source: Path, target: Path) -> None:
-    for path in sorted(source.iterdir()):
-        path.replace(target / path.name)
+    """Tables go first: if a spreadsheet has one locked, the earlier files then stay together."""
+    for path in sorted(source.iterdir(), key=lambda path: (path.suffix != ".csv", path)):
+        _replace(path, target / path.name)
+
+
+def _replace(draft: Path, target: Path) -> None:
+    """What was private stays private."""
+    if target.exists() and not target.is_symlink():
+        shutil.copymode(target, draft)
+    draft.replace(target)
+
+
+def _swap_folders(draft: Path, target: Path) -> None:
+    shutil.copymode(target, draft)
+    earlier = draft.with_name(f"{draft.name}.replaced")
+    try:
+        target.rename(earlier)
+        draft.rename(target)
+    finally:
+        if not target.exists():
+            earlier.rename(target)
+        shutil.rmtree(earlier, ignore_errors=True)
 
 
 @contextmanager
@@ -60,5 +85,6 @@ def _blaming(target: Path) -> Iterator[None]:
         yield
     except OSError as error:
         if error.errno in NO_ROOM or ".draft" in str(error.filename):
-            error.filename = str(target)
+            moved_to = str(error.filename2 or ".draft")
+            error.filename = str(target) if ".draft" in moved_to else moved_to
         raise

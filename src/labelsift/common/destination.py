@@ -1,5 +1,6 @@
 """Refuse an output that would change an input, or destroy a file of the user's."""
 
+import stat
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -35,6 +36,15 @@ def refuse_overlap(source: Path, out: Path) -> None:
     for place in (out.resolve(), *out.resolve().parents):
         if place.exists() and source.exists() and place.samefile(source):
             raise InputError(f"Writing {out} would change the input. Choose another --out.")
+
+
+def real_place(out: Path) -> Path:
+    """Where a link leads, unless that is read-only, as in the store of DVC or git-annex."""
+    if not out.exists():
+        return out.resolve()
+    if not (out.is_file() or out.is_dir()):
+        raise InputError(f"{out} is a device or a pipe. Name a file with --out.")
+    return out.resolve() if out.stat().st_mode & stat.S_IWUSR else out.absolute()
 
 
 def require_empty(folder: Path) -> None:

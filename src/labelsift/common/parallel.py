@@ -5,13 +5,15 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
+from threading import Lock
 from typing import Any
 
 _JOBS_AHEAD = 64  # for each core
 _alone = ContextVar("alone", default=False)
+_lock, _limits, _holders = Lock(), ExitStack(), 0
 
 
 def cores() -> int:
@@ -49,10 +51,21 @@ def one_core() -> Iterator[None]:
         _alone.reset(token)
 
 
-def own_threads() -> AbstractContextManager:
+@contextmanager
+def own_threads() -> Iterator[None]:
     """Hold BLAS to one thread while `thread_map` spreads the work, so that the two do not compete
     and results are the same on any number of cores."""
-    return _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
+    global _holders
+    with _lock:
+        _limits.enter_context(_thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"))
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:  # the limit is the whole process's, so only the last thread may lift it
+            _holders -= 1
+            if not _holders:
+                _limits.close()
 
 
 @lru_cache(1)

@@ -1,6 +1,7 @@
 """Tell whether an input on disk is still what it was."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 
 from labelsift.common.errors import InputError
@@ -28,6 +29,16 @@ def fingerprint(path: Path) -> str:
         digest.update(name.encode(errors="surrogateescape"))
         digest.update(hashlib.sha256(picture_bytes(path / name)).digest())
     return digest.hexdigest()
+
+
+def followed(source: Source, audit: Path) -> Source:
+    """The source at its new place, if it has moved together with that folder of its audit."""
+    if (old := Path(source.path)).exists():
+        return source
+    above, parts = audit.resolve().parents[:2], old.parts[1:]
+    near = (folder.joinpath(*parts[-count:]) for folder in above for count in (1, 2, 3))
+    same = (path for path in near if path.exists() and fingerprint(path) == source.fingerprint)
+    return replace(source, path=str(next(same, old)))
 
 
 def unchanged_path(source: Source) -> Path:

@@ -32,7 +32,7 @@ def content_key(content: bytes) -> bytes:
 
 
 def cache_folder() -> Path:
-    folder = Path(os.environ.get("LABELSIFT_CACHE") or user_cache_path("labelsift"))
+    folder = Path(os.environ.get("LABELSIFT_CACHE") or user_cache_path("labelsift")).expanduser()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:

@@ -1,10 +1,13 @@
 """Find a pretrained model's files, and run its graph."""
 
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from labelsift.common.atomic import NO_ROOM
 from labelsift.common.errors import InputError
+from labelsift.data.source import fingerprint
 
 WEIGHTS = "model.safetensors"
 REGISTERS = "embeddings.register_tokens"
@@ -29,17 +32,23 @@ def model_file(model: str, *names: str) -> Path:
                     get_hf_file_metadata(hf_hub_url(model, name))
                 return Path(hf_hub_download(model, name, local_files_only=offline))
             except Exception as error:  # the hub's errors share no base class
-                failure = error
+                if getattr(failure := error, "errno", None) in NO_ROOM:
+                    raise
     raise InputError(
         f"Cannot download {names[0]} of the model {model!r} from huggingface.co. "
-        "Check the name and the connection, or name a local folder that holds the model."
+        "Check the name, the connection and HF_HUB_OFFLINE, or name a folder that holds the model."
     ) from failure
 
 
 def identity(weights: Path) -> str:
-    """Text that changes when the weights do."""
-    status = weights.stat()
-    return f"{weights.resolve()}:{status.st_size}:{status.st_mtime_ns}"
+    """The hash of their content, which in the hub's cache is the file's name."""
+    real = weights.resolve()
+    return real.name if real.parent.name == "blobs" else _digest(real, real.stat().st_mtime_ns)
+
+
+@cache
+def _digest(path: Path, changed: int) -> str:
+    return fingerprint(path)
 
 
 def has_registers(weights: Path) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -58,11 +59,7 @@ def embed_texts(texts: Sequence[str], model: str, progress: Progress = silent) -
         return texts[row][:_MAX_CHARACTERS].encode(errors="replace")
 
     def embed(rows: list[int]) -> Batches:
-        from tokenizers import Tokenizer
-
-        tokenizer = Tokenizer.from_file(str(model_file(model, "tokenizer.json")))
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(_MAX_TOKENS)
+        tokenizer = _tokenizer(model)
         twin = model if weights.name == WEIGHTS else _IN_TORCH.get(model)
         worth_it = sum(len(opening(row)) for row in rows) >= _WORTH_A_GPU * cores()
         on_gpu = text_encoder(twin) if twin and worth_it else None
@@ -80,6 +77,19 @@ def embed_texts(texts: Sequence[str], model: str, progress: Progress = silent) -
     keys = [content_key(opening(row)) for row in range(len(texts))]
     settings = f"{identity(weights)}:{_MAX_TOKENS}"
     return cached_embeddings(settings, keys, embed, "Embedding texts", progress)
+
+
+def _tokenizer(model: str) -> Any:
+    from tokenizers import Tokenizer
+
+    path = model_file(model, "tokenizer.json")
+    try:
+        tokenizer = Tokenizer.from_file(str(path))
+    except Exception as error:  # it raises nothing more exact
+        raise InputError(f"Cannot load the model {model!r}: {path} looks damaged.") from error
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(_MAX_TOKENS)
+    return tokenizer
 
 
 def _cpu_encoder(weights: Path, model: str) -> Encoder:

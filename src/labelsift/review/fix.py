@@ -10,7 +10,7 @@ import numpy as np
 from labelsift.auditing import Assessment, load_assessment
 from labelsift.auditing.assess import take_rows
 from labelsift.auditing.folder import EVIDENCE, FILES
-from labelsift.common.destination import refuse_overlap
+from labelsift.common.destination import real_place, refuse_overlap
 from labelsift.common.errors import InputError
 from labelsift.data import Dataset, Labels, read_dataset, reread, row_keys, write_csv
 from labelsift.data.edits import Edits, make_edits
@@ -55,7 +55,7 @@ def fix(folder: Any, out: str | Path, *, auto: Auto | None = None) -> Fix:
         )
     out = Path(out).expanduser()
     check_output(source, out)
-    changes_file = out.resolve().with_name(f"{out.resolve().name}.changes.csv")
+    changes_file = Path(f"{real_place(out)}.changes.csv")
     refuse_overlap(Path(source.path), changes_file)
     if out.name in FILES and out.with_name(EVIDENCE).exists():
         raise InputError(f"{out} is part of the audit. Choose another --out.")

@@ -14,6 +14,8 @@ from typing import Any
 
 import numpy as np
 
+from labelsift.common.errors import InputError
+
 _FLOAT32, _ROW_MAJOR, _RAW_SCORE, _BY_GAIN = 0, 1, 1, 1
 
 
@@ -23,7 +25,13 @@ def _library() -> Any:
     if spec is None or spec.origin is None:
         raise ModuleNotFoundError("No module named 'lightgbm'")
     # This file of the package finds and loads the library, however it was installed.
-    library = runpy.run_path(str(Path(spec.origin).with_name("libpath.py")))["_LIB"]
+    try:
+        library = runpy.run_path(str(Path(spec.origin).with_name("libpath.py")))["_LIB"]
+    except OSError as error:
+        raise InputError(
+            "LightGBM cannot load. It needs OpenMP: `brew install libomp` on macOS, or "
+            "`apt install libgomp1` in a slim Linux image."
+        ) from error
     library.LGBM_GetLastError.restype = c_char_p
     return library
 

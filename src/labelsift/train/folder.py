@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import secrets
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,14 +42,10 @@ def write_folder(
     checksums = {name: hashlib.sha256(part).hexdigest() for name, part in parts.items()}
     texts = {**texts, MANIFEST: json.dumps(manifest | {"sha256": checksums}, indent=1)}
     files = {**parts, **{n: f"{text}\n".encode(errors="replace") for n, text in texts.items()}}
-    earlier = folder.resolve().with_name(f".{secrets.token_hex(4)}.replaced")
-    with atomic(folder.resolve()) as draft:
+    with atomic(folder, displace=True) as draft:
         draft.mkdir()
         for name, content in files.items():
             (draft / name).write_bytes(content)
-        if folder.exists():
-            folder.resolve().rename(earlier)
-    shutil.rmtree(earlier, ignore_errors=True)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from labelsift.common.destination import refuse_overlap
+from labelsift.common.destination import real_place, refuse_overlap
 from labelsift.common.errors import InputError
 from labelsift.data import input_files, write_csv
 from labelsift.train.model import Model
@@ -31,7 +31,7 @@ def _check_destination(out: Path, data: Path) -> None:
     refuse_overlap(data, out)
     if out.suffix.lower() not in (".csv", ".txt", "") or out.is_dir():
         raise InputError(f"Predictions are written as CSV. Name a .csv file with --out, not {out}.")
-    if out.exists():
+    if real_place(out).exists():
         with out.open("rb") as file:
             header = file.readline(100).rstrip().decode(errors="replace").split(",")
         if header not in ([""], [PREDICTED, CONFIDENCE], [PREDICTED, CONFIDENCE, FILE]):
