@@ -20,6 +20,7 @@ from labelsift.features.matrices import (
     MAX_DENSIFIED_WIDTH,
     filled_columns,
     finite,
+    holds_little_else,
     looks_like_embedding,
     side_by_side,
 )
@@ -199,11 +200,13 @@ class Featurizer:
             if not isinstance(matrix, np.ndarray):
                 if matrix.shape[1] > MAX_DENSIFIED_WIDTH:
                     if "table" not in self.plans:  # a model of format 1 has a table but not these
-                        self.plans[f"filled columns {number}"] = filled_columns(matrix)
+                        self.plans[f"filled columns {number}"] = filled = filled_columns(matrix)
+                        self.plans[f"{name} is a table"] = holds_little_else(matrix, filled)
                     if filled := self.plans.get(f"filled columns {number}"):
                         cells.append(Column(name, "vector", matrix[:, filled].toarray()))
-                    sparse.append(ngrams.unit_sparse_rows(matrix))
-                    embeddings.append(self._latent(f"basis {number}", sparse[-1]))
+                    if not self.plans.get(f"{name} is a table"):
+                        sparse.append(ngrams.unit_sparse_rows(matrix))
+                        embeddings.append(self._latent(f"basis {number}", sparse[-1]))
                     continue
                 matrix = matrix.toarray()
             if (key := f"{name} is an embedding") not in self.plans:

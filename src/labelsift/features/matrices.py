@@ -4,21 +4,29 @@ from typing import Any
 
 import numpy as np
 
+from labelsift.common.arrays import unit_rows
 from labelsift.features import ngrams
 
 MAX_DENSIFIED_WIDTH = 256
 _MIN_EMBEDDING_WIDTH = 100
-_FILLED = 0.3
+_LEAST_FILLED, _COMPARED_COLUMNS = 100, 512
+_FILLED, _MOST_FILLED, _FILLED_CELLS = 0.02, 1_000, 20_000_000
 
 
 def filled_columns(matrix: Any) -> list[int]:
-    """Those of a sparse matrix that are a table's numbers, as beside one-hot categories."""
+    """Those of a sparse matrix that trees can split on: its numbers and common categories."""
     sample = matrix[:: 1 + matrix.shape[0] // 1_000]
     lengths = np.asarray(sample.power(2).sum(axis=1)).ravel()
     if np.allclose(lengths[lengths > 0], 1, atol=0.01):  # as of TF-IDF, to be compared whole
         return []
-    filled = np.flatnonzero(np.bincount(sample.indices) > _FILLED * sample.shape[0])
-    return filled[:MAX_DENSIFIED_WIDTH].tolist()
+    counts = np.bincount(sample.indices)
+    most = np.clip(_FILLED_CELLS // matrix.shape[0], _LEAST_FILLED, _MOST_FILLED)
+    commonest = np.argsort(-counts, kind="stable")[:most]
+    return np.sort(commonest[counts[commonest] > _FILLED * sample.shape[0]]).tolist()
+
+
+def holds_little_else(matrix: Any, columns: list[int]) -> bool:
+    return bool(matrix[:, columns].nnz >= 0.95 * max(matrix.nnz, 1))
 
 
 def finite(matrix: np.ndarray) -> np.ndarray:
@@ -27,7 +35,7 @@ def finite(matrix: np.ndarray) -> np.ndarray:
 
 def looks_like_embedding(matrix: np.ndarray) -> bool:
     """Wide and complete, with rows of unit length, or else with a width that encoders have and
-    correlated columns on one scale. A table can have those too, and needs the trees."""
+    correlated columns on one scale, in no order. A table can have those too, and needs trees."""
     sample = matrix[:: 1 + len(matrix) // 1000].astype(np.float64).clip(-1e30, 1e30)
     if sample.shape[1] < _MIN_EMBEDDING_WIDTH or not np.isfinite(sample).all():
         return False
@@ -40,7 +48,18 @@ def looks_like_embedding(matrix: np.ndarray) -> bool:
     products = sample @ sample.T
     overlap = (np.square(products).sum() - np.square(products.diagonal()).sum()) + 1e-30
     effective_width = products.trace() ** 2 / overlap
-    return bool(effective_width < sample.shape[1] / 2)
+    return bool(effective_width < sample.shape[1] / 2) and _columns_are_peers(sample)
+
+
+def _columns_are_peers(centred: np.ndarray) -> bool:
+    """In a series or a picture neighbours are alike, and in a table some columns stand alone."""
+    columns = unit_rows(centred[:, :_COMPARED_COLUMNS].T)
+    likeness = columns @ columns.T
+    np.fill_diagonal(likeness, 0)
+    chance = len(centred) ** -0.5
+    in_order = np.median(likeness.diagonal(1)) - np.median(likeness) > 0.1 + chance
+    alone = len(centred) > 200 and np.median(likeness.std(axis=0)) < 1.1 * chance
+    return not (in_order or alone)
 
 
 def side_by_side(matrices: list[Any]) -> Any:

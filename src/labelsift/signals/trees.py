@@ -4,14 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from labelsift.common.arrays import by_column, softmax
+from labelsift.common.arrays import by_column, one_hot, softmax
 from labelsift.common.parallel import thread_map
 from labelsift.signals.booster import Booster
-from labelsift.signals.folds import make_folds
+from labelsift.signals.folds import Fold, make_folds
 
 _ROUNDS_A_STAGE = 6
 _MAX_TREES = 400
 _MAX_TRAINING_ROWS = 40_000
+_COLUMNS_A_TREE, _STANDOUTS, _SCREENING_ROWS = 60, 12, 4_000
+_BINS_A_TREE = 3_000
 
 
 def boosted_trees(
@@ -24,16 +26,22 @@ def boosted_trees(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Class probabilities for every row, and each column's share of the gain."""
     settings = _settings(len(labels), n_classes, table.shape[1])
-    if categorical:
-        settings["categorical_feature"] = ",".join(map(str, categorical))
     folds = make_folds(labels, len(table), 3 if coarse else 4, groups)
-    training = [fold.train[:_MAX_TRAINING_ROWS] for fold in folds]
-    boosters = list(thread_map(lambda rows: Booster(table[rows], labels[rows], settings), training))
+
+    def plant(fold: Fold) -> tuple[Booster, np.ndarray]:
+        rows = fold.train[:_MAX_TRAINING_ROWS]
+        columns = _offered_columns(table, rows[:_SCREENING_ROWS], labels, n_classes)
+        kinds = ",".join(map(str, np.flatnonzero(np.isin(columns, categorical))))
+        own = settings | ({"categorical_feature": kinds} if kinds else {})
+        return Booster(table[rows].take(columns, axis=1), labels[rows], own), columns
+
+    boosters, offered = zip(*thread_map(plant, folds), strict=True)
     outputs = settings.get("num_class", 1)
     scores = by_column(np.zeros((len(table), n_classes), np.float32))
 
     def grow(k: int) -> None:
-        scores[folds[k].test, -outputs:] += boosters[k].grow(_ROUNDS_A_STAGE, table[folds[k].test])
+        unseen = table[folds[k].test].take(offered[k], axis=1)
+        scores[folds[k].test, -outputs:] += boosters[k].grow(_ROUNDS_A_STAGE, unseen)
 
     best_loss, best = np.inf, scores
     for _ in range(int(np.clip(_MAX_TREES / outputs / _ROUNDS_A_STAGE, 2, 20))):
@@ -45,8 +53,25 @@ def boosted_trees(
             best_loss, best = loss, probs
         if gained < 0.001 * loss + 1e-4:
             break
-    gains = np.sum([booster.gains() for booster in boosters], axis=0) + 1e-9
+    gains = np.bincount(np.hstack(offered), np.hstack([each.gains() for each in boosters])) + 1e-9
     return best, gains / gains.sum()
+
+
+def _offered_columns(
+    table: np.ndarray, rows: np.ndarray, labels: np.ndarray, n_classes: int
+) -> np.ndarray:
+    """All, and repeats of those that tell most alone: a tree draws few of a wide table's."""
+    every, repeats = np.arange(table.shape[1]), table.shape[1] // _COLUMNS_A_TREE - 1
+    if repeats < 1:
+        return every
+    cells, targets = np.nan_to_num(table[rows]), one_hot(labels[rows], n_classes)
+    sizes, merits = targets.sum(axis=0)[:, None] + 1, []
+    for cut in np.quantile(cells[:200], [0.15, 0.5, 0.85], axis=0):
+        above = (cells > cut).astype(np.float32)
+        above -= above.mean(axis=0)
+        explained = (np.square(targets.T @ above) / sizes).sum(axis=0)
+        merits.append(explained / (np.square(above).sum(axis=0) + 1))
+    return np.append(every, np.argsort(-np.max(merits, axis=0))[:_STANDOUTS].repeat(repeats))
 
 
 def _settings(rows: int, n_classes: int, columns: int) -> dict[str, Any]:
@@ -59,8 +84,8 @@ def _settings(rows: int, n_classes: int, columns: int) -> dict[str, Any]:
         "lambda_l2": 3,
         "max_delta_step": 4,
         "feature_fraction_bynode": 0.5 if columns > 6 else 1,
-        "feature_fraction": min(1, 60 / columns),
-        "max_bin": 63,
+        "feature_fraction": min(1, _COLUMNS_A_TREE / columns),
+        "max_bin": int(np.clip(min(rows / 10, _BINS_A_TREE / columns), 63, 255)),
         "bin_construct_sample_cnt": 10_000,
         "min_data_per_group": 10,
         "force_col_wise": True,
