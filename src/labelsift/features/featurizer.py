@@ -20,8 +20,8 @@ from labelsift.features.matrices import (
     MAX_DENSIFIED_WIDTH,
     filled_columns,
     finite,
-    holds_little_else,
     looks_like_embedding,
+    named_alike,
     side_by_side,
 )
 from labelsift.features.texts import choose_text_model, embed_texts, shared_opening
@@ -192,6 +192,7 @@ class Featurizer:
         cells = [column for column in columns if column.kind in ("date", "category")]
         embeddings, sparse = [], []
         numbers = [column.values for column in columns if column.kind == "number"]
+        names = [column.name for column in columns if column.kind == "number"]
         matrices = [column.values for column in columns if column.kind == "vector"]
         for number, matrix in enumerate(
             ([np.stack(numbers, axis=1)] if numbers else []) + matrices
@@ -200,17 +201,17 @@ class Featurizer:
             if not isinstance(matrix, np.ndarray):
                 if matrix.shape[1] > MAX_DENSIFIED_WIDTH:
                     if "table" not in self.plans:  # a model of format 1 has a table but not these
-                        self.plans[f"filled columns {number}"] = filled = filled_columns(matrix)
-                        self.plans[f"{name} is a table"] = holds_little_else(matrix, filled)
-                    if filled := self.plans.get(f"filled columns {number}"):
+                        self.plans[f"filled columns {number}"] = filled_columns(matrix)
+                    if filled := self.plans.get(f"filled columns {number}", []):
                         cells.append(Column(name, "vector", matrix[:, filled].toarray()))
-                    if not self.plans.get(f"{name} is a table"):
+                    if len(filled) < matrix.shape[1]:
                         sparse.append(ngrams.unit_sparse_rows(matrix))
                         embeddings.append(self._latent(f"basis {number}", sparse[-1]))
                     continue
                 matrix = matrix.toarray()
             if (key := f"{name} is an embedding") not in self.plans:
-                self.plans[key] = looks_like_embedding(matrix)
+                own_names = names if number == 0 else []
+                self.plans[key] = named_alike(own_names) and looks_like_embedding(matrix)
             if self.plans[key]:
                 embeddings.append(finite(matrix.astype(np.float32, copy=False)))
             else:

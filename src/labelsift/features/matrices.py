@@ -1,5 +1,6 @@
 """Judge what a matrix holds, dense or sparse, and prepare it."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from labelsift.features import ngrams
 
 MAX_DENSIFIED_WIDTH = 256
 _MIN_EMBEDDING_WIDTH = 100
-_LEAST_FILLED, _COMPARED_COLUMNS = 100, 512
-_FILLED, _MOST_FILLED, _FILLED_CELLS = 0.02, 1_000, 20_000_000
+_COMPARED_COLUMNS = 512
+_FILLED, _WELL_FILLED = 0.02, 0.3  # shares of the rows
+_LEAST_FILLED, _MOST_FILLED, _FILLED_CELLS = 100, 1_000, 20_000_000
 
 
 def filled_columns(matrix: Any) -> list[int]:
@@ -22,15 +24,22 @@ def filled_columns(matrix: Any) -> list[int]:
     counts = np.bincount(sample.indices)
     most = np.clip(_FILLED_CELLS // matrix.shape[0], _LEAST_FILLED, _MOST_FILLED)
     commonest = np.argsort(-counts, kind="stable")[:most]
-    return np.sort(commonest[counts[commonest] > _FILLED * sample.shape[0]]).tolist()
-
-
-def holds_little_else(matrix: Any, columns: list[int]) -> bool:
-    return bool(matrix[:, columns].nnz >= 0.95 * max(matrix.nnz, 1))
+    filled = commonest[counts[commonest] > _FILLED * sample.shape[0]]
+    share = counts[filled].sum() / counts.sum()
+    if share > 0.9 and matrix.shape[1] <= most:
+        return list(range(matrix.shape[1]))
+    if share < 2 / 3:  # as of words, whose commonest tell little
+        filled = filled[counts[filled] > _WELL_FILLED * sample.shape[0]]
+    return np.sort(filled).tolist()
 
 
 def finite(matrix: np.ndarray) -> np.ndarray:
     return matrix if np.isfinite(matrix).all() else np.nan_to_num(matrix, posinf=0, neginf=0)
+
+
+def named_alike(names: list[str]) -> bool:
+    """As an embedding's columns are: by a number, after one word or two."""
+    return len({re.sub(r"\d", "", name) for name in names}) <= 2
 
 
 def looks_like_embedding(matrix: np.ndarray) -> bool:
@@ -56,9 +65,9 @@ def _columns_are_peers(centred: np.ndarray) -> bool:
     columns = unit_rows(centred[:, :_COMPARED_COLUMNS].T)
     likeness = columns @ columns.T
     np.fill_diagonal(likeness, 0)
-    chance = len(centred) ** -0.5
-    in_order = np.median(likeness.diagonal(1)) - np.median(likeness) > 0.1 + chance
-    alone = len(centred) > 200 and np.median(likeness.std(axis=0)) < 1.1 * chance
+    by_chance = len(likeness) / len(centred)
+    in_order = 1 - np.median(likeness.diagonal(1)) < 0.8 * (1 - np.median(likeness))
+    alone = len(centred) > 200 and np.median(np.square(likeness).sum(axis=0)) < 1.2 * by_chance
     return not (in_order or alone)
 
 

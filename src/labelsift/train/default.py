@@ -6,7 +6,7 @@ large tables, embeddings, n-grams and any mix, and all of it can be stored as ar
 
 import warnings
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,9 +19,19 @@ from labelsift.signals.trees import boosted_trees
 
 _UNIT_ROW_GAIN = 3.0  # rows of unit length need a weaker penalty than standardised columns
 _MAX_SPARSE_WEIGHTS = 500_000
-_MAX_TREE_CLASSES = 100  # every round grows a tree for each class
-_ROUNDS, _FULL_SKILL = 80, 0.7
-_LINEAR_TRUST = 0.5  # full scores are too sure of the training rows to leave the trees any work
+_FULL_SKILL = 0.7
+MAX_TREE_CLASSES = 250
+
+
+class Recipe(NamedTuple):
+    rounds: int
+    """Of boosting."""
+    trust: float = 1
+    """The factor on the linear scores."""
+    worth: float = 1
+    """See `table_worth`."""
+    penalty: float = 1
+    """On the linear weights."""
 
 
 @dataclass(frozen=True)
@@ -32,16 +42,16 @@ class DefaultModel:
     """In LightGBM's text format."""
 
     @classmethod
-    def fit(cls, views: Views, codes: np.ndarray, weights: np.ndarray | None, seed: int) -> Self:
+    def fit(
+        cls, views: Views, codes: np.ndarray, weights: np.ndarray | None, recipe: Recipe, seed: int
+    ) -> Self:
         """Every code from 0 to the largest must occur."""
-        worth = table_worth(views, codes)
-        arrays, rounds = _fit_linear(views, codes, weights, worth), round(_ROUNDS * worth)
-        if not rounds or len(arrays["bias"]) > _MAX_TREE_CLASSES:
+        arrays = _fit_linear(views, codes, weights, recipe)
+        if not recipe.rounds:
             return cls(arrays)
-        trust = _LINEAR_TRUST**worth
-        arrays |= {name: trust * a for name, a in arrays.items() if name != "kept"}
+        arrays |= {name: recipe.trust * a for name, a in arrays.items() if name != "kept"}
         start = cls(arrays)._scores(views)
-        return cls(arrays, _fit_trees(views, codes, weights, start, rounds, seed))
+        return cls(arrays, _fit_trees(views, codes, weights, start, recipe.rounds, seed))
 
     def predict_proba(self, views: Views) -> np.ndarray:
         scores = self._scores(views).astype(np.float64)
@@ -67,21 +77,21 @@ class DefaultModel:
 def table_worth(views: Views, codes: np.ndarray) -> float:
     """From 0 to 1. Beside a text or an image, columns count as far as they predict alone."""
     assert views.origin is not None
-    if views.table is None or views.origin.min() >= 0 or codes.max() >= _MAX_TREE_CLASSES:
+    if views.table is None or views.origin.min() >= 0 or codes.max() >= MAX_TREE_CLASSES:
         return float(views.table is not None)
     probs = boosted_trees(views.table, views.categorical, codes, codes.max() + 1, coarse=True)[0]
     return float(np.clip(skill(probs, codes) / _FULL_SKILL, 0, 1))
 
 
 def _fit_linear(
-    views: Views, codes: np.ndarray, weights: np.ndarray | None, worth_of_table: float
+    views: Views, codes: np.ndarray, weights: np.ndarray | None, recipe: Recipe
 ) -> dict[str, Any]:
     from scipy import sparse
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
     assert views.dense is not None and views.origin is not None  # the featurizer always makes them
-    gain = np.where(views.origin < 0, _UNIT_ROW_GAIN, worth_of_table**0.5).astype(np.float32)
+    gain = np.where(views.origin < 0, _UNIT_ROW_GAIN, recipe.worth**0.5).astype(np.float32)
     sparse_gain = float(gain.max())
     matrix, arrays = views.dense * gain, {}
     if views.sparse is not None:
@@ -93,7 +103,7 @@ def _fit_linear(
         matrix = sparse.hstack(parts, format="csr")
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         warnings.filterwarnings("ignore", "The number of unique classes")
-        linear = LogisticRegression(tol=3e-4).fit(matrix, codes, sample_weight=weights)
+        linear = LogisticRegression(alpha=recipe.penalty, tol=3e-4).fit(matrix, codes, weights)
     slopes = linear.coef_.T.astype(np.float32)
     arrays["bias"] = linear.intercept_.astype(np.float32)
     arrays["dense"] = slopes[: len(gain)] * gain[:, None]
@@ -122,7 +132,7 @@ def _fit_trees(
         "min_data_in_leaf": 10,
         "lambda_l2": 1.0,
         "feature_fraction_bynode": 0.5,
-        "max_bin": 127,
+        "max_bin": 255 if views.table.shape[1] <= 20 else 127,
         # Threads cost more than they save on small tables.
         "num_threads": 1 if views.table.size < 1_000_000 else 0,
         "deterministic": True,

@@ -10,19 +10,34 @@ from labelsift.common.views import Views
 from labelsift.data import UNLABELLED, Dataset, Labels
 from labelsift.data.names import listing
 from labelsift.features import Featurizer
-from labelsift.train.default import DefaultModel
+from labelsift.train.default import DefaultModel, Recipe
+from labelsift.train.holdout import holding_keys
 from labelsift.train.model import DefaultClassifier, Model
+from labelsift.train.recipes import TELLING_ROWS, choose_recipe
 from labelsift.train.selection import train_robustly
 
 
-@dataclass(frozen=True)
+@dataclass
 class _DefaultLearner:
     views: Views
+    given: np.ndarray
+    """Each row's class, before any cleaning."""
+    keys: np.ndarray
     seed: int
     takes_weights = True
+    _recipe: Recipe | None = None
+    _chosen_on: int = 0
 
     def fit(self, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray | None) -> DefaultModel:
-        return DefaultModel.fit(self.views.take(rows), codes, weights, self.seed)
+        recipe = self._recipe_for(np.unique(rows))
+        return DefaultModel.fit(self.views.take(rows), codes, weights, recipe, self.seed)
+
+    def _recipe_for(self, rows: np.ndarray) -> Recipe:
+        """The trial fits share one. The last fit chooses again if it has many more rows."""
+        if not self._recipe or min(len(rows), TELLING_ROWS) > 1.4 * self._chosen_on:
+            labelled = self.views.take(rows), self.given[rows], self.keys[rows]
+            self._recipe, self._chosen_on = choose_recipe(*labelled, self.seed), len(rows)
+        return self._recipe
 
     def is_linear(self, model: DefaultModel) -> bool:
         return False
@@ -45,7 +60,7 @@ def fit_model(
     """`reviewed` marks the rows whose labels a person has settled."""
     dataset = without_empty_classes(dataset)
     views = replace(featurizer.fit_transform(dataset.columns, progress), groups=dataset.groups)
-    learner = _DefaultLearner(views, seed)
+    learner = _DefaultLearner(views, dataset.labels.codes, holding_keys(dataset, views), seed)
     classifier, report = train_robustly(
         dataset, views, learner, reviewed=reviewed, try_all=try_all, seed=seed, progress=progress
     )
