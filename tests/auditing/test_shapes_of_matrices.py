@@ -67,3 +67,17 @@ def test_the_default_model_takes_the_part_that_suits(make):
     X, gold, labels = flipped(make)
     model = labelsift.RobustClassifier().fit(X[:500], labels[:500])
     assert np.mean(model.predict(X[500:]) == gold[500:]) > 0.96
+
+
+def test_a_sparse_row_without_entries_is_empty():
+    X, gold = one_hot(np.random.default_rng(0))
+    findings = labelsift.audit(sparse.vstack([X, X[:30] * 0]), [*gold, *gold[:30]]).findings
+    assert set(findings.row[findings.reason == "The row is empty."]) == {*range(1_500, 1_530)}
+
+
+@pytest.mark.parametrize("density", [0.005, 0.1])
+@pytest.mark.parametrize("stored", [sparse.csr_matrix, np.asarray])
+def test_new_rows_may_be_stored_otherwise(stored, density):
+    cells = sparse.random(100, 400, density, rng=0).toarray()
+    model = labelsift.train_model(stored(cells), cells.sum(axis=1) > 200 * density)
+    assert np.allclose(model.predict_proba(cells), model.predict_proba(sparse.csr_matrix(cells)))

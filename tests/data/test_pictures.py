@@ -224,3 +224,14 @@ def test_twelve_bits_among_sixteen_are_stretched_alone():
     side, shading = pictures.survey_pictures(cells)
     brightest = [np.max(pictures.open_picture(cell, side, shading)) for cell in cells]
     assert brightest == pytest.approx([255, 255, 127, 255], abs=1)
+
+
+def test_neither_no_data_nor_a_dark_frame_upsets_the_scale():
+    greys = np.random.default_rng(0).random((20, 16, 16), np.float32)
+    greys[0, :3, :3], greys[1] = -9_999, 0.01
+    files = [io.BytesIO() for _ in greys]
+    for each, file in zip(greys, files, strict=True):
+        Image.fromarray(each).save(file, "tiff")
+    side, shading = pictures.survey_pictures(cells := [file.getvalue() for file in files])
+    means = [np.mean(pictures.open_picture(cell, side, shading)) for cell in cells[:3]]
+    assert means == pytest.approx([127, 2, 127], abs=10)

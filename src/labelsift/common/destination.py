@@ -48,5 +48,7 @@ def real_place(out: Path) -> Path:
 
 
 def require_empty(folder: Path) -> None:
+    if folder.resolve() == Path.cwd():  # it would be replaced under the user's shell
+        raise InputError("The output needs a folder of its own. Name a new one with --out.")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists already. Give --out a new or empty folder.")

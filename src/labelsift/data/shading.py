@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _LEAST_LIT = 1 / 15  # twelve bits among sixteen lie below
+_MOST_WIDER = 20
 _LIGHT = 200
 
 
@@ -28,7 +29,9 @@ def shading_of(pictures: Iterable[Image]) -> Shading:
     if not (own := [_own_range(_greys(picture)) for picture in pictures if _is_deep(picture)]):
         return Shading()
     blacks, whites = np.transpose(own)
-    return Shading(float(np.quantile(blacks, 0.01)), float(np.quantile(whites, 0.99)))
+    # A value such as -9999 may stand for no data.
+    usual = whites - blacks <= _MOST_WIDER * np.median(whites - blacks)
+    return Shading(float(np.quantile(blacks[usual], 0.01)), float(np.quantile(whites[usual], 0.99)))
 
 
 def in_rgb(picture: Image, shading: Shading | None) -> Image:
@@ -64,8 +67,10 @@ def _own_range(greys: np.ndarray) -> Shading:
 
 
 def _in_eight_bits(greys: np.ndarray, shading: Shading | None) -> np.ndarray:
-    """An image that would come out black or white is on another scale than its set."""
+    """A picture that would come out black or white is on another scale than its set. A dark frame,
+    which has no contrast, is not."""
     black, white = shading or _own_range(greys)
-    if greys.max() < black + _LEAST_LIT * (white - black) or np.median(greys) > 2 * white - black:
+    too_dark = 2 * greys.min() < greys.max() < black + _LEAST_LIT * (white - black)
+    if too_dark or np.median(greys) > 2 * white - black:
         black, white = _own_range(greys)
     return ((greys - black) * (255 / max(white - black, 1e-9))).clip(0, 255).astype(np.uint8)

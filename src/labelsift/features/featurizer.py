@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from labelsift.features import ngrams, tables, text_columns
 from labelsift.features.images import Frame, choose_frame, choose_image_model, embed_images
 from labelsift.features.matrices import (
     MAX_DENSIFIED_WIDTH,
+    as_csr,
     filled_columns,
     finite,
     looks_like_embedding,
@@ -27,6 +28,14 @@ from labelsift.features.matrices import (
 from labelsift.features.texts import choose_text_model, embed_texts, shared_opening
 
 _LIKENESS_SPREAD = 0.3  # beside embeddings of unit length
+
+
+class _Sorted(NamedTuple):
+    cells: list[Column]
+    embeddings: list[np.ndarray]
+    sparse: list[Any]
+    gaps: list[np.ndarray]
+    """Masks of the rows that are empty in some of the `cells`."""
 
 
 @dataclass
@@ -103,7 +112,7 @@ class Featurizer:
 
         `encoded` is what `encode` gave, if that ran elsewhere. The images are then not needed.
         """
-        cells, embeddings, sparse = self._sort_numeric(columns)
+        cells, embeddings, sparse, gaps = self._sort_numeric(columns)
         encoded = self.encode(columns, progress) if encoded is None else encoded
         encoded, pair = (encoded[:-2], encoded[-2:]) if self._has_pair() else (encoded, [])
         if joined := self._texts(columns):
@@ -134,8 +143,7 @@ class Featurizer:
                 "No value of the inputs comes twice, so as categories they tell nothing. "
                 "Read codes, names or addresses as words, with --text."
             )
-        gaps = [~embedding.any(axis=1) for embedding in embeddings]
-        gaps += [tables.empty_rows(cells)] if cells else []
+        gaps += [~embedding.any(axis=1) for embedding in embeddings]
         lone = not embeddings and len(columns) == 1 and columns[0].kind != "vector"
         blank = None if lone else np.all(gaps, axis=0)  # there a gap is a value like any other
         unread = np.any([~each.any(axis=1) for each in pictures], axis=0) if pictures else None
@@ -185,38 +193,46 @@ class Featurizer:
         side, margin, shading = (self.plans.get(key, 0) for key in keys)  # a stored model has fewer
         return Frame(side, margin, Shading(*shading) if shading else None)
 
-    def _sort_numeric(
-        self, columns: Sequence[Column]
-    ) -> tuple[list[Column], list[np.ndarray], list[Any]]:
+    def _sort_numeric(self, columns: Sequence[Column]) -> _Sorted:
         """Table columns, embeddings and sparse matrices, told apart by their values."""
         cells = [column for column in columns if column.kind in ("date", "category")]
-        embeddings, sparse = [], []
-        numbers = [column.values for column in columns if column.kind == "number"]
-        names = [column.name for column in columns if column.kind == "number"]
-        matrices = [column.values for column in columns if column.kind == "vector"]
-        for number, matrix in enumerate(
-            ([np.stack(numbers, axis=1)] if numbers else []) + matrices
-        ):
-            name = f"matrix {number}"
-            if not isinstance(matrix, np.ndarray):
-                if matrix.shape[1] > MAX_DENSIFIED_WIDTH:
-                    if "table" not in self.plans:  # a model of format 1 has a table but not these
-                        self.plans[f"filled columns {number}"] = filled_columns(matrix)
-                    if filled := self.plans.get(f"filled columns {number}", []):
-                        cells.append(Column(name, "vector", matrix[:, filled].toarray()))
-                    if len(filled) < matrix.shape[1]:
-                        sparse.append(ngrams.unit_sparse_rows(matrix))
-                        embeddings.append(self._latent(f"basis {number}", sparse[-1]))
-                    continue
-                matrix = matrix.toarray()
-            if (key := f"{name} is an embedding") not in self.plans:
-                own_names = names if number == 0 else []
-                self.plans[key] = named_alike(own_names) and looks_like_embedding(matrix)
+        found = _Sorted(cells, [], [], [tables.empty_rows(cells)] if cells else [])
+        numbers = {column.name: column.values for column in columns if column.kind == "number"}
+        matrices = [(c.values, list[str]()) for c in columns if c.kind == "vector"]
+        if numbers:
+            matrices.insert(0, (np.stack([*numbers.values()], axis=1), [*numbers]))
+        for number, (matrix, names) in enumerate(matrices):
+            key = f"matrix {number} is an embedding"
+            is_sparse = not isinstance(matrix, np.ndarray)
+            # New rows go the way that the training rows went, however they are stored.
+            was_sparse = (
+                f"filled columns {number}" in self.plans or f"basis {number}" in self.arrays
+            )
+            if was_sparse or (
+                is_sparse and matrix.shape[1] > MAX_DENSIFIED_WIDTH and key not in self.plans
+            ):
+                self._add_sparse(number, as_csr(matrix), found)
+                continue
+            matrix = matrix.toarray() if is_sparse else matrix
+            if key not in self.plans:
+                self.plans[key] = named_alike(names) and looks_like_embedding(matrix)
             if self.plans[key]:
-                embeddings.append(finite(matrix.astype(np.float32, copy=False)))
+                found.embeddings.append(finite(matrix.astype(np.float32, copy=False)))
             else:
-                cells.append(Column(name, "vector", matrix))
-        return cells, embeddings, sparse
+                cells.append(Column(f"matrix {number}", "vector", matrix))
+                found.gaps.append(tables.empty_rows(cells[-1:]))
+        return found
+
+    def _add_sparse(self, number: int, matrix: Any, found: _Sorted) -> None:
+        if "table" not in self.plans:  # a model of format 1 has a table but not these
+            self.plans[f"filled columns {number}"] = filled_columns(matrix)
+        if filled := self.plans.get(f"filled columns {number}", []):
+            found.cells.append(Column(f"matrix {number}", "vector", matrix[:, filled].toarray()))
+        if len(filled) == matrix.shape[1]:
+            found.gaps.append(~found.cells[-1].values.any(axis=1))
+        else:
+            found.sparse.append(ngrams.unit_sparse_rows(matrix))
+            found.embeddings.append(self._latent(f"basis {number}", found.sparse[-1]))
 
     def _centred(self, key: str, embedding: np.ndarray) -> np.ndarray:
         if key not in self.arrays:

@@ -33,6 +33,12 @@ def filled_columns(matrix: Any) -> list[int]:
     return np.sort(filled).tolist()
 
 
+def as_csr(matrix: Any) -> Any:
+    from scipy import sparse
+
+    return sparse.csr_matrix(matrix)
+
+
 def finite(matrix: np.ndarray) -> np.ndarray:
     return matrix if np.isfinite(matrix).all() else np.nan_to_num(matrix, posinf=0, neginf=0)
 

@@ -20,7 +20,7 @@ from labelsift.signals.trees import boosted_trees
 _UNIT_ROW_GAIN = 3.0  # rows of unit length need a weaker penalty than standardised columns
 _MAX_SPARSE_WEIGHTS = 500_000
 _FULL_SKILL = 0.7
-MAX_TREE_CLASSES = 250
+MANY_CLASSES = 100
 
 
 class Recipe(NamedTuple):
@@ -77,7 +77,7 @@ class DefaultModel:
 def table_worth(views: Views, codes: np.ndarray) -> float:
     """From 0 to 1. Beside a text or an image, columns count as far as they predict alone."""
     assert views.origin is not None
-    if views.table is None or views.origin.min() >= 0 or codes.max() >= MAX_TREE_CLASSES:
+    if views.table is None or views.origin.min() >= 0 or codes.max() >= MANY_CLASSES:
         return float(views.table is not None)
     probs = boosted_trees(views.table, views.categorical, codes, codes.max() + 1, coarse=True)[0]
     return float(np.clip(skill(probs, codes) / _FULL_SKILL, 0, 1))
