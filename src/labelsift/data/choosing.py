@@ -13,7 +13,8 @@ from labelsift.data import arrow, frames
 from labelsift.data.columns import judged_column, make_column
 from labelsift.data.dataset import Column, Kind, Labels
 from labelsift.data.names import find_name, listing, loose, name_words
-from labelsift.data.screening import LABEL_WORDS, reason_to_ignore
+from labelsift.data.screening import ID, LABEL_WORDS, STAMP, reason_to_ignore
+from labelsift.data.suspects import doubts_about, tells_by_the_clock
 from labelsift.data.table import Table
 
 Names = Sequence[str] | str
@@ -74,9 +75,12 @@ def _likely_labels(table: Table) -> list[str]:
 
 
 def choose_columns(
-    table: Table, label: str | None, labels: Labels, options: dict[str, Any]
+    table: Table, label: str | None, labels: Labels, options: dict[str, Any], again: bool = False
 ) -> tuple[list[Column], dict[str, str]]:
-    """The inputs, which are taken out of the table, and the reason for each column left out."""
+    """The inputs, which are taken out of the table, and the reason for each column left out.
+
+    Time stamps that prove fair are added to `keep` in `options`, for when it is read `again`.
+    """
     asked = {
         find_name(name, table.cells, table.name): option
         for option in ("keep", "text", "images", "ignore", *PARTITIONS)
@@ -86,6 +90,8 @@ def choose_columns(
         raise InputError(f"{label!r} is the label, so it cannot be given to --{asked[label]}.")
     forced: dict[str | None, Kind] = {"text": "text", "images": "image"}
     names = [name for name in table.cells if name != label]
+
+    stamps: dict[str, Column] = {}
 
     def prepare(name: str) -> Column | str:
         if asked.get(name) in _ASKED_OUT:
@@ -105,8 +111,20 @@ def choose_columns(
             column = replace(column, kind="text")
             if not str(reason_to_ignore(column, labels, "")).startswith("it holds file names"):
                 return column
-        return reason_to_ignore(column, labels, label or "") or column
+        reason = reason_to_ignore(column, labels, label or "")
+        if reason == STAMP and column.kind == "date":
+            stamps[name] = column
+        elif reason in (ID, STAMP):
+            table.notes += doubts_about(column, reason, labels.codes)
+        return reason or column
 
     prepared = dict(zip(names, thread_map(prepare, names), strict=True))
+    found = [stamps.get(name, each) for name, each in prepared.items()]
+    dates = [each for each in found if isinstance(each, Column) and each.kind == "date"]
+    for name in sorted(stamps):
+        if not again and tells_by_the_clock(stamps[name], dates, labels.codes):
+            prepared[name], options["keep"] = stamps[name], [*as_list(options.get("keep")), name]
+        else:
+            table.notes += doubts_about(stamps[name], STAMP, labels.codes)
     columns = [each for each in prepared.values() if isinstance(each, Column)]
     return columns, {name: each for name, each in prepared.items() if isinstance(each, str)}

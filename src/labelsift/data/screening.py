@@ -14,7 +14,7 @@ from labelsift.data.names import name_words
 from labelsift.data.pictures import is_picture_name
 
 LABEL_WORDS = {"label", "labels", "class", "target", "category", "y"}
-COPY = "it is a copy of the label"
+COPY, ID, STAMP = "it is a copy of the label", "it is an id", "it is a time stamp"
 
 _GUESS_WORDS = {"label", "labels", "predicted", "prediction", "pred"}
 _VERSION_WORDS = {"original", "orig", "old", "new", "raw", "fixed", "corrected", "noisy"}
@@ -137,10 +137,10 @@ def _number_reason(
     unique = len(distinct) >= 0.9 * len(values)
     since_1970 = any(9e8 * u < distinct[0] and distinct[-1] < 2.5e9 * u for u in (1, 1e3, 1e6, 1e9))
     if unique and since_1970 and not _TIME_WORDS.isdisjoint(words):
-        return "it is a time stamp"
+        return STAMP
     # A duration can be a fair input, but not one that only ever rises down the file.
     if unique and (since_1970 or not _CLOCK_WORDS.isdisjoint(words)) and _is_ordered(values):
-        return "it is a time stamp"
+        return STAMP
     if (distinct != np.round(distinct)).any():
         return None
     if unique and np.ptp(np.diff(distinct)) == 0:
@@ -148,7 +148,7 @@ def _number_reason(
     long_codes = distinct[0] >= 1e7 and distinct[-1] < 10 * distinct[0] and distinct[-1] >= 1e9
     counted = _is_ordered(values) and abs(np.corrcoef(values, np.arange(len(values)))[0, 1]) > 0.995
     if named_id or (unique and (long_codes or counted or _never_repeats(values, distinct))):
-        return "it is an id"
+        return ID
     return None
 
 
@@ -157,7 +157,7 @@ def _date_reason(values: np.ndarray, distinct: np.ndarray) -> str | None:
         return None
     timed = len(np.unique(distinct % _DAY, return_counts=True)[0]) > 2
     daily = _is_ordered(values) or _never_repeats(values / _DAY, distinct / _DAY)
-    return "it is a time stamp" if timed or daily else None
+    return STAMP if timed or daily else None
 
 
 def _string_reason(sample: list[str], column: Column, named_id: bool) -> str | None:
@@ -168,12 +168,12 @@ def _string_reason(sample: list[str], column: Column, named_id: bool) -> str | N
         odd = [text for text in sample if re.search(r"[^\d.,-]", text)]
         if odd and not named_id and all(map(_MEASURE.fullmatch, sample)):
             return f"it has units or signs, as in {odd[0]!r}: save plain numbers to use it"
-        return "it is an id"
+        return ID
     forms = [re.sub(r"\d+", "0", " ".join(text[:200].split())) for text in sample]
     if column.kind == "text" and _are_moments(sample, forms):
-        return "it is a time stamp"
+        return STAMP
     numbered = len(set(forms)) == 1 or not any(" " in text for text in sample)
-    return "it is an id" if named_id and numbered else None
+    return ID if named_id and numbered else None
 
 
 def _are_moments(sample: list[str], forms: list[str]) -> bool:

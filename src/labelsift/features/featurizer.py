@@ -19,6 +19,7 @@ from labelsift.features.images import Frame, choose_frame, choose_image_model, e
 from labelsift.features.matrices import (
     MAX_DENSIFIED_WIDTH,
     as_csr,
+    embedding_among,
     filled_columns,
     finite,
     looks_like_embedding,
@@ -27,6 +28,7 @@ from labelsift.features.matrices import (
 )
 from labelsift.features.texts import choose_text_model, embed_texts, shared_opening
 
+EMBEDDING_COLUMNS = "columns of an embedding"
 _LIKENESS_SPREAD = 0.3  # beside embeddings of unit length
 
 
@@ -199,6 +201,10 @@ class Featurizer:
         found = _Sorted(cells, [], [], [tables.empty_rows(cells)] if cells else [])
         numbers = {column.name: column.values for column in columns if column.kind == "number"}
         matrices = [(c.values, list[str]()) for c in columns if c.kind == "vector"]
+        if "table" not in self.plans:
+            self.plans[EMBEDDING_COLUMNS] = embedding_among(numbers)
+        if names := self.plans.get(EMBEDDING_COLUMNS):
+            matrices.append((np.stack([*map(numbers.pop, names)], axis=1), names))
         if numbers:
             matrices.insert(0, (np.stack([*numbers.values()], axis=1), [*numbers]))
         for number, (matrix, names) in enumerate(matrices):

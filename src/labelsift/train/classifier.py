@@ -19,9 +19,11 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from labelsift.common.errors import InputError
 from labelsift.data import Dataset, read_dataset, read_inputs
+from labelsift.data.choosing import as_list
 from labelsift.data.frames import is_frame
 from labelsift.data.names import listing
 from labelsift.data.new_rows import column_styles
+from labelsift.data.suspects import STILL_TELLS
 from labelsift.data.units import column_spans
 from labelsift.features import Featurizer
 from labelsift.train.fitting import fit_model, with_classes
@@ -56,6 +58,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         Also fit the ways that are unlikely to change the choice, to see them in the report.
     text_model, image_model : str, default=None
         Encoders of your own, as for `labelsift.audit`.
+    keep, text : list of str, default=None
+        Columns to use although they look like ids or copies of the label; columns to read as words.
 
     Attributes
     ----------
@@ -74,12 +78,16 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         try_all: bool = False,
         text_model: Path | str | None = None,
         image_model: Path | str | None = None,
+        keep: Sequence[str] | None = None,
+        text: Sequence[str] | None = None,
     ) -> None:
         self.estimator = estimator
         self.random_state = random_state
         self.try_all = try_all
         self.text_model = text_model
         self.image_model = image_model
+        self.keep = keep
+        self.text = text
 
     def fit(self, X: Any, y: Any) -> Self:
         if self.estimator is not None:
@@ -87,7 +95,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         self._columns: list[Any] = []
         X = self._checked(X, reset=True)
         readable = [" ".join(map(str, row)) for row in X] if self._are_tokens(X) else X
-        dataset, self.classes_ = _read(readable, y)
+        dataset, self.classes_ = _read(readable, y, as_list(self.text), as_list(self.keep))
         if not dataset.columns and self.estimator is not None:
             # The estimator can use what looks like ids or stamps, such as addresses of pages.
             dataset = _read(readable, y, as_text=list(dataset.ignored))[0]
@@ -97,6 +105,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         featurizer = Featurizer.using(self.text_model, self.image_model)
         self._encoder: Any = None
         if self.estimator is None:
+            for note in (note for note in dataset.notes if STILL_TELLS in note):
+                warnings.warn(note, stacklevel=2)
             self.estimator_: Any = fit_model(dataset, featurizer, seed=seed, try_all=self.try_all)
             self.report_ = self.estimator_.report
             return self
@@ -199,7 +209,9 @@ def _is_matrix(X: Any) -> bool:
     return array.ndim != 1 or array.dtype.kind not in "OUST"
 
 
-def _read(X: Any, y: Any, as_text: Sequence[str] = ()) -> tuple[Dataset, np.ndarray]:
+def _read(
+    X: Any, y: Any, as_text: Sequence[str], keep: Sequence[str] = ()
+) -> tuple[Dataset, np.ndarray]:
     """The data set with its classes in scikit-learn's order, and those classes."""
     if y is None:
         raise InputError("RobustClassifier requires y to be passed, but the target y is None.")
@@ -213,7 +225,7 @@ def _read(X: Any, y: Any, as_text: Sequence[str] = ()) -> tuple[Dataset, np.ndar
         check_classification_targets(known)
     if len(array) == 1:
         raise InputError("There is only 1 sample, and so only one class.")
-    dataset = read_dataset(X, y if hasattr(y, "__len__") else array, text=as_text)
+    dataset = read_dataset(X, y if hasattr(y, "__len__") else array, text=as_text, keep=keep)
     classes = np.array(dataset.labels.values)
     if array.shape[1:] in ((), (1,)) and (array.dtype != object or classes.dtype.kind == "U"):
         classes = classes.astype(array.dtype)

@@ -131,6 +131,10 @@ def _fit_trees(
         "num_leaves": int(np.clip(np.sqrt(len(codes)) / 4, 4, 63)),
         "min_data_in_leaf": 10,
         "lambda_l2": 1.0,
+        # LightGBM's own values leave small tables few splits on categories.
+        "min_data_per_group": 20,
+        "cat_smooth": 3,
+        "cat_l2": 3,
         "feature_fraction_bynode": 0.5,
         "max_bin": 255 if views.table.shape[1] <= 20 else 127,
         # Threads cost more than they save on small tables.
