@@ -10,13 +10,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import make_classification
 from sklearn.metrics import average_precision_score
 
 from benchmarks import peers
 from benchmarks.publishing import RESULTS, markdown, replace_section
 from benchmarks.tasks import DataSet
 
-TABLES = ("credit_g", "segment", "spambase", "pendigits", "letter", "adult", "fars")
+TABLES = ("credit_g", "segment", "spambase", "pendigits", "letter", "adult", "fars", "made-up")
 CASES = [
     *(("table", name, None) for name in TABLES),
     ("text", "wrench_youtube", None),
@@ -71,6 +72,12 @@ def typical(words: list) -> float:
     return float(np.median([first, timed(words), timed(words)])) if first < REPEAT_UNDER else first
 
 
+def made_up() -> DataSet:
+    """Many rows, few columns and two classes: the shape on which the peer is quickest."""
+    cells, gold = make_classification(100_000, 20, n_informative=8, flip_y=0, random_state=0)
+    return DataSet("made-up", pd.DataFrame(cells.round(4)).add_prefix("x").assign(gold=gold))
+
+
 def noisy_labels(data: DataSet) -> np.ndarray:
     return data.codes(data.real_columns[0]) if data.real_columns else data.simulate("symmetric")
 
@@ -85,7 +92,7 @@ def warm_up(kind: str, name: str, rows: int, folder: Path) -> None:
 
 
 def measure(kind: str, name: str, rows: int | None, folder: Path) -> dict:
-    labels = noisy_labels(data := DataSet.load(name, rows))
+    labels = noisy_labels(data := made_up() if name == "made-up" else DataSet.load(name, rows))
     path, scores = write_input(kind, data, labels, folder), folder / "scores.npy"
     record = {"work": kind, "set": name, "rows": len(labels)}
     for who in ("cleanlab", "python"):

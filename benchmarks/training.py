@@ -132,6 +132,8 @@ def summarise(results: pd.DataFrame) -> str:
     lost = results[methods].rsub(results["oracle"], axis=0).assign(tasks=1, model=results["model"])
     simulated, noisy = kind.isin(SIMULATED[1:]), kind != "clean"
     groups = {each: kind == each for each in (*SIMULATED, "real")}
+    by_rules = results["noise"] == "noisy_rules"
+    groups |= {"real, by people": (kind == "real") & ~by_rules, "real, by rules": by_rules}
     groups |= {"all simulated noise": simulated, "all noise": noisy}
     groups["all noise, held-out sets"] = noisy & results["set"].isin(HELD_OUT)
     rules = {"tasks": "sum"} | dict.fromkeys(methods, "mean")

@@ -8,6 +8,7 @@ from sklearn.metrics import average_precision_score
 
 import labelsift
 from labelsift import noise
+from labelsift.signals.evidence import POOLED_PAST
 
 
 def one_hot(rng):
@@ -91,3 +92,14 @@ def test_an_embedding_beside_numbers_is_read_as_if_it_were_one_column():
     tables = numbers.join(pd.DataFrame(vectors).add_prefix("e")), numbers.assign(e=list(vectors))
     found = [labelsift.train_model(t, labels).predict_proba(t, on_note=print) for t in tables]
     assert np.allclose(*found, atol=1e-3)
+
+
+def test_a_large_table_is_ranked_without_each_row_s_trajectory():
+    def large(rng):
+        cells = rng.normal(size=(POOLED_PAST + 1, 3))
+        return cells, cells[:, 0] * cells[:, 1] > 0
+
+    X, gold, labels = flipped(large)
+    result = labelsift.audit(X, labels)
+    assert average_precision_score(labels != gold, result.p_wrong) > 0.98
+    assert result.noise_rate == pytest.approx(0.08, abs=0.01)

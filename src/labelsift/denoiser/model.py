@@ -15,6 +15,7 @@ from labelsift.common.atomic import atomic
 from labelsift.common.errors import InputError
 from labelsift.common.network import Network
 from labelsift.common.parallel import blocks, thread_map
+from labelsift.signals.evidence import POOLED_PAST
 from labelsift.signals.meta import MetaFeatures
 
 FORMAT_VERSION = 2
@@ -70,8 +71,10 @@ class Denoiser:
         if "shortlists" in meta.whole:  # several models that the detailed ones read did not run
             trust = 0.7
 
-        pooled, detailed = (self.outputs(kind, meta)[:, 0] for kind in ("pooled", "detailed"))
-        return self.levelled(meta, baseline(meta) + trust * pooled + (1 - trust) * detailed)
+        correction = self.outputs("pooled", meta)[:, 0]
+        if "trees ran" not in meta.whole or meta.size <= POOLED_PAST:
+            correction = trust * correction + (1 - trust) * self.outputs("detailed", meta)[:, 0]
+        return self.levelled(meta, baseline(meta) + correction)
 
     def outputs(self, kind: str, meta: MetaFeatures) -> np.ndarray:
         """The networks' mean on `inputs`, with what all rows share worked out once."""

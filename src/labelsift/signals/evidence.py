@@ -30,6 +30,9 @@ Effort = Literal["full", "quick", "least"]
 neighbours, and has a coarse kernel and fewer folds. "least" also goes without the trees."""
 
 SKETCH_WIDTH = 12
+POOLED_PAST = 40_000
+"""Past that many rows the pool of opinions ranks alone, so no row's own trajectory is read."""
+_RECORDED_ROWS = 10_000
 _STEP = "Weighing the labels"
 _MANY_ROWS = 110_000
 _MANY_CLASSES = 200
@@ -132,9 +135,10 @@ def gather(
         return_freed_memory()
     folds = None if groups is None else make_folds(labels, len(dense), FINE_FOLDS, groups)
     full = effort == "full"
+    recorded = labels[: _RECORDED_ROWS if "trees" in opinions and count > POOLED_PAST else count]
     jobs: list[Callable[[], Any]] = [
         lambda: kernel_path(dense, count, folds, coarse=not full),
-        lambda: train_and_record(dense, labels, n_classes, groups=groups) if full else None,
+        lambda: train_and_record(dense, recorded, n_classes, groups=groups) if full else None,
         lambda: find_neighbours(dense, count, groups) if full else None,
         lambda: linear_path(dense, count, folds),
     ]

@@ -232,12 +232,14 @@ def _trajectory(evidence: Evidence, meta: MetaFeatures) -> None:
     if evidence.trajectory is None:
         return
     mismatch, margin = evidence.trajectory
+    meta.whole["early network errors"] = np.mean(margin[:, 1] < 0) ** 0.5
+    meta.whole["late network errors"] = np.mean(margin[:, -1] < 0) ** 0.5
+    if len(margin) < len(evidence.labels):
+        return
     for epoch, values in enumerate(mismatch.T):
         meta.rows[f"mismatch {epoch}"] = values
     meta.rows["area under margin"] = np.arcsinh(margin[:, 1:].mean(axis=1))
     meta.rows["last margin"] = np.arcsinh(margin[:, -1])
-    meta.whole["early network errors"] = np.mean(margin[:, 1] < 0) ** 0.5
-    meta.whole["late network errors"] = np.mean(margin[:, -1] < 0) ** 0.5
 
 
 def _copies(evidence: Evidence, meta: MetaFeatures) -> None:

@@ -6,11 +6,13 @@ import numpy as np
 
 from labelsift.common.arrays import squared_distances
 from labelsift.common.families import MOST_CONFLICTS, in_few_families, share_labels
+from labelsift.common.parallel import blocks, thread_map
 from labelsift.common.views import Views
 from labelsift.signals.neighbours import find_neighbours
 
 _SAMPLE, _REACH, _NEXT = 128, 24, 3
 _LEAST_SHARE, _LEAST_SHARE_IN_TABLES, _MOST = 0.03, 0.4, 0.5
+_WORTH_THREADS = 10_000
 _GAP, _LOOSE_GAP, _LEVEL = 0.6, 0.85, 0.7
 
 
@@ -45,9 +47,7 @@ def _candidates(views: Views, rows: np.ndarray, labels: np.ndarray) -> Iterator[
         else:
             least = _LEAST_SHARE_IN_TABLES
     some = rows[:_SAMPLE]
-    squares = squared_distances(vectors[some], vectors).take(rows, axis=1)
-    np.fill_diagonal(squares, np.inf)
-    nearest = squares.argmin(axis=1)
+    nearest, distances = _look_around(vectors, rows)
     own, other = labels[: len(some)], labels[nearest]
     conflict = (own != other) & (own >= 0) & (other >= 0)
 
@@ -59,8 +59,6 @@ def _candidates(views: Views, rows: np.ndarray, labels: np.ndarray) -> Iterator[
         order = np.argsort(rows)
         places = np.flatnonzero(_continues(vectors[rows[order]], labels[order]))
         links.append(np.stack([order[places], order[places + 1]]))
-    squares.partition(_REACH)
-    distances = np.sqrt(np.sort(squares[:, :_REACH]))
     if mostly_agree(_are_twins(distances, _GAP)[:, 0], least):
         neighbours = find_neighbours(vectors[rows], len(rows))
 
@@ -78,6 +76,21 @@ def _candidates(views: Views, rows: np.ndarray, labels: np.ndarray) -> Iterator[
         yield plain
     if links:
         yield _connected(links, len(rows))
+
+
+def _look_around(vectors: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For the first few rows: the nearest other one's place, and the distances to those around."""
+
+    def look(block: slice) -> tuple[np.ndarray, np.ndarray]:
+        squares = squared_distances(vectors[rows[block]], vectors).take(rows, axis=1)
+        np.fill_diagonal(squares[:, block], np.inf)
+        nearest = squares.argmin(axis=1)
+        squares.partition(_REACH)
+        return nearest, np.sqrt(np.sort(squares[:, :_REACH]))
+
+    size = _SAMPLE // 4 if len(rows) > _WORTH_THREADS else _SAMPLE
+    nearest, distances = zip(*thread_map(look, blocks(min(len(rows), _SAMPLE), size)), strict=True)
+    return np.concatenate(nearest), np.vstack(distances)
 
 
 def _continues(vectors: np.ndarray, labels: np.ndarray) -> np.ndarray:

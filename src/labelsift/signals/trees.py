@@ -11,7 +11,7 @@ from labelsift.signals.folds import Fold, make_folds
 
 _ROUNDS_A_STAGE = 6
 _MAX_TREES = 400
-_MAX_TRAINING_ROWS = 40_000
+_TRAINING_ROWS, _TRAINING_CELLS = 40_000, 500_000  # whichever allows more
 _COLUMNS_A_TREE, _STANDOUTS, _SCREENING_ROWS = 60, 12, 4_000
 _BINS_A_TREE = 3_000
 
@@ -26,17 +26,17 @@ def boosted_trees(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Class probabilities for every row, and each column's share of the gain."""
     settings = _settings(len(labels), n_classes, table.shape[1])
+    outputs = settings.get("num_class", 1)
     folds = make_folds(labels, len(table), 3 if coarse else 4, groups)
 
     def plant(fold: Fold) -> tuple[Booster, np.ndarray]:
-        rows = fold.train[:_MAX_TRAINING_ROWS]
+        rows = fold.train[: max(_TRAINING_ROWS, _TRAINING_CELLS // (outputs * table.shape[1]))]
         columns = _offered_columns(table, rows[:_SCREENING_ROWS], labels, n_classes)
         kinds = ",".join(map(str, np.flatnonzero(np.isin(columns, categorical))))
         own = settings | ({"categorical_feature": kinds} if kinds else {})
         return Booster(table[rows].take(columns, axis=1), labels[rows], own), columns
 
     boosters, offered = zip(*thread_map(plant, folds), strict=True)
-    outputs = settings.get("num_class", 1)
     scores = by_column(np.zeros((len(table), n_classes), np.float32))
 
     def grow(k: int) -> None:
@@ -76,10 +76,11 @@ def _offered_columns(
 
 def _settings(rows: int, n_classes: int, columns: int) -> dict[str, Any]:
     task = {"objective": "multiclass", "num_class": n_classes} if n_classes > 2 else {}
+    most_leaves = np.clip(rows / n_classes / 800, 24, 48)
     return {
         "objective": "binary",
         "learning_rate": 0.15 if rows < 5_000 and n_classes < 10 else 0.25,
-        "num_leaves": int(np.clip((rows / n_classes) ** 0.5 / 2, 6, 24)),
+        "num_leaves": int(np.clip((rows / n_classes) ** 0.5 / 2, 6, most_leaves)),
         "min_data_in_leaf": int(np.clip(rows / 100, 3, 15)),
         "lambda_l2": 3,
         "max_delta_step": 4,
