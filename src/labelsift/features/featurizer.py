@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,28 +16,11 @@ from labelsift.data.dataset import Column
 from labelsift.data.shading import Shading
 from labelsift.features import ngrams, tables, text_columns
 from labelsift.features.images import Frame, choose_frame, choose_image_model, embed_images
-from labelsift.features.matrices import (
-    MAX_DENSIFIED_WIDTH,
-    as_csr,
-    embedding_among,
-    filled_columns,
-    finite,
-    looks_like_embedding,
-    named_alike,
-    side_by_side,
-)
+from labelsift.features.matrices import latent, side_by_side
+from labelsift.features.sorting import sort_columns
 from labelsift.features.texts import choose_text_model, embed_texts, shared_opening
 
-EMBEDDING_COLUMNS = "columns of an embedding"
 _LIKENESS_SPREAD = 0.3  # beside embeddings of unit length
-
-
-class _Sorted(NamedTuple):
-    cells: list[Column]
-    embeddings: list[np.ndarray]
-    sparse: list[Any]
-    gaps: list[np.ndarray]
-    """Masks of the rows that are empty in some of the `cells`."""
 
 
 @dataclass
@@ -114,7 +97,7 @@ class Featurizer:
 
         `encoded` is what `encode` gave, if that ran elsewhere. The images are then not needed.
         """
-        cells, embeddings, sparse, gaps = self._sort_numeric(columns)
+        cells, embeddings, sparse, gaps = sort_columns(columns, self.plans, self.arrays)
         encoded = self.encode(columns, progress) if encoded is None else encoded
         encoded, pair = (encoded[:-2], encoded[-2:]) if self._has_pair() else (encoded, [])
         if joined := self._texts(columns):
@@ -123,7 +106,7 @@ class Featurizer:
             if "other script" not in self.plans:
                 self.plans["other script"] = sparse[-1].shape[1] > 0 and _in_other_script(joined)
             if self.plans["other script"]:
-                embeddings.append(self._latent("ngram basis", sparse[-1]))
+                embeddings.append(latent(sparse[-1], self.arrays, "ngram basis"))
         embeddings += (pictures := encoded[bool(joined) :])
 
         if "table" not in self.plans:
@@ -195,51 +178,6 @@ class Featurizer:
         side, margin, shading = (self.plans.get(key, 0) for key in keys)  # a stored model has fewer
         return Frame(side, margin, Shading(*shading) if shading else None)
 
-    def _sort_numeric(self, columns: Sequence[Column]) -> _Sorted:
-        """Table columns, embeddings and sparse matrices, told apart by their values."""
-        cells = [column for column in columns if column.kind in ("date", "category")]
-        found = _Sorted(cells, [], [], [tables.empty_rows(cells)] if cells else [])
-        numbers = {column.name: column.values for column in columns if column.kind == "number"}
-        matrices = [(c.values, list[str]()) for c in columns if c.kind == "vector"]
-        if "table" not in self.plans:
-            self.plans[EMBEDDING_COLUMNS] = embedding_among(numbers)
-        if names := self.plans.get(EMBEDDING_COLUMNS):
-            matrices.append((np.stack([*map(numbers.pop, names)], axis=1), names))
-        if numbers:
-            matrices.insert(0, (np.stack([*numbers.values()], axis=1), [*numbers]))
-        for number, (matrix, names) in enumerate(matrices):
-            key = f"matrix {number} is an embedding"
-            is_sparse = not isinstance(matrix, np.ndarray)
-            # New rows go the way that the training rows went, however they are stored.
-            was_sparse = (
-                f"filled columns {number}" in self.plans or f"basis {number}" in self.arrays
-            )
-            if was_sparse or (
-                is_sparse and matrix.shape[1] > MAX_DENSIFIED_WIDTH and key not in self.plans
-            ):
-                self._add_sparse(number, as_csr(matrix), found)
-                continue
-            matrix = matrix.toarray() if is_sparse else matrix
-            if key not in self.plans:
-                self.plans[key] = named_alike(names) and looks_like_embedding(matrix)
-            if self.plans[key]:
-                found.embeddings.append(finite(matrix.astype(np.float32, copy=False)))
-            else:
-                cells.append(Column(f"matrix {number}", "vector", matrix))
-                found.gaps.append(tables.empty_rows(cells[-1:]))
-        return found
-
-    def _add_sparse(self, number: int, matrix: Any, found: _Sorted) -> None:
-        if "table" not in self.plans:  # a model of format 1 has a table but not these
-            self.plans[f"filled columns {number}"] = filled_columns(matrix)
-        if filled := self.plans.get(f"filled columns {number}", []):
-            found.cells.append(Column(f"matrix {number}", "vector", matrix[:, filled].toarray()))
-        if len(filled) == matrix.shape[1]:
-            found.gaps.append(~found.cells[-1].values.any(axis=1))
-        else:
-            found.sparse.append(ngrams.unit_sparse_rows(matrix))
-            found.embeddings.append(self._latent(f"basis {number}", found.sparse[-1]))
-
     def _centred(self, key: str, embedding: np.ndarray) -> np.ndarray:
         if key not in self.arrays:
             self.arrays[key] = embedding.mean(axis=0)
@@ -255,14 +193,6 @@ class Featurizer:
         if "ngrams" not in self.arrays:
             self.arrays["ngrams"], self.arrays["ngram weights"] = ngrams.fit_weights(counts)
         return ngrams.weigh(counts, self.arrays["ngrams"], self.arrays["ngram weights"])
-
-    def _latent(self, key: str, matrix: Any) -> np.ndarray:
-        """The main directions of a sparse matrix, by one step of subspace iteration."""
-        if key not in self.arrays:
-            probe = np.random.default_rng(0).standard_normal((matrix.shape[0], 128), np.float32)
-            sketch = np.linalg.qr(matrix @ (matrix.T @ probe))[0]
-            self.arrays[key] = np.ascontiguousarray(unit_rows((matrix.T @ sketch).T).T)
-        return matrix @ self.arrays[key]
 
 
 def _text_cells(columns: Sequence[Column]) -> text_columns.Texts:

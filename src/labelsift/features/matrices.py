@@ -93,6 +93,15 @@ def _columns_are_peers(centred: np.ndarray) -> bool:
     return not (in_order or alone)
 
 
+def latent(matrix: Any, bases: dict[str, np.ndarray], key: str) -> np.ndarray:
+    """A sparse matrix in its main directions, which one step of subspace iteration finds."""
+    if key not in bases:
+        probe = np.random.default_rng(0).standard_normal((matrix.shape[0], 128), np.float32)
+        sketch = np.linalg.qr(matrix @ (matrix.T @ probe))[0]
+        bases[key] = np.ascontiguousarray(unit_rows((matrix.T @ sketch).T).T)
+    return matrix @ bases[key]
+
+
 def side_by_side(matrices: list[Any]) -> Any:
     matrices = [matrix for matrix in matrices if matrix.shape[1]]
     if len(matrices) < 2:

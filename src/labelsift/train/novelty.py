@@ -9,7 +9,7 @@ from labelsift.data import Column
 from labelsift.data.names import listing
 from labelsift.data.pictures import unreadable_pictures
 from labelsift.features import Featurizer
-from labelsift.features.featurizer import EMBEDDING_COLUMNS
+from labelsift.features.sorting import EMBEDDING_COLUMNS
 from labelsift.features.tables import fit_column, level_codes
 
 _OTHER_UNIT = 30

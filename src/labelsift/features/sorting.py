@@ -1,0 +1,71 @@
+"""Sort the columns that need no encoder into a table, embeddings and sparse matrices.
+
+`plans` and `arrays` are a `Featurizer`'s state. What they lack is learnt from these rows.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from labelsift.data.dataset import Column
+from labelsift.features import matrices, ngrams, tables
+
+EMBEDDING_COLUMNS = "columns of an embedding"
+
+
+class Sorted(NamedTuple):
+    cells: list[Column]
+    embeddings: list[np.ndarray]
+    sparse: list[Any]
+    gaps: list[np.ndarray]
+    """Masks of the rows that are empty in some of the `cells`."""
+
+
+def sort_columns(
+    columns: Sequence[Column], plans: dict[str, Any], arrays: dict[str, np.ndarray]
+) -> Sorted:
+    cells = [column for column in columns if column.kind in ("date", "category")]
+    found = Sorted(cells, [], [], [tables.empty_rows(cells)] if cells else [])
+    for number, (matrix, names) in enumerate(_numeric(columns, plans)):
+        key, is_sparse = f"matrix {number} is an embedding", not isinstance(matrix, np.ndarray)
+        # New rows go the way that the training rows went, however they are stored.
+        was_sparse = f"filled columns {number}" in plans or f"basis {number}" in arrays
+        wide = matrix.shape[1] > matrices.MAX_DENSIFIED_WIDTH
+        if was_sparse or (is_sparse and wide and key not in plans):
+            _add_sparse(found, number, matrices.as_csr(matrix), plans, arrays)
+            continue
+        matrix = matrix.toarray() if is_sparse else matrix
+        if key not in plans:
+            plans[key] = matrices.named_alike(names) and matrices.looks_like_embedding(matrix)
+        if plans[key]:
+            found.embeddings.append(matrices.finite(matrix.astype(np.float32, copy=False)))
+        else:
+            cells.append(Column(f"matrix {number}", "vector", matrix))
+            found.gaps.append(tables.empty_rows(cells[-1:]))
+    return found
+
+
+def _numeric(columns: Sequence[Column], plans: dict[str, Any]) -> list[tuple[Any, list[str]]]:
+    """Each matrix, with the names of its columns if they have any. The plain numbers come first."""
+    numbers = {column.name: column.values for column in columns if column.kind == "number"}
+    found = [(column.values, list[str]()) for column in columns if column.kind == "vector"]
+    if "table" not in plans:
+        plans[EMBEDDING_COLUMNS] = matrices.embedding_among(numbers)
+    if names := plans.get(EMBEDDING_COLUMNS):
+        found.append((np.stack([*map(numbers.pop, names)], axis=1), names))
+    return [(np.stack([*numbers.values()], axis=1), [*numbers]), *found] if numbers else found
+
+
+def _add_sparse(
+    found: Sorted, number: int, matrix: Any, plans: dict[str, Any], arrays: dict[str, np.ndarray]
+) -> None:
+    if "table" not in plans:  # a model of format 1 has a table but not these
+        plans[f"filled columns {number}"] = matrices.filled_columns(matrix)
+    if filled := plans.get(f"filled columns {number}", []):
+        found.cells.append(Column(f"matrix {number}", "vector", matrix[:, filled].toarray()))
+    if len(filled) == matrix.shape[1]:
+        found.gaps.append(~found.cells[-1].values.any(axis=1))
+    else:
+        found.sparse.append(ngrams.unit_sparse_rows(matrix))
+        found.embeddings.append(matrices.latent(found.sparse[-1], arrays, f"basis {number}"))
