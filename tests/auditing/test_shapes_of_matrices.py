@@ -84,16 +84,6 @@ def test_new_rows_may_be_stored_otherwise(stored, density):
     assert np.allclose(model.predict_proba(cells), model.predict_proba(sparse.csr_matrix(cells)))
 
 
-def test_an_embedding_beside_numbers_is_read_as_if_it_were_one_column():
-    rng, labels = np.random.default_rng(0), np.arange(200) % 2
-    vectors = rng.normal(size=(2, 128))[labels] + rng.normal(0, 4, (200, 128))
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    numbers = pd.DataFrame(rng.normal(size=(200, 2)), columns=["age", "amount"])
-    tables = numbers.join(pd.DataFrame(vectors).add_prefix("e")), numbers.assign(e=list(vectors))
-    found = [labelsift.train_model(t, labels).predict_proba(t, on_note=print) for t in tables]
-    assert np.allclose(*found, atol=1e-3)
-
-
 def test_a_large_table_is_ranked_without_each_row_s_trajectory():
     def large(rng):
         cells = rng.normal(size=(POOLED_PAST + 1, 3))

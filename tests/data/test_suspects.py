@@ -1,13 +1,11 @@
 """Columns that look like ids and stamps, but tell of the labels."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import labelsift
-from labelsift.data import read_dataset, reread
+from labelsift.data import read_dataset
 
 ROWS = 1_500
 rng = np.random.default_rng(0)
@@ -21,9 +19,11 @@ PLACE = OPENED.argsort().argsort()
 
 
 @pytest.mark.parametrize("labels", [HOURS > 24, OPENED.hour < 7, OPENED.day_of_week > 4])
-def test_a_stamp_that_tells_by_the_clock_is_an_input(labels):
+def test_a_stamp_that_tells_by_the_clock_is_named(labels):
     for each in (labels, labels ^ FLIPPED):
-        assert "opened" not in read_dataset(TICKETS, each).ignored
+        dataset = read_dataset(TICKETS, each)
+        assert "opened" in dataset.ignored
+        assert "'opened' was left out because it is a time stamp, yet" in dataset.notes[-1]
 
 
 @pytest.mark.parametrize("labels", [FLIPPED, PLACE * 3 // ROWS, PLACE // 4 % 3 * (PLACE < 12)])
@@ -32,17 +32,10 @@ def test_an_idle_or_a_sorted_stamp_is_left_out_without_a_word(labels):
     assert (list(dataset.ignored), dataset.notes) == (["opened", "closed"], [])
 
 
-def test_a_trend_is_only_named():
+def test_a_trend_is_named():
     dataset = read_dataset(TICKETS[["opened", "size"]], (PLACE > 900) ^ FLIPPED)
     assert list(dataset.ignored) == ["opened"]
     assert "yet it tells of the labels" in dataset.notes[0]
-
-
-def test_a_stored_audit_reads_the_columns_that_it_had(tmp_path):
-    TICKETS.assign(late=HOURS > 24).to_parquet(path := tmp_path / "tickets.parquet")
-    source = read_dataset(path, label="late").source
-    assert not reread(source).ignored
-    assert list(reread(replace(source, options={})).ignored) == ["opened", "closed"]
 
 
 def test_the_classifier_warns_of_a_telling_id_and_can_keep_it():

@@ -22,4 +22,4 @@ def read_excerpt(audit: Assessment, rows: np.ndarray) -> Dataset:
     # The audit has chosen the columns. So few rows might suggest others.
     used = [name for name in table.cells if name != source.label]
     options = source.options | {"keep": used, "ignore": list(audit.ignored_columns)}
-    return Dataset(choose_columns(table, source.label, labels, options, again=True)[0], labels)
+    return Dataset(choose_columns(table, source.label, labels, options)[0], labels)

@@ -14,7 +14,7 @@ from labelsift.data.columns import judged_column, make_column
 from labelsift.data.dataset import Column, Kind, Labels
 from labelsift.data.names import find_name, listing, loose, name_words
 from labelsift.data.screening import ID, LABEL_WORDS, STAMP, reason_to_ignore
-from labelsift.data.suspects import doubts_about, tells_by_the_clock
+from labelsift.data.suspects import doubts_about
 from labelsift.data.table import Table
 
 Names = Sequence[str] | str
@@ -75,12 +75,9 @@ def _likely_labels(table: Table) -> list[str]:
 
 
 def choose_columns(
-    table: Table, label: str | None, labels: Labels, options: dict[str, Any], again: bool = False
+    table: Table, label: str | None, labels: Labels, options: dict[str, Any]
 ) -> tuple[list[Column], dict[str, str]]:
-    """The inputs, which are taken out of the table, and the reason for each column left out.
-
-    Time stamps that prove fair are added to `keep` in `options`, for when it is read `again`.
-    """
+    """The inputs, which are taken out of the table, and the reason for each column left out."""
     asked = {
         find_name(name, table.cells, table.name): option
         for option in ("keep", "text", "images", "ignore", *PARTITIONS)
@@ -121,10 +118,7 @@ def choose_columns(
     prepared = dict(zip(names, thread_map(prepare, names), strict=True))
     found = [stamps.get(name, each) for name, each in prepared.items()]
     dates = [each for each in found if isinstance(each, Column) and each.kind == "date"]
-    for name in sorted(stamps):
-        if not again and tells_by_the_clock(stamps[name], dates, labels.codes):
-            prepared[name], options["keep"] = stamps[name], [*as_list(options.get("keep")), name]
-        else:
-            table.notes += doubts_about(stamps[name], STAMP, labels.codes)
+    for stamp in stamps.values():
+        table.notes += doubts_about(stamp, STAMP, labels.codes, dates)
     columns = [each for each in prepared.values() if isinstance(each, Column)]
     return columns, {name: each for name, each in prepared.items() if isinstance(each, str)}

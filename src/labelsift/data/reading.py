@@ -115,7 +115,7 @@ def _read(
     options = {k: v for k, v in options.items() if k not in PARTITIONS or isinstance(v, str)}
     options |= {"found": table.found} if table.found else {}
     ids = ids_that_fix_labels(table, label, labels.codes) if groups is None else {}
-    columns, ignored = choose_columns(table, label, labels, options, again=bool(known))
+    columns, ignored = choose_columns(table, label, labels, options)
     if unread := [name for name in ids if name in ignored]:
         groups = ids[name := min(unread, key=lambda name: ids[name].max())]
         table.notes.append(_GROUPED.format(repr(name)))

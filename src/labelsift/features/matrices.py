@@ -1,7 +1,6 @@
 """Judge what a matrix holds, dense or sparse, and prepare it."""
 
 import re
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -46,22 +45,7 @@ def finite(matrix: np.ndarray) -> np.ndarray:
 
 def named_alike(names: list[str]) -> bool:
     """As an embedding's columns are: by a number, after one word or two."""
-    return len(set(map(_stem, names))) <= 2
-
-
-def embedding_among(numbers: dict[str, np.ndarray]) -> list[str]:
-    """The names of an embedding's columns, where a few other numbers stand beside them."""
-    stems = {name: _stem(name) for name in numbers}
-    commonest = next(iter(Counter(stems.values()).most_common(1)), None)
-    if not commonest or not _MIN_EMBEDDING_WIDTH <= commonest[1] < len(numbers):
-        return []
-    names = [name for name, stem in stems.items() if stem == commonest[0]]
-    sample = np.stack([numbers[name][:: 1 + len(numbers[name]) // 1_000] for name in names], axis=1)
-    return names if looks_like_embedding(sample) else []
-
-
-def _stem(name: str) -> str:
-    return re.sub(r"\d", "", name)
+    return len({re.sub(r"\d", "", name) for name in names}) <= 2
 
 
 def looks_like_embedding(matrix: np.ndarray) -> bool:

@@ -11,8 +11,6 @@ import numpy as np
 from labelsift.data.dataset import Column
 from labelsift.features import matrices, ngrams, tables
 
-EMBEDDING_COLUMNS = "columns of an embedding"
-
 
 class Sorted(NamedTuple):
     cells: list[Column]
@@ -27,7 +25,7 @@ def sort_columns(
 ) -> Sorted:
     cells = [column for column in columns if column.kind in ("date", "category")]
     found = Sorted(cells, [], [], [tables.empty_rows(cells)] if cells else [])
-    for number, (matrix, names) in enumerate(_numeric(columns, plans)):
+    for number, (matrix, names) in enumerate(_numeric(columns)):
         key, is_sparse = f"matrix {number} is an embedding", not isinstance(matrix, np.ndarray)
         # New rows go the way that the training rows went, however they are stored.
         was_sparse = f"filled columns {number}" in plans or f"basis {number}" in arrays
@@ -46,14 +44,10 @@ def sort_columns(
     return found
 
 
-def _numeric(columns: Sequence[Column], plans: dict[str, Any]) -> list[tuple[Any, list[str]]]:
+def _numeric(columns: Sequence[Column]) -> list[tuple[Any, list[str]]]:
     """Each matrix, with the names of its columns if they have any. The plain numbers come first."""
     numbers = {column.name: column.values for column in columns if column.kind == "number"}
     found = [(column.values, list[str]()) for column in columns if column.kind == "vector"]
-    if "table" not in plans:
-        plans[EMBEDDING_COLUMNS] = matrices.embedding_among(numbers)
-    if names := plans.get(EMBEDDING_COLUMNS):
-        found.append((np.stack([*map(numbers.pop, names)], axis=1), names))
     return [(np.stack([*numbers.values()], axis=1), [*numbers]), *found] if numbers else found
 
 

@@ -9,7 +9,6 @@ from labelsift.data import Column
 from labelsift.data.names import listing
 from labelsift.data.pictures import unreadable_pictures
 from labelsift.features import Featurizer
-from labelsift.features.sorting import EMBEDDING_COLUMNS
 from labelsift.features.tables import fit_column, level_codes
 
 _OTHER_UNIT = 30
@@ -40,8 +39,7 @@ def unfamiliar_values(columns: Sequence[Column], featurizer: Featurizer) -> Iter
     ]
     yield from filter(None, map(_new_categories, categories, levels, strict=True))
 
-    apart = set(featurizer.plans.get(EMBEDDING_COLUMNS, ()))
-    numbers = [column for column in columns if column.kind == "number" and column.name not in apart]
+    numbers = [column for column in columns if column.kind == "number"]
     if numbers and featurizer.plans.get("matrix 0 is an embedding") is False:
         # The numbers share one plan, which follows those of the dates and categories.
         scales = plans[sum(column.kind in ("date", "category") for column in columns)]["scales"]
