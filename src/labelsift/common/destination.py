@@ -47,8 +47,13 @@ def real_place(out: Path) -> Path:
     return out.resolve() if out.stat().st_mode & stat.S_IWUSR else out.absolute()
 
 
+def refuse_working_folder(folder: Path, output: str) -> None:
+    """It would be replaced under the user's shell. `output` begins a sentence, as "A model"."""
+    if folder.resolve() == Path.cwd():
+        raise InputError(f"{output} needs a folder of its own. Name a new one with --out.")
+
+
 def require_empty(folder: Path) -> None:
-    if folder.resolve() == Path.cwd():  # it would be replaced under the user's shell
-        raise InputError("The output needs a folder of its own. Name a new one with --out.")
+    refuse_working_folder(folder, "The output")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists already. Give --out a new or empty folder.")

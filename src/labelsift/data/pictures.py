@@ -68,16 +68,15 @@ def square_picture(
     return picture.resize((side, side), method, reducing_gap=3)
 
 
+def usual_side(cells: Sequence[Cell]) -> int:
+    """The shorter one, from a sample. It is exact up to 224 pixels, and 0 if none can be read."""
+    return _first_look(cells)[0]
+
+
 def survey_pictures(cells: Sequence[Cell]) -> tuple[int, Shading | None]:
-    """From a sample: the usual shorter side, exact up to 224 pixels, and any shading needed."""
-    order = np.random.default_rng(0).permutation(len(cells))
-
-    def sample(count: int) -> Iterator[Image]:
-        return filter(None, (_decoded(cells[row], 224) for row in order[:count]))
-
-    first = [(min(picture.size), needs_shading(picture)) for picture in sample(32)]
-    sides, needs = np.transpose(first or [(0, False)])
-    return int(np.median(sides)), shading_of(sample(200)) if needs.any() else None
+    """The `usual_side`, and any shading needed, which takes a larger sample."""
+    side, needed = _first_look(cells)
+    return side, shading_of(_sample(cells, 200)) if needed else None
 
 
 def unreadable_pictures(cells: Sequence[Cell]) -> tuple[np.ndarray, str]:
@@ -87,6 +86,17 @@ def unreadable_pictures(cells: Sequence[Cell]) -> tuple[np.ndarray, str]:
     names = [cell.name if isinstance(cell, Path) else f"row {row}" for row, cell in found]
     note = f"Images that are missing or cannot be read: {len(names):,}, as {listing(names, 3)}."
     return unread, note if names else ""
+
+
+def _first_look(cells: Sequence[Cell]) -> tuple[int, bool]:
+    found = [(min(picture.size), needs_shading(picture)) for picture in _sample(cells, 32)]
+    sides, needs = np.transpose(found or [(0, False)])
+    return int(np.median(sides)), bool(needs.any())
+
+
+def _sample(cells: Sequence[Cell], count: int) -> Iterator[Image]:
+    rows = np.random.default_rng(0).permutation(len(cells))[:count]
+    return filter(None, (_decoded(cells[row], 224) for row in rows))
 
 
 def _decoded(cell: Cell, side: int) -> Image | None:

@@ -36,17 +36,22 @@ def shading_of(pictures: Iterable[Image]) -> Shading:
 
 def in_rgb(picture: Image, shading: Shading | None) -> Image:
     """Without a `shading` each image is stretched alone, and lies on grey."""
-    from PIL import Image, ImageStat
+    from PIL import Image
 
     if _is_deep(picture):  # Pillow would clip the greys, not scale them
         picture = Image.fromarray(_in_eight_bits(_greys(picture), shading))
     if picture.has_transparency_data:
         picture = picture.convert("RGBA")
-        drawn = ImageStat.Stat(picture.convert("L"), picture.getchannel("A"))
-        dark = drawn.sum[0] <= _LIGHT * drawn.count[0]
-        backdrop = Image.new("RGBA", picture.size, "white" if shading and dark else "gray")
-        picture = Image.alpha_composite(backdrop, picture)
+        backdrop = "white" if shading and _is_dark(picture) else "gray"
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, backdrop), picture)
     return picture.convert("RGB")
+
+
+def _is_dark(drawing: Image) -> bool:
+    from PIL import ImageStat
+
+    drawn = ImageStat.Stat(drawing.convert("L"), drawing.getchannel("A"))
+    return drawn.sum[0] <= _LIGHT * drawn.count[0]
 
 
 def _is_deep(picture: Image) -> bool:

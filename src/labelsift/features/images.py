@@ -11,7 +11,7 @@ from labelsift.common.arrays import unit_rows
 from labelsift.common.errors import InputError, missing_extra
 from labelsift.common.parallel import blocks, cores, thread_map
 from labelsift.common.progress import Progress, silent
-from labelsift.data.pictures import Cell, picture_bytes, square_picture, survey_pictures
+from labelsift.data.pictures import Cell, picture_bytes, square_picture, survey_pictures, usual_side
 from labelsift.data.shading import Shading
 from labelsift.features.cache import Batches, cached_embeddings, content_key
 from labelsift.features.gpu import IMAGES_A_BATCH, Encoder, image_encoder
@@ -38,7 +38,7 @@ class Frame(NamedTuple):
 
 def choose_image_model(*columns: Sequence[Cell]) -> str:
     """Thumbnails need few patches, which leaves time for a larger model."""
-    if all(0 < survey_pictures(cells)[0] <= _THUMBNAIL_SIDE for cells in columns):
+    if all(0 < usual_side(cells) <= _THUMBNAIL_SIDE for cells in columns):
         with suppress(InputError):  # offline, the other may be on the disk
             model_file(THUMBNAIL_MODEL, WEIGHTS)
             return THUMBNAIL_MODEL

@@ -27,6 +27,7 @@ from labelsift.data.suspects import STILL_TELLS
 from labelsift.data.units import column_spans
 from labelsift.features import Featurizer
 from labelsift.train.fitting import fit_model, with_classes
+from labelsift.train.holdout import holding_keys
 from labelsift.train.novelty import unfamiliar_values
 from labelsift.train.selection import train_robustly
 from labelsift.train.wrapping import (
@@ -114,9 +115,9 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         views = featurizer.fit_transform(dataset.columns)
         spare = views if features_may_serve(dataset, self.estimator) else None
         learner = EstimatorLearner(self.estimator, X, self.classes_, spare)
-        needed = needed_rows(dataset, self.estimator)
+        needed, keys = needed_rows(dataset, self.estimator), holding_keys(dataset, views)
         self.estimator_, self.report_ = train_robustly(
-            dataset, views, learner, needed=needed, try_all=self.try_all, seed=seed
+            dataset, views, learner, keys, needed=needed, try_all=self.try_all, seed=seed
         )
         if learner.X is not X:
             schema = [(column.name, column.kind) for column in dataset.columns]

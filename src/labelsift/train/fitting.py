@@ -60,9 +60,17 @@ def fit_model(
     """`reviewed` marks the rows whose labels a person has settled."""
     dataset = without_empty_classes(dataset)
     views = replace(featurizer.fit_transform(dataset.columns, progress), groups=dataset.groups)
-    learner = _DefaultLearner(views, dataset.labels.codes, holding_keys(dataset, views), seed)
+    keys = holding_keys(dataset, views)
+    learner = _DefaultLearner(views, dataset.labels.codes, keys, seed)
     classifier, report = train_robustly(
-        dataset, views, learner, reviewed=reviewed, try_all=try_all, seed=seed, progress=progress
+        dataset,
+        views,
+        learner,
+        keys,
+        reviewed=reviewed,
+        try_all=try_all,
+        seed=seed,
+        progress=progress,
     )
     report = replace(report, notes=(*report.notes, *left_out(dataset)))
     return Model.of(

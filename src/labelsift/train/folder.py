@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from labelsift.common.atomic import atomic
-from labelsift.common.destination import check_folder
+from labelsift.common.destination import check_folder, refuse_working_folder
 from labelsift.common.errors import InputError
 
 MANIFEST, FEATURES, LINEAR, TREES, WEIGHTS, BACKBONE, REPORT, LOG = _FILES = (
@@ -25,8 +25,7 @@ MANIFEST, FEATURES, LINEAR, TREES, WEIGHTS, BACKBONE, REPORT, LOG = _FILES = (
 
 def check_destination(folder: Path, inputs: Sequence[Path] = ()) -> None:
     """Refuse a place in which saving would destroy anything but an earlier model."""
-    if folder.resolve() == Path.cwd():
-        raise InputError("A model needs a folder of its own. Name a new one with --out.")
+    refuse_working_folder(folder, "A model")
     names = {path.name for path in folder.iterdir()} - {".DS_Store"} if folder.is_dir() else set()
     own: tuple[str, ...] = ()
     if names & {LINEAR, WEIGHTS}:

@@ -23,7 +23,7 @@ from labelsift.train.cleaning import (
     Cleaner,
     Lesson,
 )
-from labelsift.train.holdout import SALT, hold_out, holding_keys
+from labelsift.train.holdout import SALT, hold_out
 from labelsift.train.intervals import Estimate
 from labelsift.train.report import Candidate, Outcome, Report, answer
 from labelsift.train.trials import STEP, STEPS, Learner, Trials, teach
@@ -38,6 +38,7 @@ def train_robustly(
     dataset: Dataset,
     views: Views,
     learner: Learner,
+    keys: np.ndarray,
     *,
     reviewed: np.ndarray | None = None,
     needed: np.ndarray | None = None,
@@ -47,6 +48,7 @@ def train_robustly(
 ) -> tuple[Any, Report]:
     """The model, trained on all labelled rows in the chosen way, and the reasons for that way.
 
+    `keys` are the `holding_keys`.
     Rows in the masks `reviewed` and `needed` are never cleaned, and the latter never held out.
     """
     codes, classes = dataset.labels.codes, dataset.labels.classes
@@ -67,9 +69,9 @@ def train_robustly(
         )
         return Cleaner(codes[part], judgement, settled[part], proven)
 
-    trials, keys = None, holding_keys(dataset, views)[rows]
+    trials = None
     for share in _HELD_SHARES:
-        held = hold_out(codes[rows], keys, seed + SALT, share) & ~needed[rows]
+        held = hold_out(codes[rows], keys[rows], seed + SALT, share) & ~needed[rows]
         if held.sum() < _LEAST_VALIDATION_ROWS:
             break
         # Before the audit, so that an estimator that cannot be fitted says so at once.
