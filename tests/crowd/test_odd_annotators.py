@@ -21,14 +21,14 @@ def test_a_majority_that_always_clicks_one_class_does_not_win():
     result, notes = settled(ann=careful(0), bob=careful(1), x=0, y=0, z=0)
     assert np.mean(result.labels == TRUTH) > 0.85
     assert set(result.annotators["annotator"][:3]) == set("xyz")
-    assert "Every vote of 'x', 'y'" in notes
+    assert "votes of 'x', 'y'" in notes
 
 
 def test_those_who_agree_on_a_rare_class_are_no_spammers():
     rare = (np.arange(300) < 5).astype(int)
     result, notes = settled(ann=rare, bob=rare, eve=np.random.default_rng(0).integers(2, size=300))
     assert np.mean(result.labels == rare) > 0.99
-    assert "Every vote" not in notes
+    assert "for one class" not in notes
 
 
 def test_two_teams_with_their_own_spellings_are_pointed_out():
@@ -50,7 +50,7 @@ def test_a_name_in_another_case_is_the_same_person_unless_both_saw_an_item(items
 def test_clickers_do_not_outweigh_the_one_who_sees_a_rare_class(seed):
     rng, rare = np.random.default_rng(seed), (np.arange(1_000) < 15).astype(int)
     result, notes = settled(ann=rare, x=rng.integers(2, size=1_000), y=rng.integers(2, size=1_000))
-    assert np.mean(result.labels == rare) > 0.97 and "Every vote" not in notes
+    assert np.mean(result.labels == rare) > 0.97 and "for one class" not in notes
 
 
 def test_a_misspelt_word_for_no_vote_is_named():
@@ -58,3 +58,32 @@ def test_a_misspelt_word_for_no_vote_is_named():
     for word, named in [("unsure", False), ("unsrue", True)]:
         notes = consensus(votes, ["p", "q"], abstain=[word]).summary["notes"]
         assert any("spelling of --abstain" in note for note in notes) == named
+
+
+def from_long(rows):
+    result = consensus(pd.DataFrame(rows, columns=["i", "who", "y"]), "who", item="i", label="y")
+    return result, " ".join(result.summary["notes"])
+
+
+def test_teams_that_see_different_classes_are_not_overruled():
+    votes = [careful(seed) for seed in range(3)]
+    teams = TRUTH // 2
+    result, _ = from_long(
+        [(i, 3 * teams[i] + who, votes[who][i]) for i in range(300) for who in range(3)]
+    )
+    assert np.mean(result.labels == TRUTH) > 0.97
+    assert result.summary["expected_wrong"] < 30
+
+
+def test_a_lazy_annotator_of_every_item_is_not_taken_for_flawless():
+    result, notes = settled(ann=careful(0), lazy=np.where(np.arange(300) % 199, 0, TRUTH))
+    assert np.mean(result.labels == TRUTH) > 0.85
+    assert result.annotators["annotator"][0] == "lazy" and "votes of 'lazy'" in notes
+
+
+def test_a_class_whose_votes_are_all_outvoted_is_named():
+    votes = {name: careful(seed) for seed, name in enumerate("abc")}
+    assert "ends up" not in settled(**votes)[1]
+    for first, own in enumerate(votes.values()):
+        own[first::15] = 7
+    assert "Hardly any item ends up as '7'" in settled(**votes)[1]

@@ -11,7 +11,7 @@ from labelsift.api.crowd_result import Consensus
 from labelsift.common.progress import Progress, silent
 from labelsift.crowd.items import read_items
 from labelsift.crowd.reading import Layout, join_inputs, read_votes
-from labelsift.crowd.settling import from_votes, labels_of, with_inputs
+from labelsift.crowd.settling import from_votes, labels_of, vanished_classes, with_inputs
 from labelsift.data import frames
 from labelsift.data.choosing import as_list, is_kept
 from labelsift.data.table import Request
@@ -79,7 +79,7 @@ def consensus(
     items = read_items(table, labels_of(votes, found), options)
     featurizer = Featurizer.using(text_model, image_model)
     found, used = with_inputs(votes, found, items, featurizer, progress)
-    notes = [*votes.notes, *items.notes]
+    notes = [*votes.notes, *items.notes, *vanished_classes(votes, found)]
     if not used:
         useless = "The inputs say nothing about the labels. " * bool(items.columns)
         notes.append(useless + _VOTES_ALONE)

@@ -10,6 +10,7 @@ from labelsift.common.arrays import sums_by
 
 _PRIOR_VOTES = 20
 _FULL_SHARE = 0.5  # of the best annotator's agreement
+_FULL_VARIETY = 0.2  # of the most varied annotator's
 _LEAST_WEIGHT = 0.05
 _SURE_ERRORS, _LEAST_AGREEMENT = 3, 0.02
 
@@ -33,5 +34,10 @@ def first_weights(
     # Random clickers agree by luck, and more than careful people can where a class is rare.
     best = (own - _SURE_ERRORS * error).max()
     if best < _LEAST_AGREEMENT:
-        return np.ones(len(item))
+        # Whoever nearly always gives one class agrees with nobody beyond chance, however careful
+        # the others are, and would look flawless if every item were of that class.
+        variety = 1 - np.bincount(annotator, (habit * hit).sum(axis=1)) / cast.clip(1)
+        variety += 1 / (cast + 1)
+        weights = np.square(variety / (_FULL_VARIETY * variety[annotator].max()))
+        return weights.clip(_LEAST_WEIGHT, 1)[annotator]
     return (own / (_FULL_SHARE * best)).clip(_LEAST_WEIGHT, 1)[annotator]

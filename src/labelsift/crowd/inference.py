@@ -9,6 +9,7 @@ from labelsift.crowd.candidates import Belief, choose_candidates, vote_shares
 from labelsift.crowd.echo import estimate_echo
 from labelsift.crowd.first_weights import first_weights
 from labelsift.crowd.mistakes import Mistakes
+from labelsift.crowd.routing import Routing
 
 _ROUNDS, _SETTLING_ROUNDS = 15, 3
 _FIRST_ACCURACY = 0.8
@@ -38,7 +39,8 @@ def infer_classes(
     """By expectation maximisation. Every item, numbered from 0, has at least one vote."""
     classes, chance = choose_candidates(item, code, n_classes, belief)
     mistakes = Mistakes(annotator, code, classes[item], n_classes)
-    votes = np.bincount(item)[:, None]
+    votes = np.bincount(item).astype(np.float32)[:, None]
+    routing = Routing(annotator, classes[item], votes[item, 0] > 1)
     prior = _Prior(chance, vote_shares(code, n_classes)[classes], votes[:, 0] > 1)
 
     def by_item(values: np.ndarray) -> np.ndarray:
@@ -52,6 +54,8 @@ def infer_classes(
     for number in range(_ROUNDS):
         truth = softmax(log_prior + support)
         support = by_item(np.log(mistakes.likelihood(truth[item])))
+        # An item's annotators are of one team, so together they tell what one does.
+        support += by_item(routing.lift(truth[item])) / votes
         if belief is None:
             sizes = np.bincount(classes.ravel(), truth.ravel(), n_classes)
             log_prior = np.log1p(sizes, dtype=np.float32)[classes]

@@ -7,24 +7,12 @@ would vouch for themselves.
 import numpy as np
 
 from labelsift.common.arrays import logit, sigmoid
+from labelsift.crowd.tally import Tally
 
 _PRIOR_VOTES = 8.0
 _LIKENESSES = (3.0, 10.0, 30.0, 100.0, 1000.0)
 """How many of an annotator's own votes on a class weigh as much as the crowd's habits."""
 _TUNING_VOTES = 20_000
-
-
-class _Tally:
-    """Sums over the entries that share a key."""
-
-    def __init__(self, keys: np.ndarray) -> None:
-        if keys.max() > keys.size:
-            keys = np.unique(keys, return_inverse=True)[1].reshape(keys.shape)
-        self._keys = keys
-
-    def others(self, values: np.ndarray) -> np.ndarray:
-        sums = np.bincount(self._keys.ravel(), values.ravel()).astype(np.float32)
-        return np.maximum(sums[self._keys] - values, 0)
 
 
 class Mistakes:
@@ -39,9 +27,9 @@ class Mistakes:
         self._n_classes, self._classes = n_classes, classes
         self._hit = classes == code[:, None]
         own_class = annotator[:, None] * n_classes + classes
-        self._by_annotator, self._by_own_class = _Tally(annotator), _Tally(own_class)
-        self._by_confusion = _Tally(classes * n_classes + code[:, None])
-        self._by_own_confusion = _Tally(own_class * n_classes + code[:, None])
+        self._by_annotator, self._by_own_class = Tally(annotator), Tally(own_class)
+        self._by_confusion = Tally(classes * n_classes + code[:, None])
+        self._by_own_confusion = Tally(own_class * n_classes + code[:, None])
         self._votes = self._by_annotator.others(np.ones(len(code), np.float32))
 
     def likelihood(self, weights: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """From votes, and perhaps inputs, to a consensus."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -12,10 +13,12 @@ from labelsift.crowd.candidates import Belief, vote_shares
 from labelsift.crowd.inference import Inference, infer_classes
 from labelsift.data import UNLABELLED, Dataset, Labels
 from labelsift.data.arrow import objects
+from labelsift.data.names import listing
 from labelsift.data.votes import Votes
 from labelsift.features import Featurizer
 
 _STEP = "Weighing the votes"
+_KEPT_SHARE, _FEW_ITEMS = 0.1, 5
 
 
 def from_votes(votes: Votes, belief: Belief | None = None) -> Inference:
@@ -34,6 +37,19 @@ def labels_of(votes: Votes, found: Inference) -> Labels:
     """The consensus as a column of labels."""
     codes = found.classes[:, 0]
     return replace(votes.labels, codes=codes, given=objects([*votes.labels.values, None])[codes])
+
+
+def vanished_classes(votes: Votes, found: Inference) -> list[str]:
+    """A sentence on those that hardly any item gets, whose votes were all taken for slips."""
+    classes, settled = votes.labels.classes, found.classes[:, 0]
+    backing = np.bincount(votes.code, 1 / np.bincount(votes.item)[votes.item], len(classes))
+    kept = np.bincount(settled[settled >= 0], minlength=len(classes))
+    if not (names := listing(compress(classes, kept < _KEPT_SHARE * (backing - _FEW_ITEMS)), 3)):
+        return []
+    return [
+        f"Hardly any item ends up as {names}, since those votes look like slips. If that is a "
+        "real but rare class, have the items with such a vote labelled again."
+    ]
 
 
 def with_inputs(

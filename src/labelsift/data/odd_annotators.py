@@ -9,7 +9,7 @@ from labelsift.common.arrays import distinct_pairs, sums_by
 from labelsift.data.dataset import Labels
 from labelsift.data.names import listing
 
-_LEAST_VOTES, _USUAL = 50, 0.7
+_LEAST_VOTES, _USUAL, _NEARLY_ALL = 50, 0.7, 0.99
 
 
 def odd_annotators(
@@ -27,8 +27,8 @@ def odd_annotators(
         )
     if len(constant := _constant(item, annotator, labels)):
         yield (
-            f"Every vote of {names(constant)} is for one class, which others often do not give. "
-            "Unless the others are wrong, leave those votes out."
+            f"All or nearly all votes of {names(constant)} are for one class, which others often "
+            "do not give. Unless the others are wrong, leave those votes out."
         )
 
 
@@ -48,7 +48,7 @@ def _constant(item: np.ndarray, annotator: np.ndarray, labels: Labels) -> np.nda
         )
 
     cast = np.bincount(annotator)
-    habitual = alike(annotator) == cast[annotator]
+    habitual = alike(annotator) >= _NEARLY_ALL * cast[annotator]
     others = np.bincount(annotator, habitual * (np.bincount(item)[item] - 1))
     agreeing = np.bincount(annotator, habitual * (alike(item) - 1))
     return np.flatnonzero((cast >= _LEAST_VOTES) & (agreeing < _USUAL * others - 5))
