@@ -230,7 +230,7 @@ def test_only_a_win_beyond_chance_displaces_the_safer_choice(
     audit = SimpleNamespace(
         noise_is_proven=proven, judgement=SimpleNamespace(signal="strong", noise_rate=rate)
     )
-    assert selection.choose(right, np.zeros(1_000, bool), audit) == chosen
+    assert selection.choose(right, np.zeros(1_000, bool), audit, np.arange(1_000)) == chosen
 
 
 @pytest.mark.parametrize(("rate", "chosen"), [(0.1, "as is"), (0.3, "reweight")])
@@ -239,7 +239,7 @@ def test_an_unproven_gain_at_a_rare_classs_cost_is_taken_only_in_heavy_noise(rat
         noise_is_proven=False, judgement=SimpleNamespace(signal="strong", noise_rate=rate)
     )
     right = {"as is": hits(0, 0), "reweight": hits(25, 20)}
-    assert selection.choose(right, np.arange(1_000) < 50, audit) == chosen
+    assert selection.choose(right, np.arange(1_000) < 50, audit, np.arange(1_000)) == chosen
 
 
 @pytest.mark.parametrize(("wins", "chosen"), [(18, "as is"), (25, "drop")])
@@ -248,7 +248,7 @@ def test_dropping_for_unproven_noise_must_be_ahead(wins, chosen):
         noise_is_proven=False, judgement=SimpleNamespace(signal="strong", noise_rate=0.1)
     )
     right = {"as is": hits(0, 0), "drop": hits(wins, 20)}
-    assert selection.choose(right, np.zeros(1_000, bool), audit) == chosen
+    assert selection.choose(right, np.zeros(1_000, bool), audit, np.arange(1_000)) == chosen
 
 
 def test_copies_stay_together_and_tiny_classes_are_not_held_out():

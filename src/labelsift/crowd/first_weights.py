@@ -34,10 +34,10 @@ def first_weights(
     # Random clickers agree by luck, and more than careful people can where a class is rare.
     best = (own - _SURE_ERRORS * error).max()
     if best < _LEAST_AGREEMENT:
-        # Whoever nearly always gives one class agrees with nobody beyond chance, however careful
-        # the others are, and would look flawless if every item were of that class.
+        # Nobody agrees beyond chance with one who nearly always gives the same class. If that vote
+        # won its ties, soon every item would be of that class.
         variety = 1 - np.bincount(annotator, (habit * hit).sum(axis=1)) / cast.clip(1)
         variety += 1 / (cast + 1)
         weights = np.square(variety / (_FULL_VARIETY * variety[annotator].max()))
-        return weights.clip(_LEAST_WEIGHT, 1)[annotator]
+        return np.where(np.bincount(item)[item] == 2, weights.clip(_LEAST_WEIGHT, 1)[annotator], 1)
     return (own / (_FULL_SHARE * best)).clip(_LEAST_WEIGHT, 1)[annotator]

@@ -29,7 +29,13 @@ class NetworkReport:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def judging(cls, right: Mapping[str, np.ndarray], robust: bool, **about: Any) -> Self:
+    def judging(
+        cls,
+        right: Mapping[str, np.ndarray],
+        robust: bool,
+        keys: np.ndarray | None = None,
+        **about: Any,
+    ) -> Self:
         """`right` says for each checkpoint which held-out labels it predicts.
 
         The best of many epochs is partly just lucky. So the student is kept, or else a `robust`
@@ -38,12 +44,12 @@ class NetworkReport:
         order = [name for name in (STUDENT, *[LAST] * robust, TEACHER) if name in right]
         chosen = order[0] if order else LAST
         for rival in order[1:]:
-            if difference(right[rival], right[chosen]).low > 0:
+            if difference(right[rival], right[chosen], keys=keys).low > 0:
                 chosen = rival
         return cls(
             chosen=chosen,
-            accuracy={name: accuracy(each) for name, each in right.items()},
-            gain={name: difference(each, right[LAST]) for name, each in right.items()},
+            accuracy={name: accuracy(each, keys) for name, each in right.items()},
+            gain={name: difference(each, right[LAST], keys=keys) for name, each in right.items()},
             validation_rows=len(right.get(LAST, ())),
             **about,
         )

@@ -99,9 +99,10 @@ def fit(
         for name, each in networks.items()
         if validation
     }
+    keys = np.asarray(keys)[held] if keys is not None and held.any() else None
     if validation:
         commonest = (validation.labels == codes.bincount().argmax()).numpy()
-        if all(difference(each, commonest).low <= 0 for each in right.values()):
+        if all(difference(each, commonest, keys=keys).low <= 0 for each in right.values()):
             teacher.note(
                 f"Always naming the commonest class would score {commonest.mean():.1%}, and the "
                 "held-out labels cannot show that the network does better."
@@ -114,6 +115,7 @@ def fit(
     report = NetworkReport.judging(
         right,
         robust=plan.method is not METHODS["ce"],
+        keys=keys,
         method=plan.name,
         network=settings.network if isinstance(settings.network, str) else "your own network",
         epochs=settings.epochs,

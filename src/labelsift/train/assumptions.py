@@ -19,10 +19,15 @@ _LEAST_CLASS = 20
 _LEAST_RATE = 0.03
 
 
-def sure_misses(labels: np.ndarray, predicted: np.ndarray, confidence: np.ndarray) -> Estimate:
+def sure_misses(
+    labels: np.ndarray,
+    predicted: np.ndarray,
+    confidence: np.ndarray,
+    keys: np.ndarray | None = None,
+) -> Estimate:
     """The share of labels that disagree with the surest quarter of each class's predictions."""
     surest = place_in_class(predicted, -confidence) < np.bincount(predicted)[predicted] / 4
-    return intervals.accuracy((predicted != labels)[surest])
+    return intervals.accuracy((predicted != labels)[surest], None if keys is None else keys[surest])
 
 
 def random_part(rate: Estimate, misses: Estimate) -> Estimate:

@@ -25,25 +25,28 @@ class Estimate:
         return f"{100 * self.value:+.1f} ({100 * self.low:+.1f} to {100 * self.high:+.1f})"
 
 
-def accuracy(right: np.ndarray) -> Estimate:
-    """The share of True, with Wilson's interval."""
-    rows, share, z = len(right), float(right.mean()), _z(1)
+def accuracy(right: np.ndarray, keys: np.ndarray | None = None) -> Estimate:
+    """The share of True, with Wilson's interval. Rows with equal `keys` may go together."""
+    rows, share, z = len(right) / _design_effect(right, keys), float(right.mean()), _z(1)
     centre = (share * rows + z**2 / 2) / (rows + z**2)
     reach = z * math.sqrt(rows * share * (1 - share) + z**2 / 4) / (rows + z**2)
     return Estimate(share, max(centre - reach, 0.0), min(centre + reach, 1.0))
 
 
-def difference(right: np.ndarray, other: np.ndarray, comparisons: int = 1) -> Estimate:
+def difference(
+    right: np.ndarray, other: np.ndarray, comparisons: int = 1, keys: np.ndarray | None = None
+) -> Estimate:
     """The first accuracy minus the second, with Agresti and Min's interval for paired rows.
 
     The intervals of that many `comparisons` hold together (Bonferroni), so that picking the
     largest difference does not make it look surer than it is.
     """
-    wins, losses = int((right & ~other).sum()), int((other & ~right).sum())
-    rows = len(right) + 2
+    effect = _design_effect(right.astype(int) - other, keys)
+    wins, losses = int((right & ~other).sum()) / effect, int((other & ~right).sum()) / effect
+    rows = len(right) / effect + 2
     centre = (wins - losses) / rows
     reach = _z(comparisons) * math.sqrt(wins + losses + 1 - (wins - losses) * centre) / rows
-    value = (wins - losses) / len(right)
+    value = int(right.sum() - other.sum()) / len(right)
     return Estimate(value, max(centre - reach, -1.0), min(centre + reach, 1.0))
 
 
@@ -57,6 +60,21 @@ def rows_to_separate(right: np.ndarray, other: np.ndarray, comparisons: int = 1)
     z = _z(comparisons) + NormalDist().inv_cdf(_POWER)
     # The second term is the interval's own half-count in each cell.
     return math.ceil(z**2 * variance / gap**2 + 1 / abs(gap))
+
+
+def _design_effect(values: np.ndarray, keys: np.ndarray | None) -> float:
+    """How many rows tell as much of the mean as one independent row would (Kish 1965)."""
+    if keys is None:
+        return 1.0
+    _, cluster, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    if len(sizes) == len(keys):
+        return 1.0
+    deviations = values - values.mean()
+    if len(sizes) == 1 or not deviations.any():  # nothing shows that the rows differ at all
+        return float(np.square(sizes).sum() / len(keys))
+    effect = np.square(np.bincount(cluster, deviations)).sum() / np.square(deviations).sum()
+    # Few clusters give a loose variance. This is about Student's t over z, with Bessel's factor.
+    return float(max(effect, 1) * (1 + 3 / (len(sizes) - 1)))
 
 
 def _z(comparisons: int) -> float:

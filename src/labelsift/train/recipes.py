@@ -29,7 +29,8 @@ def choose_recipe(views: Views, codes: np.ndarray, keys: np.ndarray, seed: int) 
         return model.predict_proba(views.take(held)).argmax(axis=1) == codes[held]
 
     usual, *others = map(hits, recipes)
-    return recipes[np.argmax([0, *(difference(right, usual).low for right in others)])]
+    leads = [difference(right, usual, keys=keys[held]).low for right in others]
+    return recipes[np.argmax([0, *leads])]
 
 
 def _recipes(views: Views, codes: np.ndarray) -> list[Recipe]:

@@ -75,7 +75,7 @@ def train_robustly(
         if held.sum() < _LEAST_VALIDATION_ROWS:
             break
         # Before the audit, so that an estimator that cannot be fitted says so at once.
-        trials = Trials(learner, codes, rows[~held], rows[held], try_all)
+        trials = Trials(learner, codes, rows[~held], rows[held], try_all, keys[rows][held])
         effort: Effort = "quick" if len(trials.training) <= _MOST_QUICK_ROWS else "full"
         cleaner = audited(trials.training, trials, effort)
         if cleaner.judgement.signal != "none":
@@ -88,12 +88,13 @@ def train_robustly(
     notes += trials.notes
     labels, right = codes[trials.validation], {n: t.right for n, t in trials.tried.items()}
     rare = cleaner.rare_classes[labels]
-    chosen = choose(right, rare, cleaner)
+    held_keys = keys[trials.validation]
+    chosen = choose(right, rare, cleaner, held_keys)
     if chosen != AS_IS or (len(right) > 1 and cleaner.judgement.noise_rate >= _POSSIBLE_NOISE):
         # The audit of all rows knows the noise better, so it says which choice is the safer.
-        won = _gain(right[chosen], right[AS_IS]).low > 0
+        won = _gain(right[chosen], right[AS_IS], held_keys).low > 0
         cleaner = audited(rows, trials, "full", cleaner if won else None)
-        chosen = choose(right, rare, cleaner)
+        chosen = choose(right, rare, cleaner, held_keys)
 
     lesson = Lesson.plain(codes[rows])
     if chosen != AS_IS:
@@ -111,7 +112,9 @@ def train_robustly(
     return model, replace(_report(trials, chosen, cleaner, classes), notes=tuple(notes))
 
 
-def choose(right: Mapping[str, np.ndarray], rare: np.ndarray, cleaner: Cleaner) -> str:
+def choose(
+    right: Mapping[str, np.ndarray], rare: np.ndarray, cleaner: Cleaner, keys: np.ndarray
+) -> str:
     """Start from the safer choice, and leave it only for one that wins by more than chance.
 
     `right` has each candidate's hits, from as is to the boldest, and `rare` marks the rows of rare
@@ -119,20 +122,21 @@ def choose(right: Mapping[str, np.ndarray], rare: np.ndarray, cleaner: Cleaner) 
     labels: then the mildest cleaning does.
     """
     cleanings = [name for name in right if name != AS_IS]
-    chosen = cleanings[0] if cleanings and _is_safer(cleanings[0], right, rare, cleaner) else AS_IS
+    safer = cleanings and _is_safer(cleanings[0], right, rare, cleaner, keys)
+    chosen = cleanings[0] if safer else AS_IS
     for name in cleanings:
         comparisons = len(CLEANINGS) if chosen == AS_IS else 1
-        if intervals.difference(right[name], right[chosen], comparisons).low > 0:
+        if intervals.difference(right[name], right[chosen], comparisons, keys).low > 0:
             chosen = name
     return chosen
 
 
 def _is_safer(
-    name: str, right: Mapping[str, np.ndarray], rare: np.ndarray, cleaner: Cleaner
+    name: str, right: Mapping[str, np.ndarray], rare: np.ndarray, cleaner: Cleaner, keys: np.ndarray
 ) -> bool:
     """Whether that cleaning is, rather than training as is."""
     mild, plain = right[name], right[AS_IS]
-    gain = _gain(mild, plain)
+    gain = _gain(mild, plain, keys)
     if gain.high < 0 or cleaner.judgement.signal == "none":
         return False
     if cleaner.noise_is_proven:
@@ -140,15 +144,16 @@ def _is_safer(
     if (rate := cleaner.judgement.noise_rate) < _LIKELY_NOISE:
         return False
     # Under heavy noise many rare labels are wrong, and they reward whoever guesses them most.
-    if rate < HEAVY_NOISE and rare.any() and intervals.difference(mild[rare], plain[rare]).high < 0:
-        return False
+    if rate < HEAVY_NOISE and rare.any():
+        if intervals.difference(mild[rare], plain[rare], keys=keys[rare]).high < 0:
+            return False
     # A wrong suspicion costs a reweighted row only part of its weight.
     return name == REWEIGHT or gain.value > 0
 
 
-def _gain(right: np.ndarray, plain: np.ndarray) -> Estimate:
+def _gain(right: np.ndarray, plain: np.ndarray, keys: np.ndarray | None) -> Estimate:
     """It allows for every cleaning, since the scores decide which are tried."""
-    return intervals.difference(right, plain, len(CLEANINGS))
+    return intervals.difference(right, plain, len(CLEANINGS), keys)
 
 
 def _report(trials: Trials, chosen: str, cleaner: Cleaner, classes: Sequence[str]) -> Report:
@@ -156,8 +161,8 @@ def _report(trials: Trials, chosen: str, cleaner: Cleaner, classes: Sequence[str
     candidates = {
         name: Candidate(
             name,
-            intervals.accuracy(trial.right),
-            _gain(trial.right, plain.right),
+            intervals.accuracy(trial.right, trials.keys),
+            _gain(trial.right, plain.right, trials.keys),
             int((trial.lesson.weight_on(trials.codes[trials.training]) < 0.5).sum()),
         )
         for name, trial in trials.tried.items()
@@ -172,7 +177,7 @@ def _report(trials: Trials, chosen: str, cleaner: Cleaner, classes: Sequence[str
         outcome = "hurt"
     best = trials.tried[chosen]
     confidence = trials.learner.confidence(best.model, trials.validation)
-    misses = sure_misses(trials.codes[trials.validation], best.predicted, confidence)
+    misses = sure_misses(trials.codes[trials.validation], best.predicted, confidence, trials.keys)
     report = Report(
         chosen,
         outcome,

@@ -61,6 +61,8 @@ class Trials:
     validation: np.ndarray
     try_all: bool = False
     """Also fit the candidates that are unlikely to change the choice."""
+    keys: np.ndarray | None = None
+    """Of the validation rows: equal for copies and groups, which are no separate evidence."""
     tried: dict[str, Trial] = field(default_factory=dict)
     _skipped: dict[str, list[str]] = field(default_factory=dict)
 
@@ -108,7 +110,7 @@ class Trials:
         best, last = self._best(), list(self.tried)[-1]
         if last == AS_IS:
             return True
-        gain = difference(self.tried[best].right, self.tried[AS_IS].right)
+        gain = difference(self.tried[best].right, self.tried[AS_IS].right, keys=self.keys)
         return gain.low > 0 and (name == STUDENT or best == last)
 
     def _is_new(self, lesson: Lesson) -> bool:
