@@ -1,5 +1,6 @@
 import io
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -26,3 +27,7 @@ def test_a_failed_write_names_the_output_and_not_its_draft(tmp_path, capsys):
 def test_an_output_below_a_file(in_process, tmp_path):
     (tmp_path / "notes").write_text("mine")
     assert "notes is a file" in in_process("audit pets.csv --out notes/audit")[2]
+
+
+def test_the_version_is_told(in_process):
+    assert in_process("--version")[:2] == (0, f"labelsift {version('labelsift')}\n")

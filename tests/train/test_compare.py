@@ -169,3 +169,40 @@ def test_predictions_may_be_for_the_test_split_alone():
 def test_an_empty_prediction_keeps_its_place(tmp_path):
     pd.DataFrame({"predicted": ["a", None, *"ab" * 9]}).to_csv(tmp_path / "p.csv", index=False)
     assert compare(list("ab" * 10), [tmp_path / "p.csv"]).standings[0].accuracy.value == 0.95
+
+
+@pytest.mark.parametrize(
+    ("renamed", "message"),
+    [
+        (lambda y: y + 1, "in another way, by which 100%"),
+        (lambda y: 2 * y - 1, "in another way"),
+        (lambda y: abs(y - np.arange(len(y)) % 10 / 100), "scores and not classes"),
+    ],
+)
+def test_predictions_that_only_partly_pass_for_the_classes_are_refused(renamed, message):
+    labels = np.random.default_rng(0).integers(2, size=200)
+    with pytest.raises(InputError, match=message):
+        compare(labels, {"model": renamed(labels)})
+
+
+def test_predictions_that_slipped_by_a_row_are_refused_or_pointed_out():
+    test = pd.DataFrame({"id": range(200), "y": np.random.default_rng(0).integers(3, size=200)})
+    slipped = test.rename(columns={"y": "predicted"}).iloc[[0, *range(199)]].reset_index(drop=True)
+    with pytest.raises(InputError, match="as 'id' shows"):
+        compare(test, {"model": slipped}, label="y")
+    models = {"slipped": slipped[["predicted"]], "right": test["y"], "constant": [0] * 200}
+    (note,) = compare(test, models, label="y").notes
+    assert "'slipped' agrees with the labels no more than by chance" in note
+
+
+def test_copies_of_rows_narrow_no_interval():
+    rng = np.random.default_rng(0)
+    right, other = rng.random((2, 200)) < 0.8
+    copies, keys = (right.repeat(10), other.repeat(10)), np.arange(200).repeat(10)
+    for once, repeated in [
+        (intervals.accuracy(right), intervals.accuracy(copies[0], keys)),
+        (intervals.difference(right, other), intervals.difference(*copies, keys=keys)),
+    ]:
+        assert (repeated.low, repeated.high) == pytest.approx((once.low, once.high), abs=0.002)
+    unrelated = intervals.accuracy(rng.permutation(copies[0]), keys)
+    assert unrelated.high - unrelated.low < 0.04

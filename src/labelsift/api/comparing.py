@@ -7,14 +7,19 @@ import numpy as np
 
 from labelsift.api.compared_predictions import read_predictions
 from labelsift.common.errors import InputError
+from labelsift.data import Labels
+from labelsift.data.agreement import agree_by_chance, agreement_if_renamed
 from labelsift.data.frames import check_order, is_frame, is_path, pandas_index
 from labelsift.data.labels import labels_from_y
 from labelsift.data.names import listing
 from labelsift.data.partitions import split_names
 from labelsift.data.reading import read_labels
 from labelsift.data.table import Table
+from labelsift.data.tasks import as_numbers
 from labelsift.train.comparison import Comparison, rank
 from labelsift.train.splits import set_aside_rows
+
+_FEW_FRACTIONS = 5
 
 
 def compare(
@@ -58,17 +63,7 @@ def compare(
         check_order(data, given, str(name))
         _check_part(pandas_index(data), rows, pandas_index(given), str(name))
         predicted, codes = read_predictions(given, str(name), table, labels, label, rows)
-        unknown = listing(dict.fromkeys(value or "" for value in predicted[codes < 0]), 3)
-        if (codes < 0).all():
-            raise InputError(
-                f"No prediction in {name} is a class of the data: it has {unknown}, "
-                f"and the classes are {listing(labels.classes, 3)}."
-            )
-        if missed := int((codes < 0)[scored].sum()):
-            notes.append(
-                f"In {name!r}, predictions that are empty or no class of the data count as "
-                f"misses: {missed:,}, as {unknown}."
-            )
+        notes += _checked(str(name), predicted[scored], codes[scored], given_codes[scored], labels)
         right[str(name)] = (codes == given_codes)[scored]
     standings = rank(right, len(labels.classes), noise_rate)
     if noise_rate is not None and standings[0].accuracy.low > 1 - noise_rate:
@@ -78,6 +73,40 @@ def compare(
             "random, so the true accuracies do not hold."
         )
     return Comparison(standings, int(scored.sum()), tuple(notes))
+
+
+def _checked(
+    name: str, predicted: np.ndarray, codes: np.ndarray, given: np.ndarray, labels: Labels
+) -> list[str]:
+    """Notes on one model's predictions, as text and as `codes`. Refuses what are no classes."""
+    strangers, places = np.unique(
+        np.array([value or "" for value in predicted[codes < 0]], object), return_inverse=True
+    )
+    numbered, notes = codes.copy(), []
+    numbered[codes < 0] = len(labels.classes) + places
+    if len(strangers):
+        unknown = listing(strangers, 3)
+        found = f"it has {unknown}, and the classes are {listing(labels.classes, 3)}."
+        if (codes < 0).all():
+            raise InputError(f"No prediction in {name} is a class of the data: {found}")
+        numbers = as_numbers([value for value in strangers if value])
+        if numbers is not None and np.sum(numbers % 1 != 0) > _FEW_FRACTIONS:
+            raise InputError(f"{name} seems to hold scores and not classes: {found}")
+        if any(strangers) and (better := agreement_if_renamed(given, numbered)):
+            raise InputError(
+                f"{name} seems to name the classes in another way, by which {better:.0%} would "
+                f"agree: {found}"
+            )
+        notes.append(
+            f"In {name!r}, predictions that are empty or no class of the data count as "
+            f"misses: {len(places):,}, as {unknown}."
+        )
+    if agree_by_chance(given, numbered):
+        notes.append(
+            f"{name!r} agrees with the labels no more than by chance. Check that its rows are in "
+            "the data's order."
+        )
+    return notes
 
 
 def _check_part(index: Any, rows: np.ndarray, own: Any, name: str) -> None:

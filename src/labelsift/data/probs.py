@@ -9,6 +9,7 @@ import numpy as np
 
 from labelsift.common.errors import InputError
 from labelsift.data import frames
+from labelsift.data.agreement import agreement_if_renamed
 from labelsift.data.columns import as_matrix
 from labelsift.data.dataset import UNLABELLED, Labels
 from labelsift.data.labels import class_key
@@ -136,20 +137,9 @@ def _check_order(matrix: np.ndarray, labels: Labels) -> None:
     """Refuse when another order of the columns would agree with the labels far more often."""
     labelled = labels.codes != UNLABELLED
     given, predicted = labels.codes[labelled], matrix.argmax(axis=1)[labelled]
-    pairs, counts = np.unique(given * matrix.shape[1] + predicted, return_counts=True)
-    partner: dict[int, int] = {}
-    taken, best = set(), 0
-    for at in np.argsort(-counts, kind="stable"):
-        code, column = divmod(int(pairs[at]), matrix.shape[1])
-        if code not in partner and column not in taken:
-            partner[code], best = column, best + int(counts[at])
-            taken.add(column)
-    moved = [code for code, column in partner.items() if column != code]
-    affected, agreeing = np.isin(given, moved), given == predicted
-    gain, now = best - agreeing.sum(), agreeing[affected].sum()
-    if gain > max(0.1 * len(given), 0.4 * affected.sum(), 2 * now, 8):
+    if best := agreement_if_renamed(given, predicted):
         raise InputError(
-            f"The columns of probs do not match the labels: they agree in {agreeing.mean():.0%} of "
-            f"rows, but would in {best / len(given):.0%} in another order. Without names the "
-            f"order must be {listing(labels.classes, 5)}. {_NAME_THEM}"
+            "The columns of probs do not match the labels: they agree in "
+            f"{np.mean(given == predicted):.0%} of rows, but would in {best:.0%} in another order. "
+            f"Without names the order must be {listing(labels.classes, 5)}. {_NAME_THEM}"
         )

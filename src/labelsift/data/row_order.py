@@ -46,8 +46,8 @@ def reordered_column(
 
 
 def is_reordered(ours: list[str], theirs: list[str]) -> bool:
-    # One odd id must not hide the order of the rest.
+    # One odd id must not hide that the rest are shuffled or shifted.
     once = [{cell for cell, n in Counter(cells).items() if n == 1} for cells in (ours, theirs)]
     if len(ids := once[0] & once[1]) >= 0.9 * len(ours):
-        ours, theirs = ([cell for cell in cells if cell in ids] for cells in (ours, theirs))
+        return any(cell in ids and cell != other for cell, other in zip(ours, theirs, strict=True))
     return ours != theirs and Counter(ours) == Counter(theirs)

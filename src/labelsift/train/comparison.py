@@ -73,8 +73,9 @@ class Comparison:
             said = [_unsettled(leader, other) for other in others if not other.beaten]
         return [
             *said,
-            "The order holds for the true labels too, if labels went wrong at random. A model "
-            "that learnt the same mistakes as the test labels have is flattered.",
+            "The order holds for the true labels too, if labels went wrong at random and alike in "
+            "every class. A model that makes the same mistakes as the test labels is flattered, as "
+            "when both miss a rare class.",
         ]
 
 
@@ -82,7 +83,11 @@ def _unsettled(leader: Standing, other: Standing) -> str:
     pair = f"{leader.name!r} and {other.name!r}"
     if other.rows_needed is None:
         return f"{pair} are level, so no number of rows is known to separate them."
-    return f"{pair} are within chance. About {other.rows_needed:,} rows would separate them."
+    rows = round(other.rows_needed, 2 - len(str(other.rows_needed)))
+    return (
+        f"{pair} are within chance. About {rows:,} rows would separate them, if the gap seen here "
+        "is the true one."
+    )
 
 
 def rank(

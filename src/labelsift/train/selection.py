@@ -144,9 +144,9 @@ def _is_safer(
     if (rate := cleaner.judgement.noise_rate) < _LIKELY_NOISE:
         return False
     # Under heavy noise many rare labels are wrong, and they reward whoever guesses them most.
-    if rate < HEAVY_NOISE and rare.any():
-        if intervals.difference(mild[rare], plain[rare], keys=keys[rare]).high < 0:
-            return False
+    telling = rate < HEAVY_NOISE and rare.any()
+    if telling and intervals.difference(mild[rare], plain[rare], keys=keys[rare]).high < 0:
+        return False
     # A wrong suspicion costs a reweighted row only part of its weight.
     return name == REWEIGHT or gain.value > 0
 
