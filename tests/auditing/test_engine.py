@@ -205,7 +205,7 @@ def test_a_link_too_faint_to_prove_still_orders_the_rows(monkeypatch):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(400, 3))
     labels = (X[:, 0] > 0) ^ (wrong := np.arange(400) < 100)
-    monkeypatch.setattr("labelsift.auditing.conclusion._signal", lambda *_: "none")
+    monkeypatch.setattr("labelsift.auditing.conclusion.signal_strength", lambda *_: "none")
     result = labelsift.audit(X, labels)
     assert np.ptp(result.p_wrong) < 0.03
     assert not (result.wrong | result.check).any()

@@ -29,3 +29,18 @@ def test_many_rows_that_cannot_be_judged_fail_the_limit(empty, fails):
     result = labelsift.audit(vectors, y)
     assert any(f"not judged: {empty}" in note for note in result.summary["notes"])
     assert result.exceeds(0.05) == fails == (result.noise_rate_interval[1] > 0.4)
+
+
+def test_a_dozen_rows_of_a_rare_class_are_signal_enough():
+    X, digit = load_digits(return_X_y=True)
+    rows = np.r_[np.flatnonzero(digit == 0)[:12], np.flatnonzero(digit != 0)[:400]]
+    labels = (np.arange(412) >= 3) & (np.arange(412) < 12)
+    result = labelsift.audit(X[rows], labels)
+    assert result.signal != "none"
+    assert set(np.flatnonzero(result.wrong | result.check)) == {0, 1, 2}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_dozen_random_rows_of_a_wide_table_are_no_signal(seed):
+    X = np.random.default_rng(seed).normal(size=(1_000, 128))
+    assert labelsift.audit(X, np.arange(1_000) < 12).signal == "none"

@@ -2,17 +2,15 @@
 
 import numpy as np
 
-from labelsift.auditing.assessment import Signal
 from labelsift.auditing.corrections import MOST_UNPROVEN, beyond_proof, corrected, drawn_in
 from labelsift.auditing.judgement import SHOWN_NEIGHBOURS, VOTERS, Beliefs, Judgement
-from labelsift.common.arrays import logit, one_hot, ranks, sigmoid
+from labelsift.auditing.strength import signal_strength
+from labelsift.common.arrays import logit, ranks, sigmoid
 from labelsift.denoiser import Denoiser
 from labelsift.noise.bounds import class_margins
 from labelsift.signals import Evidence
-from labelsift.signals.meta import MetaFeatures, describe
+from labelsift.signals.meta import describe
 
-_LEAST_Z = 3.0
-_STRONG_ERROR_RATIO = 0.4
 _PRIOR_ROWS = 8
 _HOPELESS, _LEAST_BACKED = 0.5, 8
 _HINT = 0.1  # log-odds between the first row and the last
@@ -24,7 +22,7 @@ def conclude(
     meta, final, count = describe(evidence), evidence.final, len(evidence.labels)
     learnt = denoiser.log_odds(meta)
     log_odds = corrected(learnt, evidence, meta)
-    signal = _signal(evidence, meta, sigmoid(log_odds))
+    signal = signal_strength(evidence, meta, sigmoid(log_odds))
     if signal == "none":
         # A link too faint to prove may still be there, so the order is kept.
         log_odds = np.log(np.mean(sigmoid(log_odds))) + _HINT * (ranks(log_odds) - 0.5)
@@ -78,39 +76,15 @@ def conclude(
     )
 
 
-def _signal(evidence: Evidence, meta: MetaFeatures, p_wrong: np.ndarray) -> Signal:
-    labels = evidence.labels[:20_000]
-    targets = one_hot(labels, len(evidence.final.transitions))
-    shares = targets.mean(axis=0)
-
-    def beyond_chance(products: np.ndarray) -> bool:
-        # Rows vouch for each other in pairs, which doubles the variance; few can show little.
-        needed = min(_LEAST_Z * 2**0.5, 0.55 * len(products) ** 0.5)
-        return bool(products.sum() / (np.sqrt(np.square(products).sum()) + 1e-9) > needed)
-
-    def follows_labels(opinion: np.ndarray) -> bool:
-        guesses = opinion[: len(labels)] - opinion[: len(labels)].mean(axis=0)
-        products = np.einsum("ij,ij->i", guesses, targets - shares)
-        if evidence.groups is None:
-            return beyond_chance(products)
-        # The rows of a group agree by the same chance, so they are one piece of evidence.
-        groups = np.unique(evidence.groups[: len(labels)], return_inverse=True)[1]
-        by_group = np.bincount(groups, products) / np.bincount(groups) ** 0.5
-        return beyond_chance(products) and beyond_chance(by_group)
-
-    if evidence.copies.distinct < 2 or not any(map(follows_labels, evidence.first_opinions)):
-        return "none"
-    errors = np.average(meta.rows["final doubt"] > 0, weights=1 - p_wrong + 1e-9)
-    return "strong" if errors < _STRONG_ERROR_RATIO * (1 - shares.max()) else "weak"
-
-
 def _memorised(evidence: Evidence) -> bool:
     """Whether the user's model often backs the labels that ours find hopeless."""
     count, opinions = len(evidence.labels), evidence.opinions
-    if "given" not in opinions or len(opinions) == 1:
+    if "given" not in opinions or "centroid" not in opinions:
         return False
     given, rows = opinions["given"], np.arange(count)
-    own = np.mean([each[:count] for each in evidence.first_opinions if each is not given], axis=0)
+    theirs = given, opinions.get("softened")
+    ours = [each[:count] for each in evidence.first_opinions if all(each is not t for t in theirs)]
+    own = np.mean(ours, axis=0)
     hopeless = rows[own.max(axis=1) - own[rows, evidence.labels] > _HOPELESS]
     backed = np.sum(given[hopeless].argmax(axis=1) == evidence.labels[hopeless])
     return bool(backed >= max(_LEAST_BACKED, len(hopeless) / 3))

@@ -2,19 +2,22 @@
 
 import numpy as np
 
-from labelsift.auditing.groups import in_stranded_class, in_tiny_class
+from labelsift.auditing.groups import TINY_CLASS, in_stranded_class, in_tiny_class
 from labelsift.auditing.judgement import shifted_to
-from labelsift.common.arrays import ranks, sigmoid
+from labelsift.common.arrays import ranks, sigmoid, sums_by
 from labelsift.signals import Evidence
 from labelsift.signals.meta import MetaFeatures
 
 MOST_UNPROVEN = 0.7
 _USUAL_SHARE = 0.15
+_UNFLAGGED = -2.5
 
 
 def corrected(log_odds: np.ndarray, evidence: Evidence, meta: MetaFeatures) -> np.ndarray:
     log_odds = _within_reason(log_odds, meta) + _flagrancy(meta)
-    return np.where(_may_be_a_rare_class(evidence), np.minimum(log_odds, -2.5), log_odds)
+    # Too low to flag, but still in order.
+    held_down = np.minimum(log_odds, _UNFLAGGED + 0.02 * (log_odds.clip(max=10) - 10))
+    return np.where(_may_be_a_rare_class(evidence), held_down, log_odds)
 
 
 def _within_reason(log_odds: np.ndarray, meta: MetaFeatures) -> np.ndarray:
@@ -60,9 +63,20 @@ def _may_be_a_rare_class(evidence: Evidence) -> np.ndarray:
     a class that only the row's own group has."""
     codes = evidence.codes
     groups = None if evidence.groups is None else evidence.groups[: len(codes)]
-    tiny = in_tiny_class(codes, groups)
+    tiny = in_tiny_class(codes, groups) & ~_known_to_users_model(evidence)
     if (neighbours := evidence.neighbours) is None:
         return tiny
     together = codes[neighbours.rows[: len(codes), 0]] == codes
     apart = ranks(neighbours.distances[: len(codes), 0]) > 0.9
     return (tiny & (together | apart)) | in_stranded_class(codes, groups)
+
+
+def _known_to_users_model(evidence: Evidence) -> np.ndarray:
+    """A mask of the rows in classes of a size whose labels it mostly predicts, as one does that
+    has learnt from other data."""
+    codes = evidence.codes
+    if "given" not in evidence.opinions:
+        return np.zeros(len(codes), bool)
+    hits = evidence.opinions["given"][: len(codes)].argmax(axis=1) == evidence.labels
+    sizes = np.bincount(codes)[codes].clip(max=TINY_CLASS + 1)
+    return sums_by(sizes, hits - 0.5) > 1

@@ -15,7 +15,7 @@ from labelsift.signals.centroids import centroid_opinion
 from labelsift.signals.copies import Copies, find_copies, view_keys
 from labelsift.signals.discriminant import discriminant_opinion
 from labelsift.signals.folds import FINE_FOLDS, make_folds
-from labelsift.signals.given import are_coarse, tempered
+from labelsift.signals.given import are_coarse, given_opinions
 from labelsift.signals.near_copies import with_near_copies
 from labelsift.signals.neighbours import Neighbours, find_neighbours
 from labelsift.signals.posterior import Posterior, infer
@@ -102,7 +102,7 @@ def gather(
     if n_classes > _MANY_CLASSES and len(copies.kept) * n_classes > _MANY_CELLS:
         return replace(_among_shortlists(views, copies, labels, n_classes, progress), coarse=coarse)
     groups = views.groups
-    opinions = {} if views.probs is None else {"given": tempered(views.probs, labels)}
+    opinions = {} if views.probs is None else given_opinions(views.probs, labels)
     if views.dense is None:
         posterior = infer(list(opinions.values()), labels, groups=groups)
         sketch = _sketch(opinions["given"])
