@@ -53,6 +53,15 @@ def test_planted_noise_is_found_with_no_threshold(blobs, train, n_classes, rate,
     assert result.signal == "strong"
 
 
+def test_an_epoch_that_diverged_is_left_out(task, record):
+    broken = replayed(record, task.labels)
+    broken.update(np.arange(600), 500 * np.random.default_rng(0).normal(size=(600, 3)))
+    broken.end_epoch()
+    result = broken.audit()
+    assert result.p_wrong == pytest.approx(record.audit().p_wrong, abs=1e-3)
+    assert "diverged were left out: 1." in " ".join(result.summary["notes"])
+
+
 def test_it_ranks_better_than_aum_where_one_class_leaks_into_another(blobs, train):
     points, gold, _ = blobs(1_500, 5, spread=1)
     labels = np.where((gold == 0) & (np.arange(1_500) % 5 < 2), 1, gold)

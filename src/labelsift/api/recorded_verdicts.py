@@ -4,7 +4,7 @@ import numpy as np
 
 from labelsift.auditing import Assessment, assign_verdicts
 from labelsift.data import Dataset, row_keys
-from labelsift.denoiser.trajectories import Trajectories
+from labelsift.denoiser.trajectories import Trajectories, without_collapses
 from labelsift.denoiser.trajectory_balance import unbalanced
 from labelsift.denoiser.trajectory_model import judge_run
 
@@ -36,7 +36,8 @@ def assess_run(
     run: Trajectories, columns: np.ndarray, code_of_column: np.ndarray, dataset: Dataset
 ) -> Assessment:
     """`columns` holds the recorded labels, and `code_of_column` turns them into the data set's."""
-    recorded, run = run, unbalanced(run, columns)
+    epochs, sound = run.margin.shape[1], without_collapses(run, columns)
+    run = unbalanced(sound, columns)
     assert run.rival is not None
     judgement, labels, seen = judge_run(run, columns), dataset.labels, (run.rival >= 0).sum(axis=1)
     codes, rival = labels.codes, judgement.alternative
@@ -74,7 +75,9 @@ def assess_run(
 
     notes = [f"Judged by {run.margin.shape[1]} recorded epochs of your own model."]
     notes += [_SIGNAL[judgement.signal]] if judgement.signal in _SIGNAL else []
-    notes += [_BALANCED] if run is not recorded else []
+    notes += [_BALANCED] if run is not sound else []
+    if diverged := epochs - run.margin.shape[1]:
+        notes.append(f"Epochs in which training had diverged were left out: {diverged}.")
     if left_out := int(np.sum(~judged & (codes >= 0))):
         notes.append(
             f"Labels that were not trained on, and so not judged: {left_out:,}. "

@@ -26,6 +26,18 @@ class Trajectories(NamedTuple):
         return Trajectories(self.loss[rows], self.mismatch[rows], self.margin[rows], rival)
 
 
+def without_collapses(run: Trajectories, labels: np.ndarray) -> Trajectories:
+    """Without the epochs in which training had diverged: their loss is far above an earlier one,
+    and about that of guessing or worse. They dispute right labels, and would count the most."""
+    shares = np.unique(labels[labels >= 0], return_counts=True)[1] / np.sum(labels >= 0)
+    guessing, loss = -shares @ np.log(shares), run.loss[labels >= 0].mean(axis=0, dtype=float)
+    sound = (loss < 0.9 * guessing) | (loss <= 1.5 * np.minimum.accumulate(loss))
+    if sound.all() or sound.sum() < 2:
+        return run
+    rival = None if run.rival is None else run.rival[:, sound]
+    return Trajectories(run.loss[:, sound], run.mismatch[:, sound], run.margin[:, sound], rival)
+
+
 def fill_gaps(values: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """Bridge the epochs that a row missed with a straight line, and hold its first and last value.
 
