@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_wine, make_blobs, make_classification
+from sklearn.datasets import load_digits, load_wine, make_blobs, make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score
@@ -228,7 +228,9 @@ def test_only_a_win_beyond_chance_displaces_the_safer_choice(
 ):
     right = {"as is": hits(0, 0), "reweight": hits(*reweight), "relabel": hits(*relabel)}
     audit = SimpleNamespace(
-        noise_is_proven=proven, judgement=SimpleNamespace(signal="strong", noise_rate=rate)
+        drains_a_class=False,
+        noise_is_proven=proven,
+        judgement=SimpleNamespace(signal="strong", noise_rate=rate),
     )
     assert selection.choose(right, np.zeros(1_000, bool), audit, np.arange(1_000)) == chosen
 
@@ -236,7 +238,9 @@ def test_only_a_win_beyond_chance_displaces_the_safer_choice(
 @pytest.mark.parametrize(("rate", "chosen"), [(0.1, "as is"), (0.3, "reweight")])
 def test_an_unproven_gain_at_a_rare_classs_cost_is_taken_only_in_heavy_noise(rate, chosen):
     audit = SimpleNamespace(
-        noise_is_proven=False, judgement=SimpleNamespace(signal="strong", noise_rate=rate)
+        drains_a_class=False,
+        noise_is_proven=False,
+        judgement=SimpleNamespace(signal="strong", noise_rate=rate),
     )
     right = {"as is": hits(0, 0), "reweight": hits(25, 20)}
     assert selection.choose(right, np.arange(1_000) < 50, audit, np.arange(1_000)) == chosen
@@ -245,7 +249,9 @@ def test_an_unproven_gain_at_a_rare_classs_cost_is_taken_only_in_heavy_noise(rat
 @pytest.mark.parametrize(("wins", "chosen"), [(18, "as is"), (25, "drop")])
 def test_dropping_for_unproven_noise_must_be_ahead(wins, chosen):
     audit = SimpleNamespace(
-        noise_is_proven=False, judgement=SimpleNamespace(signal="strong", noise_rate=0.1)
+        drains_a_class=False,
+        noise_is_proven=False,
+        judgement=SimpleNamespace(signal="strong", noise_rate=0.1),
     )
     right = {"as is": hits(0, 0), "drop": hits(wins, 20)}
     assert selection.choose(right, np.zeros(1_000, bool), audit, np.arange(1_000)) == chosen
@@ -292,3 +298,13 @@ def test_the_final_fit_is_cleaned_as_boldly_as_the_trial_that_won(seed):
     report = model.fit(X[:3_000], noisy[:3_000]).report_
     assert report.helped
     assert model.score(X[3_000:], truth[3_000:]) > report.clean_accuracy.low
+
+
+def test_missed_positives_are_cleaned_although_they_are_few_of_all_rows():
+    X, digit = load_digits(return_X_y=True)
+    X, truth = X / 16, digit == 4
+    labels = truth & (np.random.default_rng(0).random(len(X)) > 0.3)
+    model = RobustClassifier(LogisticRegression()).fit(X, labels)
+    plain = LogisticRegression().fit(X, labels)
+    assert model.report_.noise_rate.value < 0.05
+    assert recall_score(truth, model.predict(X)) > recall_score(truth, plain.predict(X)) + 0.05

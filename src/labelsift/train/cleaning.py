@@ -18,6 +18,7 @@ HEAVY_NOISE = 0.15
 _RARE, _SCARCE = 0.7, 0.25  # of the rows that a class would have if all were equal
 _LEAST_WEIGHT = 0.03
 _PROVEN_SHARE = 0.01
+_CLEAR_DOUBT, _DRAINED_SHARE, _LEAST_DRAINED = 1.0, 0.12, 8
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,16 @@ class Cleaner:
     def taught(self, predicted: np.ndarray) -> Lesson:
         """With a teacher's labels in place of the given ones."""
         return Lesson.plain(np.where(self._spared, self.codes, predicted))
+
+    @property
+    def drains_a_class(self) -> bool:
+        """Whether much of some class clearly went to other labels, as missed positives do. Among
+        all the rows, those may be few."""
+        judgement, sizes = self.judgement, np.bincount(self.codes)
+        strays = self._flagged & (judgement.doubt > _CLEAR_DOUBT)
+        lost = np.bincount(judgement.alternative[strays], minlength=len(sizes))[: len(sizes)]
+        drained = lost >= np.maximum(_DRAINED_SHARE * (sizes + lost), _LEAST_DRAINED)
+        return judgement.signal == "strong" and bool(drained.any())
 
     def suspect_classes(self) -> np.ndarray:
         """Those in which the audit finds nearly every row more likely wrong than right."""

@@ -90,7 +90,8 @@ def train_robustly(
     rare = cleaner.rare_classes[labels]
     held_keys = keys[trials.validation]
     chosen = choose(right, rare, cleaner, held_keys)
-    if chosen != AS_IS or (len(right) > 1 and cleaner.judgement.noise_rate >= _POSSIBLE_NOISE):
+    suspicious = cleaner.judgement.noise_rate >= _POSSIBLE_NOISE or cleaner.drains_a_class
+    if chosen != AS_IS or (len(right) > 1 and suspicious):
         # The audit of all rows knows the noise better, so it says which choice is the safer.
         won = _gain(right[chosen], right[AS_IS], held_keys).low > 0
         cleaner = audited(rows, trials, "full", cleaner if won else None)
@@ -141,7 +142,7 @@ def _is_safer(
         return False
     if cleaner.noise_is_proven:
         return True
-    if (rate := cleaner.judgement.noise_rate) < _LIKELY_NOISE:
+    if (rate := cleaner.judgement.noise_rate) < _LIKELY_NOISE and not cleaner.drains_a_class:
         return False
     # Under heavy noise many rare labels are wrong, and they reward whoever guesses them most.
     telling = rate < HEAVY_NOISE and rare.any()
