@@ -219,3 +219,16 @@ def test_labels_that_the_models_nearly_all_accept_are_not_mostly_flagged(monkeyp
     result = labelsift.audit(np.random.default_rng(0).normal(8 * np.eye(3)[y]), y)
     assert result.noise_rate < 0.02 < result.noise_rate_interval[1]
     assert result.check.mean() < 0.02
+
+
+def test_many_gaussian_classes_that_overlap_are_not_taken_for_noise():
+    X, y = make_blobs(2_000, 12, centers=25, cluster_std=7, random_state=0)
+    result = labelsift.audit(X, y)
+    assert np.mean(result.assessment.doubt > 0) > 0.25
+    assert result.noise_rate < 0.05
+
+
+def test_one_of_many_classes_that_leaks_into_another_is_found():
+    X, y = make_blobs(2_000, 12, centers=25, cluster_std=4, random_state=0)
+    wrong = (y == 3) & (np.random.default_rng(0).random(len(y)) < 0.35)
+    assert f1(labelsift.audit(X, np.where(wrong, 8, y)), wrong) > 0.75

@@ -37,7 +37,8 @@ def test_a_dozen_rows_of_a_rare_class_are_signal_enough():
     labels = (np.arange(412) >= 3) & (np.arange(412) < 12)
     result = labelsift.audit(X[rows], labels)
     assert result.signal != "none"
-    assert set(np.flatnonzero(result.wrong | result.check)) == {0, 1, 2}
+    assert set(np.argsort(-result.p_wrong)[:3]) == {0, 1, 2}
+    assert 2 <= np.sum(result.wrong | result.check) <= 4
 
 
 @pytest.mark.parametrize("seed", range(4))

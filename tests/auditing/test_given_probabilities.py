@@ -10,6 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import labelsift
 from labelsift import noise
+from labelsift.common.arrays import softmax
 
 
 @pytest.fixture(scope="module")
@@ -40,3 +41,32 @@ def test_many_classes_may_be_rounded_to_two_decimals():
     labels = np.arange(400) % 40
     probs = np.where(np.eye(40)[labels], 0.844, 0.004).round(2)
     assert not labelsift.audit(y=labels, probs=probs).wrong.any()
+
+
+def simulated_model(gold, n_classes, lead, rng):
+    logits = rng.normal(size=(len(gold), n_classes)) + lead * np.eye(n_classes)[gold]
+    return softmax(lead * logits)
+
+
+def test_tiny_classes_are_judged_if_the_model_knows_them():
+    rng, gold = np.random.default_rng(0), np.arange(300) % 100
+    noisy = noise.corrupt(gold, noise.symmetric(100, 0.06))
+    result = labelsift.audit(y=noisy.labels, probs=simulated_model(gold, 100, 5, rng))
+    flagged = result.wrong | result.check
+    assert flagged[noisy.wrong].mean() > 0.8 and noisy.wrong[flagged].mean() > 0.7
+
+
+def test_tiny_classes_that_the_model_never_learnt_are_left_alone():
+    rng, seen = np.random.default_rng(0), np.arange(600) % 5
+    gold = np.where(np.arange(600) < 12, 5 + np.arange(600) // 2, seen)
+    result = labelsift.audit(y=gold, probs=simulated_model(seen, 11, 5, rng))
+    assert not (result.wrong | result.check)[:12].any()
+
+
+def test_the_least_chances_still_count_in_the_ranking():
+    rng, gold = np.random.default_rng(0), np.arange(4_000) % 40
+    noisy = noise.corrupt(gold, noise.symmetric(40, 0.01))
+    probs = simulated_model(gold, 40, 3, rng)
+    plain = average_precision_score(noisy.wrong, -probs[np.arange(4_000), noisy.labels])
+    ours = labelsift.audit(y=noisy.labels, probs=probs).p_wrong
+    assert average_precision_score(noisy.wrong, ours) > plain - 0.1

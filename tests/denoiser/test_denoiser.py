@@ -12,7 +12,7 @@ import labelsift
 from labelsift import InputError, noise
 from labelsift.api.denoisers import read_source, train_denoiser
 from labelsift.denoiser import Denoiser, shipped
-from labelsift.denoiser.lessons import make_lessons
+from labelsift.denoiser.lessons import make_lessons, many_class_lessons
 
 
 def noisy_blobs(seed):
@@ -54,6 +54,7 @@ def test_training_never_overwrites_another_file(tmp_path):
 
 def test_every_feature_of_the_shipped_denoiser_is_still_computed():
     lessons = [lesson for seed in range(14) for lesson in make_lessons(None, seed)]
+    lessons += many_class_lessons(0)
     for kind, scaler in (("rows", "detailed"), ("whole", "whole")):
         computed = {name for lesson in lessons for name in getattr(lesson.meta, kind)}
         assert computed == set(shipped().scalers[scaler].names)

@@ -9,6 +9,7 @@ PROOF = 0.9
 _LEAST_WORTH_CHECKING = 0.08
 _LEAST_WITHOUT_DOUBT = 0.12
 _MOST_FLAGS_A_MISTAKE = 1.5
+_FAIR_SUSPECT, _FEW = 0.3, 3
 _VERDICTS = np.array(["ok", "check", "wrong", "unlabelled"], object)
 
 
@@ -32,4 +33,7 @@ def _best_cut(p_wrong: np.ndarray) -> float:
     ordered = np.sort(p_wrong[~np.isnan(p_wrong)])[::-1]
     f1 = 2 * ordered.cumsum() / (np.arange(1, len(ordered) + 1) + ordered.sum())
     past_the_most = ordered[int(np.ceil(_MOST_FLAGS_A_MISTAKE * ordered.sum())) :]
-    return max(f1.max(initial=0) ** 1.5 / 2, past_the_most.max(initial=_LEAST_WORTH_CHECKING))
+    cut = max(f1.max(initial=0) ** 1.5 / 2, past_the_most.max(initial=_LEAST_WORTH_CHECKING))
+    # A few fair suspects cost a reviewer nothing, and in a nearly clean set they may be all.
+    suspects = ordered[(ordered >= _FAIR_SUSPECT) & (ordered < cut)]
+    return suspects.min(initial=cut) if len(suspects) <= _FEW else cut

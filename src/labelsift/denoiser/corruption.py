@@ -10,6 +10,8 @@ from labelsift.signals.neighbours import find_neighbours
 from labelsift.signals.ridge import kernel_path
 from labelsift.signals.trees import boosted_trees
 
+_MANY_CLASSES = 10
+
 
 def random_noise(views: Views, gold: np.ndarray, rng: Rng) -> np.ndarray:
     n_classes = gold.max() + 1
@@ -17,13 +19,13 @@ def random_noise(views: Views, gold: np.ndarray, rng: Rng) -> np.ndarray:
     rate = rng.uniform(0.06, highest) if rng.random() < 0.7 else log_uniform(rng, 0.01, 0.15)
     if (sizes := np.bincount(gold)).max() > 0.9 * sizes.sum() and rng.random() < 0.6:
         rate = log_uniform(rng, 0.003, 0.08)  # a little is enough to swamp a rare class
-    kinds = (_clean, _symmetric, _by_class, _ambiguous, _human, _rules)
+    kinds = (_clean, _symmetric, _by_class, _few_classes, _ambiguous, _human, _rules)
     if views.sparse is not None and (views.origin is None or views.origin.min() < 0):
-        chances = [0.14, 0.14, 0.14, 0.13, 0.25, 0.2]
+        chances = [0.13, 0.14, 0.13, 0.04, 0.12, 0.25, 0.19]
     elif views.table is None:
-        chances = [0.14, 0.16, 0.16, 0.16, 0.38, 0]
+        chances = [0.13, 0.16, 0.14, 0.05, 0.15, 0.37, 0]
     else:
-        chances = [0.17, 0.24, 0.23, 0.2, 0.13, 0.03]
+        chances = [0.16, 0.23, 0.21, 0.06, 0.19, 0.12, 0.03]
     labels = kinds[rng.choice(len(kinds), p=chances)](views, gold, rate, rng).copy()
     if rng.random() < 0.08:  # misspelt labels make tiny classes of their own
         typos = rng.choice(len(gold), rng.integers(1, 5), replace=False)
@@ -56,6 +58,18 @@ def _by_class(views: Views, gold: np.ndarray, rate: float, rng: Rng) -> np.ndarr
     if rng.random() < 0.2:  # most classes are labelled well
         rates[rng.permutation(n_classes)[1 + n_classes // 4 :]] = 0
     matrix = (1 - rates) * np.eye(n_classes) + rates * targets / targets.sum(axis=1, keepdims=True)
+    return noise.corrupt(gold, matrix, rng).labels
+
+
+def _few_classes(views: Views, gold: np.ndarray, rate: float, rng: Rng) -> np.ndarray:
+    """A slip in a mapping or a guideline sends part of a class or two to another label."""
+    n_classes = gold.max() + 1
+    if n_classes < _MANY_CLASSES:  # there it looks just like overlap, which is far commoner
+        return (_clean, _symmetric, _symmetric, _by_class)[rng.integers(4)](views, gold, rate, rng)
+    matrix = noise.symmetric(n_classes, rng.choice([0, 0, log_uniform(rng, 0.003, 0.04)]))
+    for source in rng.permutation(n_classes)[: 1 + (rng.random() < 0.4)]:
+        target, share = (source + rng.integers(1, n_classes)) % n_classes, rng.uniform(0.1, 0.44)
+        matrix[source, [source, target]] += -share, share
     return noise.corrupt(gold, matrix, rng).labels
 
 

@@ -47,6 +47,30 @@ def generate_overlapping(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
     return table(draw(softmax(scores), rng))
 
 
+def generate_gaussian(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
+    """A table of measurements with normal errors. Simple models fit it fully, and the classes
+    still overlap."""
+    y, width, blobs = _classes(rows, 40, rng), round(log_uniform(rng, 3, 40)), rng.choice([1, 1, 2])
+    blob = y * blobs + rng.integers(blobs, size=rows)
+    spread = log_uniform(rng, 1, 3) * np.sqrt(np.log(2 + 2 * blob.max()) / width) * 1.15
+    points = spread * rng.normal(size=(blob.max() + 1, width))[blob] + rng.normal(
+        size=(rows, width)
+    )
+    points += points @ rng.normal(size=(width, width)) * rng.choice([0, 0, 1]) / width**0.5
+    if rng.random() < 0.4:
+        return _as_table(points, y, rng)
+    return Featurizer().fit_transform([Column("", "vector", points)]), y
+
+
+def generate_many_classes(rng: Rng) -> tuple[Views, np.ndarray]:
+    """Embeddings or texts with a few rows for each class, as of products or species."""
+    n_classes = round(log_uniform(rng, 60, 500))
+    shares = rng.dirichlet(np.full(n_classes, rng.choice([1.5, 5, 200])))
+    rows = min(round(n_classes * log_uniform(rng, 6, 60)), 8_000)
+    y = np.unique(rng.choice(n_classes, rows, p=shares), return_inverse=True)[1]
+    return _texts_of(y, rng) if rng.random() < 0.25 else _embeddings_of(y, 2, rng)
+
+
 def _equal_cases(rows: int, rng: Rng) -> np.ndarray:
     """For each row, the one whose cells it has. Such cases look alike, and may rightly differ."""
     appeal = np.arange(3.0, 3 + rows * log_uniform(rng, 0.02, 1))[:rows] ** -rng.uniform(0.2, 1)
@@ -139,16 +163,23 @@ def _meanings(y: np.ndarray, strength: float, rng: Rng) -> np.ndarray:
 
 
 def _embeddings(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
-    y = _classes(rows, 100, rng)
-    vectors = _meanings(y, log_uniform(rng, 0.3, 1.3), rng)
+    return _embeddings_of(_classes(rows, 100, rng), 1.3, rng)
+
+
+def _embeddings_of(y: np.ndarray, strongest: float, rng: Rng) -> tuple[Views, np.ndarray]:
+    vectors = _meanings(y, log_uniform(rng, 0.3, strongest), rng)
     return Featurizer().fit_transform([Column("", "vector", vectors)]), y
 
 
 def _texts(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
+    return _texts_of(_classes(rows, 80, rng), rng)
+
+
+def _texts_of(y: np.ndarray, rng: Rng) -> tuple[Views, np.ndarray]:
     """Bags of words, with an encoder that sees the words and, well or badly, their meaning."""
     from scipy import sparse
 
-    y, vocabulary = _classes(rows, 80, rng), 4_000
+    rows, vocabulary = len(y), 4_000
     frequency = 1 / np.arange(8, vocabulary + 8)
     leanings = rng.normal(
         0, rng.uniform(0.8, 2) * min(1, 0.55 + y.max() / 10), (y.max() + 1, vocabulary)

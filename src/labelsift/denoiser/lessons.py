@@ -1,20 +1,29 @@
 """What a denoiser learns from: meta features of noisy sets in which the wrong labels are known."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from labelsift.common.arrays import softmax
 from labelsift.common.views import Views
 from labelsift.denoiser.corruption import random_noise
-from labelsift.denoiser.generated import Rng, generate, generate_overlapping, log_uniform
+from labelsift.denoiser.generated import (
+    Rng,
+    generate,
+    generate_many_classes,
+    log_uniform,
+)
+from labelsift.denoiser.model import baseline
+from labelsift.denoiser.stand_ins import users_probs
 from labelsift.signals import Evidence, gather
 from labelsift.signals.evidence import Effort
 from labelsift.signals.meta import MetaFeatures, describe
 
+type Maker = Callable[[int, Rng], tuple[Views, np.ndarray]]
+
 LARGE_TABLE = 1_000
-_ROWS_KEPT = 400
+_RANDOM_ROWS, _DOUBTFUL_ROWS = 400, 200
 _MOST_ROWS = 5_000
 _HOPELESS = 0.6
 
@@ -37,9 +46,26 @@ class Lesson:
     meta: MetaFeatures
     wrong: np.ndarray
 
+    def fair_sample(self) -> Self:
+        """Its first rows, whose rate is about the set's."""
+        return self._take(np.arange(min(self.meta.size, _RANDOM_ROWS)))
 
-def make_lessons(source: SourceSet | None, seed: int, overlap: bool = False) -> list[Lesson]:
-    """Audit one noisy draw from `source` or, if it is None, from a generated set.
+    def telling_sample(self, log_odds: np.ndarray, rng: Rng) -> Self:
+        """Those, and then others that `log_odds` leave in doubt, since most rows are plain cases.
+        Choosing rows by their features alone biases no probability."""
+        doubtful = rng.gumbel(size=self.meta.size) - np.abs(log_odds)
+        doubtful[:_RANDOM_ROWS] = np.inf
+        return self._take(np.argsort(-doubtful, kind="stable")[: _RANDOM_ROWS + _DOUBTFUL_ROWS])
+
+    def _take(self, kept: np.ndarray) -> Self:
+        rows = {name: values[kept].astype(np.float16) for name, values in self.meta.rows.items()}
+        return replace(self, meta=self.meta._replace(rows=rows), wrong=self.wrong[kept])
+
+
+def make_lessons(
+    source: SourceSet | None, seed: int, overlap: bool = False, make: Maker = generate
+) -> list[Lesson]:
+    """Audit one noisy draw from `source` or, if it is None, from a set that `make` gives.
 
     With `overlap` it is a larger table whose classes overlap, where the audit errs most.
     """
@@ -48,7 +74,7 @@ def make_lessons(source: SourceSet | None, seed: int, overlap: bool = False) -> 
         log_uniform(rng, 600, _MOST_ROWS) if rng.random() < 0.8 else log_uniform(rng, 40, 600)
     )
     size = round(log_uniform(rng, LARGE_TABLE, 2 * _MOST_ROWS)) if overlap else size
-    made_up, make = source is None, generate_overlapping if overlap else generate
+    made_up = source is None
     source = source or SourceSet(f"generated {seed}", *make(size, rng))
     rows = rng.permutation(len(source.gold))
     if source.noisy:
@@ -57,7 +83,9 @@ def make_lessons(source: SourceSet | None, seed: int, overlap: bool = False) -> 
     else:
         gold = source.gold if made_up else other_classes(source.gold, rng)
         rows = rows[gold[rows] >= 0]
-        rows = (_with_rare_classes(rows, gold, rng) if rng.random() < 0.08 else rows)[:size]
+        if rng.random() < 0.15:
+            rows = (_with_rare_classes if rng.random() < 0.55 else _with_long_tail)(rows, gold, rng)
+        rows = rows[:size]
         if rng.random() < 0.15:  # the same inputs labelled twice, which brings conflicts
             rows = _with_repeats(rows, rng)
         views, gold = source.views.take(rows), gold[rows]
@@ -79,14 +107,35 @@ def make_lessons(source: SourceSet | None, seed: int, overlap: bool = False) -> 
 
     evidence = gather(views, codes, len(classes))
     audits = [evidence]
-    if rng.random() < 0.3:  # as if the user had brought a model's probabilities
-        probs = _users_probs(evidence, rng)
+    if rng.random() < 0.4:  # as if the user had brought a model's probabilities
+        probs = users_probs(views, codes, _true_codes(gold, classes, codes), evidence, rng)
         given = replace(views, probs=probs) if rng.random() < 0.2 else Views(probs=probs)
         audits.append(gather(given, codes, len(classes)))
     if rng.random() < 0.2:  # as for cleaning a training set
         effort: Effort = "least" if rng.integers(2) else "quick"
         audits.append(gather(views, codes, len(classes), effort=effort))
-    return [_lesson(source.name, audit, labels != gold) for audit in audits]
+    return [_lesson(source.name, audit, labels != gold, rng) for audit in audits]
+
+
+def many_class_lessons(seed: int) -> list[Lesson]:
+    """Audit a generated set among shortlists, as far larger ones are."""
+    rng = np.random.default_rng(seed)
+    views, gold = generate_many_classes(rng)
+    labels = random_noise(views, gold, rng)
+    if np.mean(labels != gold) > _HOPELESS:
+        return []
+    classes, codes = np.unique(labels, return_inverse=True)
+    audits = [gather(views, codes, len(classes), shortlists=True)]
+    if rng.random() < 0.3:
+        audits.append(whole := gather(views, codes, len(classes)))
+        probs = users_probs(views, codes, _true_codes(gold, classes, codes), whole, rng)
+        audits.append(gather(Views(probs=probs), codes, len(classes), shortlists=True))
+    return [_lesson(f"generated {seed}", audit, labels != gold, rng) for audit in audits]
+
+
+def _true_codes(gold: np.ndarray, classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """A class that no label names cannot be predicted either."""
+    return np.where(np.isin(gold, classes), np.searchsorted(classes, gold), codes)
 
 
 def _with_rare_classes(rows: np.ndarray, gold: np.ndarray, rng: Rng) -> np.ndarray:
@@ -94,6 +143,13 @@ def _with_rare_classes(rows: np.ndarray, gold: np.ndarray, rng: Rng) -> np.ndarr
     common = gold[rows] == np.bincount(gold[rows]).argmax()
     wanted = max(common.sum() * log_uniform(rng, 0.01, 0.12), 10 * len(set(gold[rows][~common])))
     return rows[common | (rng.random(len(rows)) * (~common).sum() < wanted)]
+
+
+def _with_long_tail(rows: np.ndarray, gold: np.ndarray, rng: Rng) -> np.ndarray:
+    """Class sizes follow Zipf's law, down to a few rows."""
+    sizes = np.bincount(gold[rows])
+    wanted = sizes.max() * (1.0 + np.argsort(np.argsort(-sizes))) ** -rng.uniform(0.6, 1.6)
+    return rows[rng.random(len(rows)) * sizes[gold[rows]] < wanted.clip(4)[gold[rows]]]
 
 
 def _with_repeats(rows: np.ndarray, rng: Rng) -> np.ndarray:
@@ -135,19 +191,6 @@ def _other_inputs(views: Views, overlap: bool, rng: Rng) -> Views:
     return views
 
 
-def _users_probs(evidence: Evidence, rng: Rng) -> np.ndarray:
-    """One of our own models stands in: too sure, too unsure, or as the votes of a few."""
-    names = [name for name in ("trees", "sparse", "kernel", "linear") if name in evidence.opinions]
-    opinion = evidence.opinions[rng.choice(names)][evidence.copies.stand_in]
-    power = log_uniform(rng, 0.7, 2.5) if rng.random() < 0.8 else log_uniform(rng, 0.05, 10)
-    probs = softmax(np.log(opinion.clip(0) + 0.02 / opinion.shape[1]) * power)
-    if rng.random() < 0.2:
-        voters = round(log_uniform(rng, 1, 60))
-        return rng.multinomial(voters, probs.astype(np.float64) * (1 - 1e-6)) / voters
-    return probs
-
-
-def _lesson(origin: str, evidence: Evidence, wrong: np.ndarray) -> Lesson:
+def _lesson(origin: str, evidence: Evidence, wrong: np.ndarray, rng: Rng) -> Lesson:
     meta = describe(evidence)
-    rows = {name: values[:_ROWS_KEPT].astype(np.float16) for name, values in meta.rows.items()}
-    return Lesson(origin, MetaFeatures(rows, meta.whole), wrong[evidence.copies.kept])
+    return Lesson(origin, meta, wrong[evidence.copies.kept]).telling_sample(baseline(meta), rng)

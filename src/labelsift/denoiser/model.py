@@ -15,7 +15,6 @@ from labelsift.common.atomic import atomic
 from labelsift.common.errors import InputError
 from labelsift.common.network import Network
 from labelsift.common.parallel import blocks, thread_map
-from labelsift.signals.evidence import POOLED_PAST
 from labelsift.signals.meta import MetaFeatures
 
 FORMAT_VERSION = 2
@@ -72,7 +71,8 @@ class Denoiser:
             trust = 0.7
 
         correction = self.outputs("pooled", meta)[:, 0]
-        if "trees ran" not in meta.whole or meta.size <= POOLED_PAST:
+        # Of a very large table the network saw only a part, and the detailed ones would miss it.
+        if "late network errors" not in meta.whole or "last margin" in meta.rows:
             correction = trust * correction + (1 - trust) * self.outputs("detailed", meta)[:, 0]
         return self.levelled(meta, baseline(meta) + correction)
 

@@ -1,6 +1,7 @@
 """Train a denoiser."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,14 @@ from labelsift.common.network import Network
 from labelsift.common.parallel import own_threads, thread_map
 from labelsift.common.progress import Progress, silent
 from labelsift.denoiser import stages
-from labelsift.denoiser.lessons import LARGE_TABLE, Lesson, SourceSet, make_lessons
+from labelsift.denoiser.generated import generate_gaussian, generate_overlapping
+from labelsift.denoiser.lessons import (
+    LARGE_TABLE,
+    Lesson,
+    SourceSet,
+    make_lessons,
+    many_class_lessons,
+)
 from labelsift.denoiser.model import Denoiser, baseline
 from labelsift.denoiser.stages import Recipe, fit_scaler
 from labelsift.signals.meta import CLASS_FEATURES, SHAPES
@@ -32,13 +40,12 @@ def train_denoiser(
     sources: Sequence[SourceSet], draws: int, generated: int, seed: int, progress: Progress = silent
 ) -> Denoiser:
     """Learn from `draws` noisy draws of each source, and from `generated` made-up sets,
-    and from half as many again that are tables with overlapping classes."""
+    and from more that are tables with overlapping classes, or have very many classes."""
     plan = plan_draws(sources, draws, generated)
     lessons: list[Lesson] = []
 
     def draw(number: int) -> list[Lesson]:
-        source, overlap = plan[number]
-        return make_lessons(source, seed * len(plan) + number, overlap)
+        return plan[number](seed * len(plan) + number)
 
     with own_threads():
         for done, made in enumerate(thread_map(draw, range(len(plan))), 1):
@@ -51,13 +58,21 @@ def train_denoiser(
 
 def plan_draws(
     sources: Sequence[SourceSet], draws: int, generated: int
-) -> list[tuple[SourceSet | None, bool]]:
-    """The source of each draw, and whether its classes are made to overlap."""
+) -> list[Callable[[int], list[Lesson]]]:
+    """For each draw, what makes its lessons from a seed."""
     large = [s for s in sources if s.views.table is not None and len(s.gold) >= LARGE_TABLE]
     simulated = [source for source in large if not source.noisy]
     usual = [*sources] * draws + [None] * generated
     overlapping = [*simulated] * (draws // 2) + [None] * (generated // 2)
-    return [(source, False) for source in usual] + [(source, True) for source in overlapping]
+    return [
+        *(partial(make_lessons, source) for source in usual),
+        *(
+            partial(make_lessons, source, overlap=True, make=generate_overlapping)
+            for source in overlapping
+        ),
+        *[many_class_lessons] * (generated // 10),
+        *[partial(make_lessons, None, make=generate_gaussian)] * (generated // 6),
+    ]
 
 
 def fit_denoiser(
@@ -67,6 +82,7 @@ def fit_denoiser(
         raise InputError(
             f"{len(lessons)} noisy sets are too few to learn from. Ask for more draws."
         )
+    fair = [lesson.fair_sample() for lesson in lessons]
     rows = [lesson.meta.rows for lesson in lessons]
     scalers = {
         "whole": fit_scaler([lesson.meta.whole for lesson in lessons]),
@@ -87,16 +103,16 @@ def fit_denoiser(
         denoiser.networks[kind] = _fit_ranking(denoiser, kind, lessons, folds, seed)
     progress("Fitting the denoiser", 2, 3)
     denoiser.networks["level"] = stages.fit_level(
-        denoiser, lessons, folds, _LEVEL, seed, median=0.7, repeats=3
+        denoiser, fair, folds, _LEVEL, seed, median=0.7, repeats=3
     )
-    denoiser.networks["spread"] = stages.fit_spread(denoiser, lessons, folds, seed)
+    denoiser.networks["spread"] = stages.fit_spread(denoiser, fair, folds, seed)
     return denoiser
 
 
 def _fit_ranking(
     denoiser: Denoiser, kind: str, lessons: Sequence[Lesson], folds: np.ndarray, seed: int
 ) -> list[Network]:
-    inputs = np.vstack([denoiser.inputs(kind, lesson.meta) for lesson in lessons])
+    inputs = np.vstack([denoiser.inputs(kind, lesson.meta).astype("f2") for lesson in lessons])
     start = np.concatenate([baseline(lesson.meta) for lesson in lessons])[:, None]
     wrong = np.concatenate([lesson.wrong[: lesson.meta.size] for lesson in lessons])[:, None]
     row_folds = np.repeat(folds, [lesson.meta.size for lesson in lessons])

@@ -15,7 +15,7 @@ from labelsift.signals.centroids import centroid_opinion
 from labelsift.signals.copies import Copies, find_copies, view_keys
 from labelsift.signals.discriminant import discriminant_opinion
 from labelsift.signals.folds import FINE_FOLDS, make_folds
-from labelsift.signals.given import are_coarse, given_opinions
+from labelsift.signals.given import and_softened, are_coarse, tempered
 from labelsift.signals.near_copies import with_near_copies
 from labelsift.signals.neighbours import Neighbours, find_neighbours
 from labelsift.signals.posterior import Posterior, infer
@@ -86,8 +86,10 @@ def gather(
     n_classes: int,
     progress: Progress = silent,
     effort: Effort = "full",
+    shortlists: bool = False,
 ) -> Evidence:
-    """`codes` holds each row's class, or -1 where it has none."""
+    """`codes` holds each row's class, or -1 where it has none. With `shortlists`, or where there
+    are too many classes to weigh all, each row has a few candidates."""
     exact = view_keys(views)
     keys = with_near_copies(exact, views, codes)
     if keys is not exact and _table_matters(views, codes, n_classes):
@@ -99,10 +101,10 @@ def gather(
     labels = codes[copies.kept]
     views, labels = views.take(copies.kept), labels[labels >= 0]
     coarse = views.dense is None and views.probs is not None and are_coarse(views.probs, labels)
-    if n_classes > _MANY_CLASSES and len(copies.kept) * n_classes > _MANY_CELLS:
+    if shortlists or (n_classes > _MANY_CLASSES and len(copies.kept) * n_classes > _MANY_CELLS):
         return replace(_among_shortlists(views, copies, labels, n_classes, progress), coarse=coarse)
     groups = views.groups
-    opinions = {} if views.probs is None else given_opinions(views.probs, labels)
+    opinions = {} if views.probs is None else and_softened(tempered(views.probs, labels))
     if views.dense is None:
         posterior = infer(list(opinions.values()), labels, groups=groups)
         sketch = _sketch(opinions["given"])
@@ -186,7 +188,7 @@ def _among_shortlists(
     progress(_STEP, 2, 4)
     opinions = dict(again := lists.opinions())
     if views.probs is not None:
-        opinions["given"] = np.take_along_axis(views.probs, lists.classes, 1).astype(np.float32)
+        opinions |= and_softened(np.take_along_axis(views.probs, lists.classes, 1))
     first = final = infer(list(opinions.values()), labels, None, groups, _SHORTLIST_LEAN)
     progress(_STEP, 3, 4)
     if again:

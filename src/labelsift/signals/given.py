@@ -10,10 +10,12 @@ _SOFTENING = 0.3
 _MOST_FLAT_DENIALS = 0.1
 
 
-def given_opinions(probs: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+def and_softened(given: np.ndarray) -> dict[str, np.ndarray]:
     """The pool cannot tell a chance of 1 in 1,000 from one in a million, unless it is softened."""
-    given = tempered(probs, labels)
-    return {"given": given, "softened": softmax(_SOFTENING * _logs(given))}
+    return {
+        "given": given.astype(np.float32, copy=False),
+        "softened": softmax(_SOFTENING * _logs(given)),
+    }
 
 
 def tempered(probs: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -177,6 +177,8 @@ def _classes(evidence: Evidence, meta: MetaFeatures) -> None:
     if evidence.shortlists is not None:
         whole["shortlists"] = 1.0
     whole["two classes"] = float(len(shares) == 2)
+    whole["balanced disagreement"] = np.average(differs, weights=1 / sizes[labels]) ** 0.5
+    whole["mean rarity"] = rows["class rarity"].mean()
     whole["largest class"] = shares.max()
     whole["balance"] = -(shares * np.log(shares)).sum() / np.log(max(len(shares), 2))
 

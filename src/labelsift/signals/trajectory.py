@@ -32,8 +32,7 @@ def train_and_record(
 ) -> Trajectory:
     """With `groups`, a row is recorded by a network that trains on other groups only."""
     count = len(labels)
-    inputs = dense[:count] - dense[:count].mean(axis=0)
-    inputs /= inputs[:2_000].std() + 1e-9
+    inputs, widths = standardised(dense[:count]), [64 if n_classes < 16 else 128, n_classes]
     recorded = Trajectory(*np.empty((2, count, epochs), np.float32))
 
     def record(rows: np.ndarray | slice, epoch: int, logits: np.ndarray) -> None:
@@ -44,25 +43,31 @@ def train_and_record(
         recorded.margin[rows, epoch] = own - logits.max(axis=1)
 
     if groups is None:
-        for epoch, (_, logits) in enumerate(_epochs(inputs, labels, n_classes, epochs)):
+        for epoch, (_, logits) in enumerate(training_epochs(inputs, labels, widths, epochs)):
             record(slice(None), epoch, logits)
         return recorded
     for train, test in make_folds(labels, count, _FOLDS, groups[:count]):
-        training = _epochs(inputs[train], labels[train], n_classes, epochs)
+        training = training_epochs(inputs[train], labels[train], widths, epochs)
         for epoch, (network, _) in enumerate(training):
             record(test, epoch, network(inputs[test]))
     return recorded
 
 
-def _epochs(
-    inputs: np.ndarray, labels: np.ndarray, n_classes: int, epochs: int
+def standardised(dense: np.ndarray) -> np.ndarray:
+    inputs = dense - dense.mean(axis=0)
+    inputs /= inputs[:2_000].std() + 1e-9
+    return inputs
+
+
+def training_epochs(
+    inputs: np.ndarray, labels: np.ndarray, widths: list[int], epochs: int
 ) -> Iterator[tuple[Network, np.ndarray]]:
     """After each epoch, the network and the logits that each row had just before its update."""
     rng, count = np.random.default_rng(0), len(labels)
-    network = Network.fresh([inputs.shape[1], 64 if n_classes < 16 else 128, n_classes], rng)
+    network = Network.fresh([inputs.shape[1], *widths], rng)
     batches = blocks(count, int(np.clip(count / 24, 8, 512)))
     peak_rate = min(0.03, 0.15 / inputs.shape[1] ** 0.5)
-    logits = np.empty((count, n_classes), np.float32)
+    logits = np.empty((count, widths[-1]), np.float32)
     for epoch in range(epochs):
         order = rng.permutation(count)
         for rows in (order[batch] for batch in batches):
