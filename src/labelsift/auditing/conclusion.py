@@ -79,12 +79,10 @@ def conclude(
 def _memorised(evidence: Evidence) -> bool:
     """Whether the user's model often backs the labels that ours find hopeless."""
     count, opinions = len(evidence.labels), evidence.opinions
-    if "given" not in opinions or "centroid" not in opinions:
+    if "given" not in opinions or not (ours := evidence.own_opinions):
         return False
     given, rows = opinions["given"], np.arange(count)
-    theirs = given, opinions.get("softened")
-    ours = [each[:count] for each in evidence.first_opinions if all(each is not t for t in theirs)]
-    own = np.mean(ours, axis=0)
+    own = np.mean([each[:count] for each in ours], axis=0)
     hopeless = rows[own.max(axis=1) - own[rows, evidence.labels] > _HOPELESS]
     backed = np.sum(given[hopeless].argmax(axis=1) == evidence.labels[hopeless])
     return bool(backed >= max(_LEAST_BACKED, len(hopeless) / 3))

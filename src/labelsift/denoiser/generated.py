@@ -53,9 +53,8 @@ def generate_gaussian(rows: int, rng: Rng) -> tuple[Views, np.ndarray]:
     y, width, blobs = _classes(rows, 40, rng), round(log_uniform(rng, 3, 40)), rng.choice([1, 1, 2])
     blob = y * blobs + rng.integers(blobs, size=rows)
     spread = log_uniform(rng, 1, 3) * np.sqrt(np.log(2 + 2 * blob.max()) / width) * 1.15
-    points = spread * rng.normal(size=(blob.max() + 1, width))[blob] + rng.normal(
-        size=(rows, width)
-    )
+    centres = spread * rng.normal(size=(blob.max() + 1, width))
+    points = centres[blob] + rng.normal(size=(rows, width))
     points += points @ rng.normal(size=(width, width)) * rng.choice([0, 0, 1]) / width**0.5
     if rng.random() < 0.4:
         return _as_table(points, y, rng)

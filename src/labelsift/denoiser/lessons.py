@@ -8,12 +8,7 @@ import numpy as np
 
 from labelsift.common.views import Views
 from labelsift.denoiser.corruption import random_noise
-from labelsift.denoiser.generated import (
-    Rng,
-    generate,
-    generate_many_classes,
-    log_uniform,
-)
+from labelsift.denoiser.generated import Rng, generate, generate_many_classes, log_uniform
 from labelsift.denoiser.model import baseline
 from labelsift.denoiser.stand_ins import users_probs
 from labelsift.signals import Evidence, gather

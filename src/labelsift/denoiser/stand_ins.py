@@ -1,7 +1,5 @@
 """Probabilities such as users bring, for a denoiser to learn from."""
 
-from collections import deque
-
 import numpy as np
 
 from labelsift.common.arrays import one_hot, softmax
@@ -46,7 +44,7 @@ def _out_of_fold(dense: np.ndarray, codes: np.ndarray, n_classes: int, rng: Rng)
     inputs, logits = standardised(dense), np.empty((len(codes), n_classes), np.float32)
     widths, epochs = [64] * rng.integers(2) + [n_classes], round(log_uniform(rng, 3, 20))
     for train, test in make_folds(codes, len(codes), 3, None):
-        network = deque(training_epochs(inputs[train], codes[train], widths, epochs), 1)[0][0]
+        *_, (network, _) = training_epochs(inputs[train], codes[train], widths, epochs)
         logits[test] = network(inputs[test])
     return logits
 

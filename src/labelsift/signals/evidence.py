@@ -75,6 +75,12 @@ class Evidence:
         return [each for name, each in self.opinions.items() if not name.startswith("cleaned")]
 
     @property
+    def own_opinions(self) -> list[np.ndarray]:
+        """Those of the first round that do not come from the user's probabilities."""
+        others = ("cleaned", "given", "softened")
+        return [each for name, each in self.opinions.items() if not name.startswith(others)]
+
+    @property
     def codes(self) -> np.ndarray:
         """The class of each label."""
         return self.classes(np.arange(len(self.labels)), self.labels)
