@@ -127,14 +127,16 @@ def test_a_column_of_mostly_unknown_categories_is_pointed_out(stored):
 
 
 def test_idle_columns_beside_an_embedding_cost_little():
-    rng, gold = np.random.default_rng(0), np.arange(900) % 4
-    vectors = unit_rows(rng.normal(0, 0.2, (4, 128))[gold] + rng.normal(size=(900, 128)))
-    alone = pd.DataFrame({"vector": list(vectors)})
-    scores = [
-        np.mean(train_model(X[:200], gold[:200]).predict(X[200:]) == gold[200:])
-        for X in (alone, alone.assign(**{name: rng.normal(size=900) for name in "abcde"}))
-    ]
-    assert scores[1] > scores[0] - 0.03
+    rng, gold, costs = np.random.default_rng(0), np.arange(900) % 4, []
+    for _ in range(3):
+        vectors = unit_rows(rng.normal(0, 0.2, (4, 128))[gold] + rng.normal(size=(900, 128)))
+        alone = pd.DataFrame({"vector": list(vectors)})
+        without, beside = (
+            np.mean(train_model(X[:200], gold[:200]).predict(X[200:]) == gold[200:])
+            for X in (alone, alone.assign(**{name: rng.normal(size=900) for name in "abcde"}))
+        )
+        costs.append(without - beside)
+    assert np.mean(costs) < 0.03
 
 
 def test_a_category_of_many_levels_is_learnt_and_stored(tmp_path):

@@ -16,6 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 from labelsift import RobustClassifier, noise
 from labelsift.auditing.judgement import Beliefs
 from labelsift.common.arrays import logit
+from labelsift.common.views import Views
 from labelsift.data import read_dataset
 from labelsift.train import selection
 from labelsift.train.cleaning import KEPT_PER_CLASS, Cleaner
@@ -159,6 +160,8 @@ def test_no_cleaning_empties_a_class_or_touches_a_reviewed_row(name):
         verdict=np.full(60, "wrong"),
         alternative=(codes + 1) % 3,
         signal="strong",
+        noise_rate=0.99,
+        noise_rate_interval=(0.9, 1),
         beliefs=Beliefs((codes[:, None] + 1) % 3, np.ones((60, 1))),
     )
     lesson = Cleaner(codes, all_wrong, reviewed).lesson(name)
@@ -181,14 +184,30 @@ def test_reweighting_moves_weight_to_a_likely_rival_and_spares_a_rare_class():
 
     assert weights_on(codes)[rows] == pytest.approx([0.25**2, 0, 1, 1])
     assert weights_on(1 - codes)[rows] == pytest.approx([0.75**2, 0.99**2, 0, 0])
-    audit.noise_rate = 0.3
+    audit.noise_rate, audit.noise_rate_interval = 0.3, (0.2, 0.4)
     assert weights_on(codes)[99] == 1
     audit.signal = "strong"
     assert weights_on(1 - codes)[99] == pytest.approx(0.75**2)
     audit.doubt[0] += 4 * np.log(3)  # which triples the odds
     assert weights_on(1 - codes)[0] == pytest.approx(0.9**2)
     audit.beliefs = Beliefs(np.c_[codes, 1 - codes], np.tile([0.2, 0.8], (100, 1)))
-    assert weights_on(1 - codes)[0] == pytest.approx((0.9 * 0.8) ** 2)
+    assert weights_on(1 - codes)[0] == pytest.approx(0.9**2 * 0.8)
+
+
+@pytest.mark.parametrize(
+    ("signal", "highest", "bolder"),
+    [("strong", 0.25, True), ("strong", 0.06, False), ("weak", 0.25, False)],
+)
+def test_reweighting_allows_for_noise_that_the_audit_may_have_missed(signal, highest, bolder):
+    X, codes = make_blobs(400, centers=[[0, 0], [3, 0]], random_state=0)
+    audit = selection.judge(Views(dense=X.astype("f4")), codes, 2).given_rate(0.06)
+
+    def weight_taken(highest):
+        told = replace(audit, signal=signal, noise_rate_interval=(0, highest))
+        lesson = Cleaner(codes, told, np.zeros(400, bool)).lesson("reweight")
+        return 1 - lesson.weight_on(codes).mean()
+
+    assert (weight_taken(highest) > 1.5 * weight_taken(0.01)) == bolder
 
 
 @pytest.mark.parametrize(("rate", "chosen"), [(0.01, "as is"), (0.12, "reweight")])

@@ -38,6 +38,7 @@ def tried(scores, suspects=200, try_all=False):
         alternative=1 - CODES[TRAINING],
         signal="strong",
         noise_rate=p_wrong.mean(),
+        noise_rate_interval=(0, p_wrong.mean()),
         beliefs=Beliefs(1 - CODES[TRAINING, None], np.ones((1_000, 1))),
     )
     trials = Trials(Scripted(scores), CODES, TRAINING, VALIDATION, try_all)

@@ -18,6 +18,7 @@ HEAVY_NOISE = 0.15
 _RARE, _SCARCE = 0.7, 0.25  # of the rows that a class would have if all were equal
 _LEAST_WEIGHT = 0.03
 _PROVEN_SHARE = 0.01
+_FEARED_SHARE, _MOST_FEARED = 0.75, 0.2  # of the top of the rate's interval, and of the rows
 _CLEAR_DOUBT, _DRAINED_SHARE, _LEAST_DRAINED = 1.0, 0.12, 8
 
 
@@ -110,11 +111,21 @@ class Cleaner:
         codes, rivals = self.codes, self.judgement.alternative
         # A label that the models dispute teaches little even if it is right, and may be noise
         # that the audit took for overlap.
-        odds = 0.75 * logit(self.judgement.p_wrong, 1e-9) + 0.25 * self.judgement.doubt
+        odds = 0.75 * logit(self._feared().p_wrong, 1e-9) + 0.25 * self.judgement.doubt
         p_wrong = np.where(self._full_weight, 0, sigmoid(odds))
         # A flexible model fits a row of half the weight all the same, so weights fall steeply.
-        weights = np.square([1 - p_wrong, p_wrong * self._belief_in(rivals)])
+        weights = np.square([1 - p_wrong, p_wrong])
+        weights[1] *= self._belief_in(rivals)
         return Lesson(np.array([codes, rivals]), np.where(weights < _LEAST_WEIGHT, 0, weights))
+
+    def _feared(self) -> Judgement:
+        """At a rate near the top of the interval. People's mistakes follow the inputs, so an audit
+        finds too few, and under a strong signal too much cleaning costs less than too little."""
+        judgement = self.judgement
+        if judgement.signal != "strong":
+            return judgement
+        rate = min(_FEARED_SHARE * judgement.noise_rate_interval[1], _MOST_FEARED)
+        return judgement.given_rate(rate) if rate > judgement.noise_rate else judgement
 
     def _belief_in(self, rivals: np.ndarray) -> np.ndarray:
         """A wrong label does not make the rival right."""

@@ -30,7 +30,7 @@ from labelsift.train.trials import STEP, STEPS, Learner, Trials, teach
 
 _LEAST_VALIDATION_ROWS = 20
 _MOST_QUICK_ROWS = 1_500  # from more a model learns what a quick audit takes for noise
-_POSSIBLE_NOISE, _LIKELY_NOISE = 0.025, 0.05
+_POSSIBLE_NOISE, _LIKELY_NOISE = 0.025, 0.04
 _HELD_SHARES = (0.5, 0.2)  # the second, where half of the rows are too few for the audit
 
 
