@@ -33,6 +33,22 @@ def test_near_copies_do_not_vouch_for_their_label(forms):
     assert result.wrong[labels != gold].mean() > 0.8
 
 
+@pytest.mark.parametrize(("count", "forms"), [(45, 4), (60, 16), (60, 50)])
+def test_nor_do_the_frames_of_a_few_clips_in_any_order(count, forms):
+    order = np.random.default_rng(0).permutation(count * forms)
+    vectors, labels, gold = (each[order] for each in items(forms, count))
+    result = labelsift.audit(vectors, labels)
+    assert np.mean((result.wrong | result.check) == (labels != gold)) > 0.97
+
+
+def test_nor_do_the_pasted_rows_of_a_small_table():
+    gold = np.arange(45) % 3
+    cells = np.random.default_rng(0).normal(size=(45, 6)) + 6 * np.eye(6)[gold]
+    labels = np.where(np.arange(45) < 4, (gold + 1) % 3, gold)
+    result = labelsift.audit(cells.repeat(4, axis=0), labels.repeat(4))
+    assert np.flatnonzero(result.wrong | result.check).tolist() == list(range(16))
+
+
 def test_near_copies_are_held_out_together():
     vectors, labels, _ = items(2)
     keys = holding_keys(read_dataset(vectors, labels), Views(dense=vectors))
@@ -44,8 +60,9 @@ def test_near_copies_that_were_labelled_afresh_stay_apart():
     assert distinct(vectors, np.where(np.arange(300) % 9, gold, (gold + 1) % 3)) == 300
 
 
-def test_tight_classes_keep_their_rows():
-    assert distinct(*items(6, count=50, classes=50, rate=0)[:2]) == 300
+@pytest.mark.parametrize("rows_each", [6, 30])
+def test_tight_classes_keep_their_rows(rows_each):
+    assert distinct(*items(rows_each, count=50, classes=50, rate=0)[:2]) == 50 * rows_each
 
 
 def test_close_rows_in_few_dimensions_are_no_copies():

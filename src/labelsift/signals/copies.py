@@ -9,6 +9,7 @@ from labelsift.common.parallel import blocks
 from labelsift.common.views import Views
 
 _MOST_GRID_COLUMNS = 40
+_TOO_FEW_INPUTS, _FEW_INPUTS = 16, 50
 
 
 class Copies(NamedTuple):
@@ -65,10 +66,11 @@ def find_copies(
 
     distinct, count = int(np.count_nonzero(np.bincount(inputs[labelled]))), labelled.sum()
     conflicting = np.count_nonzero(opposing) > count / 20
-    coarse = distinct < count / 2 and (distinct < 50 or conflicting)
+    coarse = distinct < count / 2 and (distinct < _TOO_FEW_INPUTS or conflicting)
     if table is not None and conflicting and distinct < 0.75 * count:
         coarse = coarse or _fills_a_grid(table[np.unique(inputs, return_index=True)[1]])
-    if table is not None and distinct < count / 5:  # with fewer, two alike would pass for proof
+    # With fewer repeats, two alike would pass for proof.
+    if table is not None and distinct < count / (2 if distinct < _FEW_INPUTS else 5):
         coarse = coarse or _equal_by_chance(table[labelled], distinct)
     if coarse:
         first = pair = everyone

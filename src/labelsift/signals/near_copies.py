@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from labelsift.common.arrays import squared_distances
-from labelsift.common.families import MOST_CONFLICTS, in_few_families, share_labels
+from labelsift.common.families import MOST_CONFLICTS, in_few_families, labelled_as_one, share_labels
 from labelsift.common.parallel import blocks, thread_map
 from labelsift.common.views import Views
 from labelsift.signals.neighbours import find_neighbours
 
 _SAMPLE, _REACH, _NEXT = 128, 24, 3
+_LARGEST_FAMILY, _LEAST_SHARE_IN_LARGE = 200, 0.25
 _LEAST_SHARE, _LEAST_SHARE_IN_TABLES, _MOST = 0.03, 0.4, 0.5
 _WORTH_THREADS = 10_000
 _GAP, _LOOSE_GAP, _LEVEL = 0.6, 0.85, 0.7
@@ -47,7 +48,8 @@ def _candidates(views: Views, rows: np.ndarray, labels: np.ndarray) -> Iterator[
         else:
             least = _LEAST_SHARE_IN_TABLES
     some = rows[:_SAMPLE]
-    nearest, distances = _look_around(vectors, rows)
+    nearest, around = _look_around(vectors, rows)
+    distances = around[:, :_REACH]
     own, other = labels[: len(some)], labels[nearest]
     conflict = (own != other) & (own >= 0) & (other >= 0)
 
@@ -59,7 +61,9 @@ def _candidates(views: Views, rows: np.ndarray, labels: np.ndarray) -> Iterator[
         order = np.argsort(rows)
         places = np.flatnonzero(_continues(vectors[rows[order]], labels[order]))
         links.append(np.stack([order[places], order[places + 1]]))
-    if mostly_agree(_are_twins(distances, _GAP)[:, 0], least):
+    in_large, radius = _large_families(around)
+    large = least == _LEAST_SHARE and mostly_agree(in_large, _LEAST_SHARE_IN_LARGE)
+    if large or mostly_agree(_are_twins(distances, _GAP)[:, 0], least):
         neighbours = find_neighbours(vectors[rows], len(rows))
 
         def families(twins: np.ndarray) -> np.ndarray:
@@ -67,6 +71,8 @@ def _candidates(views: Views, rows: np.ndarray, labels: np.ndarray) -> Iterator[
             return _connected([*links, np.stack([own, neighbours.rows[own, places]])], len(rows))
 
         plain = families(twins := _are_twins(neighbours.distances, _GAP))
+        if large and labelled_as_one(wide := families(neighbours.distances < radius), labels):
+            yield wide
         # In a set that is made of copies, rotated or reworded ones may lie further off.
         if mostly_agree(_are_twins(distances, _LOOSE_GAP)[:, 0], _MOST) and share_labels(
             plain, labels
@@ -80,13 +86,14 @@ def _candidates(views: Views, rows: np.ndarray, labels: np.ndarray) -> Iterator[
 
 def _look_around(vectors: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For the first few rows: the nearest other one's place, and the distances to those around."""
+    reach = min(_LARGEST_FAMILY, len(rows) - 1)
 
     def look(block: slice) -> tuple[np.ndarray, np.ndarray]:
         squares = squared_distances(vectors[rows[block]], vectors).take(rows, axis=1)
         np.fill_diagonal(squares[:, block], np.inf)
         nearest = squares.argmin(axis=1)
-        squares.partition(_REACH)
-        return nearest, np.sqrt(np.sort(squares[:, :_REACH]))
+        squares.partition(reach)
+        return nearest, np.sqrt(np.sort(squares[:, :reach]))
 
     size = _SAMPLE // 4 if len(rows) > _WORTH_THREADS else _SAMPLE
     nearest, distances = zip(*thread_map(look, blocks(min(len(rows), _SAMPLE), size)), strict=True)
@@ -112,6 +119,15 @@ def _connected(links: list[np.ndarray], count: int) -> np.ndarray:
     ends = np.hstack(links)
     graph = coo_array((np.ones(ends.shape[1], bool), tuple(ends)), (count, count))
     return connected_components(graph, directed=False)[1]
+
+
+def _large_families(distances: np.ndarray) -> tuple[np.ndarray, float]:
+    """Which rows have a gap only past the reach of twins, as the frames of a clip do, and the
+    distance within which rows are then of one family."""
+    near, beyond = distances[:, _REACH // 2 : -1], distances[:, _REACH // 2 + 1 :]
+    gaps = near < _GAP * beyond
+    found, edges = gaps.any(axis=1), beyond[np.arange(len(gaps)), gaps.argmax(axis=1)]
+    return found, _GAP * float(np.median(edges[found])) if found.any() else 0.0
 
 
 def _are_twins(distances: np.ndarray, gap: float) -> np.ndarray:
