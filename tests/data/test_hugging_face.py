@@ -92,3 +92,12 @@ def test_images_as_paths_or_bytes(photos, cell):
 def test_a_stream_is_refused(animals):
     with pytest.raises(InputError, match="streaming=True"):
         read_dataset(animals.to_iterable_dataset(), label="label")
+
+
+@pytest.mark.parametrize("order", [[0, 1], [1, 0], [0, 1, 2]])
+def test_plain_probs_follow_the_class_numbers_or_the_sorted_names(animals, order):
+    names = datasets.ClassLabel(names=NAMES[: len(order)])
+    data = datasets.Dataset.from_dict(animals.to_dict()).cast_column("label", names)
+    probs = np.exp(np.array(data["size"])[:, None] * [0, 1, 0] + [0, -4.5, -9])[:, order]
+    result = labelsift.audit(data, label="label", probs=probs / probs.sum(axis=1, keepdims=True))
+    assert np.flatnonzero(result.wrong | result.check).tolist() == [0, 1, 2, 3]

@@ -1,6 +1,7 @@
 """Packed files, other workbooks, folders of shards and rows of units."""
 
 import gzip
+import json
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -166,3 +167,59 @@ def test_a_row_of_units_is_no_row(pets, save, content, tmp_path, name, units):
 def test_a_first_row_with_gaps_is_a_row(pets, save, cells):
     rows = [dict.fromkeys(pets[0]) | cells, *pets]
     assert len(read_dataset(save(rows, "p.csv"), label="species")) == 41
+
+
+def test_a_link_into_a_store_is_read_by_its_own_name(pets, save, content, tmp_path):
+    expected = content(read_dataset(path := save(pets, "p.parquet"), label="species"))
+    path.symlink_to(path.rename(tmp_path / "3f9c0b"))
+    dataset = read_dataset(path, label="species")
+    assert content(dataset) == expected
+    assert fixed(dataset, tmp_path / "fixed.parquet", {0: 1}).labels.codes[0] == 1
+    for out in (path, tmp_path / "3f9c0b"):
+        with pytest.raises(InputError):
+            fixed(dataset, out, {0: 1})
+
+
+def test_an_index_of_shards_that_would_be_stale_is_left_out(shards, tmp_path):
+    (shards / "_metadata").write_bytes(b"where the bytes lie")
+    fixed(read_dataset(shards, label="species"), tmp_path / "fixed", {0: 1})
+    assert {file.name for file in (tmp_path / "fixed").iterdir()} == {"data", "README.md"}
+
+
+def test_text_that_looks_like_a_number_stays_text_in_the_copy_of_an_ods_file(tmp_path):
+    def row(code, number, label):
+        text = '<table:table-cell office:value-type="string" office:string-value="{}"/>'.format
+        amount = f'<table:table-cell office:value-type="float" office:value="{number}"/>'
+        cells = text(code) + (amount if number else text("size")) + text(label)
+        return f"<table:table-row><table:table-cell/>{cells}</table:table-row>"
+
+    codes = ["12e3", "10115", "true"] * 4
+    rows = row("code", 0, "label") + "".join(map(row, codes, range(1, 13), "ab" * 6, strict=True))
+    with zipfile.ZipFile(path := tmp_path / "parts.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="S">{rows}</table:table>')
+    fixed(read_dataset(path, label="label"), tmp_path / "fixed.xlsx", {0: 1})
+    found = list(openpyxl.load_workbook(tmp_path / "fixed.xlsx").active.values)[1:4]
+    assert found == [(None, "12e3", 1, "b"), (None, "10115", 2, "b"), (None, "true", 3, "a")]
+
+
+def test_a_new_label_is_nested_as_the_others_are(save, tmp_path):
+    rows = [{"size": row, "meta": {"kind": {"name": "ab"[row % 2]}}} for row in range(12)]
+    rows += [{"size": 1}, {"size": 2, "meta": None}, {"size": 3, "meta": {}}]
+    dataset = read_dataset(save(rows, "p.jsonl"), label="meta.kind.name")
+    fixed(dataset, out := tmp_path / "fixed.jsonl", dict.fromkeys([12, 13, 14], 0))
+    assert [json.loads(line)["meta"] for line in out.read_text().splitlines()[12:]] == [
+        rows[0]["meta"]
+    ] * 3
+
+
+def test_a_nested_choice_of_label_studio_stays_nested(tmp_path):
+    def task(size, choice):
+        item = {"from_name": "kind", "type": "choices", "value": {"choices": [choice]}}
+        return {"data": {"size": size}, "annotations": [{"result": [item]}]}
+
+    tasks = [task(row, [["pet", "cat"], ["wild", "fox"]][row % 2]) for row in range(12)]
+    (path := tmp_path / "export.json").write_text(json.dumps(tasks))
+    fixed(read_dataset(path), out := tmp_path / "fixed.json", {0: 1})
+    assert json.loads(out.read_text())[0] == task(0, ["wild", "fox"])

@@ -15,7 +15,7 @@ from labelsift.train.predictions import write_predictions
 VERSION_1 = Path(__file__).with_name("version_1")
 
 
-def test_train_predict_and_compare(command, trees, tmp_path):
+def test_train_predict_and_compare(command, trees, tmp_path, monkeypatch):
     X, noisy, _ = trees()
     renamed = {"ash": "=SUM(A1)", "birch": "007", "cedar": "NA"}
     frame = X.assign(id=range(len(X)), tree=pd.Series(noisy).map(renamed))
@@ -28,7 +28,8 @@ def test_train_predict_and_compare(command, trees, tmp_path):
     new = new[new.columns[::-1]].assign(tree=pd.Series(labels).map(renamed))
     new.loc[:20, "soil"] = "peat"
     new.to_parquet(tmp_path / "new.parquet")
-    assert command("predict", "trees.model", "new.parquet", "--out", "ours.csv").returncode == 0
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert command("predict", "trees.model", "new.parquet", "--out=~/ours.csv").returncode == 0
     ours = pd.read_csv(tmp_path / "ours.csv", dtype={"predicted": str}, keep_default_na=False)
     assert list(ours) == ["predicted", "confidence"]
     assert ours["confidence"].between(1 / 3, 1).all()

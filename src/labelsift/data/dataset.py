@@ -48,6 +48,10 @@ class Labels:
     """An object array of each row's own value, exactly as given; None where unlabelled."""
     merged: dict[str, list[str]] = field(default_factory=dict)
     """For a class that was spelt in several ways, the other spellings."""
+    column: str | None = None
+    """The name of the column or series that held them."""
+    numbered: Sequence[str] = ()
+    """The classes in the order of their numbers, where the data declare one."""
 
 
 @dataclass(frozen=True)

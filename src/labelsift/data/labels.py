@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from labelsift.data.table import Table
 from labelsift.data.tasks import SEVERAL, as_numbers, checked_task
 
 MAY_MEAN_NO_LABEL = {"na", "n/a", "#n/a", "nan", "null", "\\n", "?"}
+_UNNAMED = "y"
 _GENOTYPE = re.compile(r"(?i)(([a-z])\2)+")
 
 
@@ -40,7 +42,7 @@ def labels_from_y(y: Any, as_classes: bool = False) -> Labels:
     if frames.is_frame(y):
         names = list(frames.from_memory(y).cells)
         return checked_task(_make_labels(_hot_positions(np.asarray(y)), names), "y")
-    name = str(getattr(y, "name", None) or "y")
+    name = str(getattr(y, "name", None) or _UNNAMED)
     as_classes |= hasattr(y, "categories")
     if frames.is_sparse(y):
         y = y.toarray()
@@ -60,6 +62,8 @@ def labels_from_column(
 ) -> Labels:
     where, cells = where or f"Column {name!r}", table.cells[name]
     labels = _read_column(table, name, where)
+    column = None if name == where == _UNNAMED else name
+    labels = replace(labels, column=column, numbered=table.class_names.get(name, ()))
     categorical = not isinstance(cells, Column) and pa.types.is_dictionary(cells.type)
     declared = name in table.class_names or name == table.label or table.files is not None
     return checked_task(labels, where, None if as_classes or categorical or declared else name)

@@ -36,7 +36,7 @@ def match_probs(probs: Any, labels: Labels) -> tuple[np.ndarray, Labels]:
     if names is None and matrix.shape[1] == 1 and len(labels.classes) == 2:
         matrix = np.hstack([1 - matrix, matrix])
     unnamed = names is None
-    names = names or _implied_names(matrix.shape[1], labels)
+    names = names or _declared_names(matrix, labels) or _implied_names(matrix.shape[1], labels)
     order, labels = _match_names(names, labels)
     matrix = matrix[:, order]
     matrix /= matrix.sum(axis=1, keepdims=True)
@@ -101,6 +101,17 @@ def _check_probabilities(matrix: np.ndarray) -> None:
             "Give the probabilities of all classes."
         )
     np.clip(matrix, 0, 1, out=matrix)
+
+
+def _declared_names(matrix: np.ndarray, labels: Labels) -> list[str] | None:
+    """A model learns either the numbers that the data give their classes, or the sorted names."""
+    if len(names := labels.numbered) != matrix.shape[1]:
+        return None
+    code_of = {class_key(name): code for code, name in enumerate(labels.classes)}
+    codes = np.array([code_of.get(class_key(name), len(names)) for name in names])
+    predicted = matrix.argmax(axis=1)
+    by_number, by_name = (np.sum(each == labels.codes) for each in (codes[predicted], predicted))
+    return list(names) if by_number > by_name or len(names) > len(labels.classes) else None
 
 
 def _implied_names(width: int, labels: Labels) -> list[str]:

@@ -158,7 +158,12 @@ def reread(source: Source) -> Dataset:
 
 
 def as_path(data: Any) -> Path | None:
-    return Path(data).expanduser().resolve() if frames.is_path(data) else None
+    if not frames.is_path(data):
+        return None
+    target = (path := Path(data).expanduser()).resolve()
+    # In a store such as DVC's or Hugging Face's, only the link's name tells the format.
+    by_link = target.is_file() and path.suffix and path.suffix != target.suffix
+    return path.parent.resolve() / path.name if by_link else target
 
 
 def read_table(data: Any, request: Request) -> Table:

@@ -15,6 +15,7 @@ PREDICTED, CONFIDENCE, FILE = "predicted", "confidence", "file"
 
 def write_predictions(model: Model, data: Path, out: Path, **options: Any) -> int:
     """One line for each input row, in input order. Returns how many there are."""
+    data, out = data.expanduser(), out.expanduser()
     _check_destination(out, data)
     probs, unread = model.answers(data, **options)
     predicted = np.array([str(value) for value in model.classes], object)[probs.argmax(axis=1)]

@@ -84,12 +84,13 @@ def _new_values(text: str, spans: list[Span], edits: Edits, column: str) -> list
     def spelt(new: NewLabel) -> str:
         if new.like is None:
             return json.dumps(new.value)
-        start, end, _ = _find_value(text, spans[new.like][0], column)
+        start, end, _ = _find_value(text, spans[new.like][0], column, {})
         return text[start:end]
 
     parts = []
     for row, new in edits.relabel.items():
-        start, end, frame = _find_value(text, spans[row][0], column)
+        like = {} if new.like is None else _object_at(text, spans[new.like])
+        start, end, frame = _find_value(text, spans[row][0], column, like)
         parts.append((start, end, frame[0] + spelt(new) + frame[1]))
     return parts
 
@@ -98,14 +99,27 @@ def _new_answers(text: str, spans: list[Span], edits: Edits, target: str) -> lis
     """Relabelled Label Studio tasks, each on one line."""
     parts = []
     for row, new in edits.relabel.items():
-        start, end = spans[row]
-        task = json.loads(text[start:end], strict=False)
-        label_studio.relabel(task, edits.column, target, str(new.value))
-        parts.append((start, end, json.dumps(task, separators=(",", ":"))))
+        task = _object_at(text, spans[row])
+        like = {} if new.like is None else _object_at(text, spans[new.like])
+        label_studio.relabel(task, edits.column, target, str(new.value), like)
+        parts.append((*spans[row], json.dumps(task, separators=(",", ":"))))
     return parts
 
 
-def _find_value(text: str, start: int, column: str) -> tuple[int, int, tuple[str, str]]:
+def _object_at(text: str, span: Span) -> dict[str, Any]:
+    return json.loads(text[span[0] : span[1]], strict=False)
+
+
+def _framing(column: str, like: Any) -> tuple[str, str]:
+    """What stands around the column's value inside an object, nested as it is in `like`."""
+    for key, value in like.items() if isinstance(like, dict) and column not in like else ():
+        if isinstance(value, dict) and (inner := column.removeprefix(f"{tidy(key)}.")) != column:
+            before, after = _framing(inner, value)
+            return f"{json.dumps(key)}: {{{before}", f"{after}}}"
+    return f"{json.dumps(column)}: ", ""
+
+
+def _find_value(text: str, start: int, column: str, like: Any) -> tuple[int, int, tuple[str, str]]:
     """The span of a column's value in the object at `start`, and the text to put around a new one.
 
     Where the key is absent, the span is the empty place for it.
@@ -118,12 +132,14 @@ def _find_value(text: str, start: int, column: str) -> tuple[int, int, tuple[str
         if tidy(key) == column:
             return position, end, ("", "")
         if (inner := column.removeprefix(f"{tidy(key)}.")) != column:
+            within = like.get(key) if isinstance(like, dict) else None
             if isinstance(value, dict):
-                return _find_value(text, position, inner)
+                return _find_value(text, position, inner, within)
             if value is None:
-                return position, end, (f"{{{json.dumps(inner)}: ", "}")
-    comma = ", " if end > start + 1 else ""
-    return end, end, (f"{comma}{json.dumps(column)}: ", "")
+                before, after = _framing(inner, within)
+                return position, end, (f"{{{before}", f"{after}}}")
+    before, after = _framing(column, like)
+    return end, end, ((", " if end > start + 1 else "") + before, after)
 
 
 def _records(text: str, name: str) -> Iterator[tuple[int, int, dict[str, Any]]]:

@@ -125,22 +125,30 @@ def target_of(tasks: Sequence[Task], question: str) -> str | None:
     return next((str(item.get("to_name")) for item in asked if "value.choices" in item), None)
 
 
-def relabel(task: dict[str, Any], question: str, target: str, label: str) -> None:
-    """Make every answer to the question in an unflattened task `label`, or add one."""
-    items = [
+def relabel(task: dict[str, Any], question: str, target: str, label: str, like: Any) -> None:
+    """Make every answer to the question in an unflattened task `label`, or add one.
+
+    `like` is a task that has this label, perhaps as a nested choice.
+    """
+    spellings = (item["value"]["choices"] for item in _answering(like, question))
+    spelt = next((each[0] for each in spellings if _texts(each) == (label,)), label)
+    for item in (items := _answering(task, question)):
+        item["value"]["choices"] = [spelt]
+    if not items:
+        task["annotations"].append({"result": [choice(question, target, spelt)]})
+
+
+def _answering(task: dict[str, Any], question: str) -> list[dict[str, Any]]:
+    return [
         item
         for annotation in annotations(task)
         for item in _objects(annotation.get("result"))
         if tidy(str(item.get("from_name"))) == question
         and list(item.get("value", ())) == ["choices"]
     ]
-    for item in items:
-        item["value"]["choices"] = [label]
-    if not items:
-        task["annotations"].append({"result": [choice(question, target, label)]})
 
 
-def choice(question: str, target: str, label: str) -> dict[str, Any]:
+def choice(question: str, target: str, label: str | list[str]) -> dict[str, Any]:
     """An item of the result of an annotation or a prediction."""
     value = {"choices": [label]}
     return {"from_name": question, "to_name": target, "type": "choices", "value": value}

@@ -13,7 +13,6 @@ from labelsift.data.table import Request
 
 read = workbook.read
 
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?(e[+-]?[0-9]{1,2})?")
 _MOMENT = re.compile(r"(19|2[0-9])[0-9]{2}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}")
 
 
@@ -21,11 +20,15 @@ def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
     from openpyxl import Workbook
 
     book, chosen = Workbook(write_only=True), None
-    for name, columns in workbook.all_cells(path):
+    for name, left, texts, typed in workbook.all_cells(path):
         sheet = book.create_sheet(name)
         chosen = sheet.title if name == request.sheet else chosen
-        for row in zip(*(column.to_pylist() for column in columns), strict=True):
-            sheet.append([_cell(sheet, text) if text else None for text in row])
+        columns = [
+            zip(own.to_pylist(), is_typed.is_valid().to_pylist(), strict=True)
+            for own, is_typed in zip(texts, typed, strict=True)
+        ]
+        for row in zip(*columns, strict=True):
+            sheet.append([None] * left + [_cell(sheet, *cell) for cell in row])
     with TemporaryDirectory(prefix="labelsift-") as folder:
         book.save(values := Path(folder, f"{path.stem}.xlsx"))
         workbook.write(values, Request(request.wanted, chosen, found=request.found), edits, out)
@@ -37,13 +40,13 @@ def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
     )
 
 
-def _cell(sheet: Any, text: str) -> Any:
+def _cell(sheet: Any, text: str | None, typed: bool) -> Any:
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
-    if _NUMBER.fullmatch(text):
-        return float(text)
-    if text in ("true", "false"):
-        return text == "true"
+    if not text:
+        return None
+    if typed:
+        return text == "true" if text in ("true", "false") else float(text)
     if _MOMENT.fullmatch(text):
         with suppress(ValueError):
             return datetime.fromisoformat(text)

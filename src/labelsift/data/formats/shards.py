@@ -18,6 +18,7 @@ from labelsift.data.partitions import is_split_name, splits_of_files
 from labelsift.data.table import Request, Table
 from labelsift.data.tree import walk
 
+_INDEX = "_metadata"
 _SHARD_NUMBER = re.compile(r"-[0-9]+-of-[0-9]+.*|[-_.]?(part)?[-_.]?[0-9]+$")
 
 
@@ -46,8 +47,10 @@ def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
     stays, changed = edits.kept(rows), ~edits.kept(rows)
     changed[list(edits.relabel)] = True
 
+    # It says where each file's bytes lie, and would make a reader fail on a changed one.
+    stale = _INDEX if changed.any() and (path / _INDEX).is_file() else None
     for name in walk(path):
-        if (path / name).is_file():
+        if name != stale and (path / name).is_file():
             (out / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path / name, out / name)
     start = 0
@@ -57,7 +60,7 @@ def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
         if changed[own].any():
             data = _with_labels(parquet.load(path / name), edits.column, labels[own])
             parquet.save(arrow.filter_rows(data, stays[own]), stored, out / name)
-    return Written()
+    return Written([f"The copy has no {stale}, which would be out of date."] if stale else [])
 
 
 def _names(folder: Path) -> list[str]:

@@ -58,12 +58,14 @@ def read(path: Path, request: Request) -> Table:
     return _table(sheet, cells, path, request)[0]
 
 
-def all_cells(path: Path) -> Iterator[tuple[str, list[pa.Array]]]:
-    """Each sheet's name, and its columns as text."""
+def all_cells(path: Path) -> Iterator[tuple[str, int, list[pa.Array], list[pa.Array]]]:
+    """Each sheet's name, how many empty columns come first, its columns as text, and columns that
+    are null wherever a cell is neither a number nor a truth value."""
     with _opened(path) as book:
         for name in book.sheet_names:
-            pairs = zip(_load(book, name, "string")[0], _load(book, name, "float")[0], strict=True)
-            yield name, [_in_full(*pair) for pair in pairs]
+            texts, left = _load(book, name, "string")
+            pairs = zip(texts, _load(book, name, "float")[0], strict=True)
+            yield name, left, [_in_full(*pair) for pair in pairs], _load(book, name, "boolean")[0]
 
 
 def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
@@ -112,7 +114,7 @@ def _check_size(path: Path) -> None:
 
 
 def _load(
-    book: fastexcel.ExcelReader, name: str, dtype: Literal["string", "float"]
+    book: fastexcel.ExcelReader, name: str, dtype: Literal["string", "float", "boolean"]
 ) -> tuple[list[pa.Array], int]:
     """Left to guess types, fastexcel would take a class named NA for an empty cell."""
     sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
