@@ -18,7 +18,7 @@ from labelsift.auditing.summary import findings
 from labelsift.common.errors import InputError
 from labelsift.data import Dataset
 from labelsift.review.decision_file import DecisionFile
-from labelsift.review.decisions import Decision, checked
+from labelsift.review.decisions import Decision, checked, read_decisions
 from labelsift.review.folder import save_audit
 from labelsift.review.inputs import find_inputs
 from labelsift.review.learning import Estimate, Learner, revised
@@ -43,6 +43,8 @@ class Audit:
     """Where the report gets its few rows, if the data were never read whole."""
     _saved: dict[Path, Mapping[int, Decision]] = field(default_factory=dict)
     """The decisions that this result, or one that it came from, last saved in each folder."""
+    _on_page: list[Path] = field(default_factory=list)
+    """The folders whose review page this result, or one that it came from, has served."""
 
     @cached_property
     def assessment(self) -> Assessment:
@@ -164,22 +166,31 @@ class Audit:
         from labelsift.review.server import ReviewServer
 
         dataset, notice = self._inputs
-        return ReviewServer(self.audited, dataset, self.save(folder), port, notice).start()
+        self._on_page.append((folder := self.save(folder)).resolve())
+        return ReviewServer(self.audited, dataset, folder, port, notice).start()
+
+    def latest_decisions(self) -> Mapping[int, Decision]:
+        """`decisions`, with whatever was decided or undone on the page that `review` served."""
+        if not self._on_page or not DecisionFile(folder := self._on_page[-1]).exists():
+            return self.decisions
+        return read_decisions(folder, self.audited) | self._unsaved(folder)
 
     def save(self, folder: Path | str) -> Path:
         """Write the findings, the summary and the report. Review decisions there are kept."""
         folder = Path(folder).expanduser()
-        # Those that came from the folder, or went there, may have been changed or undone since.
+        save_audit(self.audited, self.excerpts or self._inputs[0], folder, self._unsaved(folder))
+        self._saved[folder.resolve()] = self.decisions
+        return folder
+
+    def _unsaved(self, folder: Path) -> dict[int, Decision]:
+        """Those that came from the folder, or went there, may have been changed or undone since."""
         at_home = self.folder is not None and folder.resolve() == self.folder.resolve()
         saved = self._saved.get(folder.resolve(), {}) if DecisionFile(folder).exists() else {}
-        decisions = {
+        return {
             row: each
             for row, each in self.decisions.items()
             if not (at_home and each.stored) and saved.get(row) is not each
         }
-        save_audit(self.audited, self.excerpts or self._inputs[0], folder, decisions)
-        self._saved[folder.resolve()] = self.decisions
-        return folder
 
     @cached_property
     def _estimate(self) -> Estimate:

@@ -1,22 +1,18 @@
 """Train a model on noisy labels, with what a review of them decided."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from labelsift.auditing import Assessment, load_assessment
+from labelsift.api.reviewed_data import read_reviewed
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress, silent
-from labelsift.data import UNLABELLED, Dataset, read_dataset, row_keys
-from labelsift.data.choosing import as_list, is_kept
+from labelsift.data import read_dataset
 from labelsift.deep import require_torch
 from labelsift.deep.methods import find_method
 from labelsift.features import Featurizer
-from labelsift.review.decisions import Decision, read_decisions, set_aside_notes
 from labelsift.train.fitting import fit_model
 from labelsift.train.model import Model
 from labelsift.train.splits import training_part
@@ -73,35 +69,16 @@ def train_model(
             raise InputError("--try-all is only for the default model. Leave out --method.")
         require_torch("Training a network")
         find_method(method := "ce" if method is None else method)
-    audit = None if audit is None else Path(audit).expanduser()
-    assessment = None if audit is None else load_assessment(audit)
+    if isinstance(y, str) and label is None:
+        y, label = None, y
     options: dict[str, Any] = {"label": label, "sheet": sheet, "encoding": encoding}
     options |= {"ignore": ignore, "keep": keep, "text": text, "images": images}
-    if assessment and (source := assessment.source) and y is None:
-        audited = source.options | {"label": source.label, "sheet": source.sheet}
-        if ignore:  # a column that the audit left out may well give the label away
-            back = [*as_list(keep), *as_list(text), *as_list(images)]
-            earlier = [name for name in source.options.get("ignore", ()) if not is_kept(name, back)]
-            options["ignore"] = [*earlier, *as_list(ignore)]
-        options = {name: value or audited.get(name, value) for name, value in options.items()}
-        group = source.options.get("group") if group is None else group
-        split = source.options.get("split") if split is None else split
-    dataset = read_dataset(data, y, group=group, split=split, **options)
-
-    reviewed = np.zeros(len(dataset), bool)
-    if audit is not None and assessment is not None:
-        names = [*dataset.ignored, *(column.name for column in dataset.columns)]
-        if not _same_rows(dataset, assessment) and not _same_rows(
-            read_dataset(data, y, **options | assessment.column_options(names)), assessment
-        ):
-            raise InputError(
-                f"The audit in {audit} is of other rows or labels. Audit these data into that "
-                "folder again; its review decisions are kept."
-            )
-        decisions = read_decisions(audit, assessment)
-        reviewed[list(decisions)] = True
-        dataset = _decided(dataset, decisions)
-        dataset = replace(dataset, notes=[*dataset.notes, *set_aside_notes(audit, assessment)])
+    options |= {"group": group, "split": split}
+    if audit is None:
+        dataset = read_dataset(data, y, **options)
+        reviewed = np.zeros(len(dataset), bool)
+    else:
+        dataset, reviewed = read_reviewed(data, y, Path(audit).expanduser(), options)
     dataset, rows = training_part(dataset, all_splits)
     reviewed = reviewed[rows]
     featurizer = Featurizer.using(text_model, image_model)
@@ -111,29 +88,3 @@ def train_model(
 
     choices |= {"method": method, "nts": nts, "seed": seed}
     return fit_network(dataset, featurizer, reviewed, progress, **choices)
-
-
-def _same_rows(dataset: Dataset, assessment: Assessment) -> bool:
-    ours, theirs = dataset.labels, assessment.labels
-    if list(ours.classes) != list(theirs.classes) or not np.array_equal(ours.codes, theirs.codes):
-        return False
-    # The fingerprint also holds where other columns were chosen; the keys, for data in memory.
-    sources = dataset.source, assessment.source
-    if sources[0] and sources[1] and sources[0].fingerprint == sources[1].fingerprint:
-        return True
-    return np.array_equal(row_keys(dataset.columns, len(dataset)), assessment.keys)
-
-
-def _decided(dataset: Dataset, decisions: Mapping[int, Decision]) -> Dataset:
-    """With the reviewer's labels, and none on the rows that they dropped."""
-    labels = dataset.labels
-    codes, code_of = labels.codes.copy(), {name: c for c, name in enumerate(labels.classes)}
-    for row, decision in decisions.items():
-        if decision.action != "keep":
-            codes[row] = UNLABELLED if decision.label is None else code_of[decision.label]
-    counts = Counter(decision.action for decision in decisions.values())
-    notes = [
-        f"Review decisions used: {counts['keep']:,} kept, {counts['relabel']:,} relabelled, "
-        f"{counts['drop']:,} dropped."
-    ]
-    return replace(dataset, labels=replace(labels, codes=codes), notes=[*dataset.notes, *notes])

@@ -102,6 +102,7 @@ def _packed(assessment: Assessment) -> bytes:
     facts: dict[str, Any] = {name: getattr(assessment, name) for name in _FACTS}
     facts["source"] = source and asdict(source)
     facts["labels"] = {"classes": labels.classes, "values": labels.values, "merged": labels.merged}
+    facts["label_column"] = labels.column
     objects = {"given": labels.given} | {name: getattr(assessment, name) for name in _OBJECTS}
     for name, values in objects.items():
         if values is not None:
@@ -118,8 +119,9 @@ def _unpacked(arrays: dict[str, np.ndarray]) -> Assessment:
     fields |= {name: arrays[name] for name in _NUMBERS}
     for name in {"given", *_OBJECTS} & set(arrays):
         fields[name] = np.array(facts[name], object)[arrays[name]]
+    labels = facts["labels"] | {"column": facts.get("label_column")}
     return Assessment(
-        labels=Labels(arrays["codes"], given=fields.pop("given"), **facts["labels"]),
+        labels=Labels(arrays["codes"], given=fields.pop("given"), **labels),
         source=facts["source"] and Source(**facts["source"]),
         **fields,
     )

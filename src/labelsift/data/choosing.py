@@ -1,6 +1,6 @@
 """Choose a table's column of labels, and the columns that are inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -33,6 +33,14 @@ def as_list(names: Any) -> list[str]:
 def column_options(**chosen: Names | None) -> dict[str, Any]:
     """The options that name columns, such as `ignore`, in the form that an audit stores."""
     return {option: names for option, given in chosen.items() if (names := as_list(given))}
+
+
+def asked_out(ignored: Mapping[str, str]) -> dict[str, Any]:
+    """The options by which the user left out some of these columns, from their reasons."""
+    named = {
+        key: [name for name in ignored if ignored[name] == why] for key, why in _ASKED_OUT.items()
+    }
+    return {key: names[0] if key in PARTITIONS else names for key, names in named.items() if names}
 
 
 def is_kept(column: str, keep: Names | None) -> bool:

@@ -131,13 +131,17 @@ class DecisionStore:
             db.execute("DELETE FROM decisions WHERE batch = ?", (batch,))
             db.execute("DELETE FROM batches WHERE id = ?", (batch,))
 
-    def carry_over(self) -> None:
-        """Describe the decided rows as they are now, so that small changes never add up."""
+    def carry_over(self, found_in: Assessment | None = None) -> None:
+        """Describe the decided rows as they are now, so that small changes never add up.
+
+        `found_in` has the same rows, with keys by which the decisions know them.
+        """
         if not self._file.exists():
             return
         with self._file.writing() as db:
             edition = self._edition(db)
-            for entry, row, decision in self._placed(db):
+            finder = RowFinder(found_in) if found_in else None
+            for entry, row, decision in self._placed(db, finder):
                 db.execute(
                     f"UPDATE decisions SET (teaches, edition, {_MARK}) = (?, ?, {_MARK_SLOTS}) "
                     "WHERE id = ?",
@@ -150,7 +154,9 @@ class DecisionStore:
         query = f"SELECT id FROM editions WHERE ({_EDITION}) = (?, ?, ?, ?, ?)"
         return db.execute(query, values).fetchone()[0]
 
-    def _placed(self, db: sqlite3.Connection) -> list[tuple[int, int, Decision]]:
+    def _placed(
+        self, db: sqlite3.Connection, finder: RowFinder | None = None
+    ) -> list[tuple[int, int, Decision]]:
         """The log's entries that fit a row of this audit, in order, each with that row."""
         editions = {
             number: Edition(*values)
@@ -163,7 +169,7 @@ class DecisionStore:
         placed = []
         for number, group in groupby(log, key=lambda entry: entry[0]):
             entries: list = [(*entry[1:5], Mark(*entry[5:])) for entry in group]
-            rows = self._rows.find(editions[number], {entry[-1] for entry in entries})
+            rows = (finder or self._rows).find(editions[number], {entry[-1] for entry in entries})
             # Once the wrong ones are fixed, the rest would teach that every flag is a false alarm.
             unfixed = all(
                 self._rows.label(row) == self._rows.class_name(mark.given)

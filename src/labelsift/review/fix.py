@@ -1,7 +1,7 @@
 """Apply a review's decisions, and optionally the audit's own verdicts, to a copy of the data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from labelsift.data.reading import read_labels
 from labelsift.data.writing import check_output, fixed_frame, write_fixed
 from labelsift.review.changes import Auto, Change, plan_changes
 from labelsift.review.decisions import Decision, read_decisions, set_aside_notes
-from labelsift.review.matching import RowFinder
+from labelsift.review.matching import RowFinder, as_audited
 
 
 @dataclass(frozen=True)
@@ -61,13 +61,13 @@ def fix(folder: Any, out: str | Path, *, auto: Auto | None = None) -> Fix:
         raise InputError(f"{out} is part of the audit. Choose another --out.")
 
     dataset = reread(source)
-    labels, files, has_paths = dataset.labels, dataset.files, _has_image_paths(dataset)
-    _check_same_labels(labels, assessment)
+    files, has_paths = dataset.files, _has_image_paths(dataset)
+    labels = _same_labels(dataset.labels, assessment)
     changes, notes = plan_changes(assessment, decisions, auto)
     if has_paths:
         _check_same_images(dataset, assessment, [change.row for change in changes])
     del dataset  # the writer reads the input again
-    written = write_fixed(source, _edits(source.label or "", labels, assessment, changes), out)
+    written = write_fixed(source, _edits(source.label or "", labels, changes), out)
     _list_changes(changes_file, changes, assessment, files, written.moved)
     if out.resolve().parent != Path(source.path).parent and has_paths:
         notes.append(
@@ -83,16 +83,16 @@ def fix_table(audit: Any, table: Any, *, label: str | None = None, auto: Auto | 
     """
     assessment, decisions, aside = _opened(audit, auto)
     labels, label, read = read_labels(table, label)
-    _check_same_labels(labels, assessment)
+    labels = _same_labels(labels, assessment)
     _check_same_order(table, list(read.cells), label, assessment)
     changes, notes = plan_changes(assessment, decisions, auto)
-    fixed = fixed_frame(table, _edits(label, labels, assessment, changes))
+    fixed = fixed_frame(table, _edits(label, labels, changes))
     return Fix(changes, [*aside, *notes], fixed)
 
 
 def _opened(audit: Any, auto: Auto | None) -> tuple[Assessment, Mapping[int, Decision], list[str]]:
     if not is_path(audit):
-        return audit.audited, audit.decisions, []
+        return audit.audited, audit.latest_decisions(), []
     assessment = load_assessment(folder := Path(audit).expanduser())
     decisions, notes = read_decisions(folder, assessment), set_aside_notes(folder, assessment)
     if notes and not decisions and auto is None:
@@ -112,11 +112,10 @@ def _check_same_order(table: Any, columns: list[str], label: str, assessment: As
         raise InputError("The rows are in another order than in the audit. Restore that order.")
 
 
-def _check_same_labels(found: Labels, assessment: Assessment) -> None:
-    audited = assessment.labels
-    same_classes = list(found.classes) == list(audited.classes[: len(found.classes)])
-    if not same_classes or not np.array_equal(found.codes, audited.codes):
+def _same_labels(found: Labels, assessment: Assessment) -> Labels:
+    if (labels := as_audited(found, assessment)) is None:
         raise InputError("The rows or labels have changed since the audit. Audit the data again.")
+    return labels
 
 
 def _check_same_images(dataset: Dataset, assessment: Assessment, rows: list[int]) -> None:
@@ -131,8 +130,7 @@ def _check_same_images(dataset: Dataset, assessment: Assessment, rows: list[int]
         )
 
 
-def _edits(column: str, found: Labels, assessment: Assessment, changes: Sequence[Change]) -> Edits:
-    labels = replace(assessment.labels, given=found.given)
+def _edits(column: str, labels: Labels, changes: Sequence[Change]) -> Edits:
     code_of = {name: code for code, name in enumerate(labels.classes)}
     codes = {change.row: code_of[change.new] for change in changes if change.new is not None}
     return make_edits(column, labels, codes, [c.row for c in changes if c.new is None])

@@ -1,12 +1,15 @@
 """Write an audit's folder as it stands after the decisions so far."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from labelsift.auditing import Assessment, load_assessment
 from labelsift.auditing.folder import REPORT, ROWS, check_destination, save_evidence, save_findings
 from labelsift.common.atomic import atomic_files
-from labelsift.data import Dataset
+from labelsift.common.errors import InputError
+from labelsift.data import Dataset, reread, row_keys
 from labelsift.review import inputs
 from labelsift.review.decision_file import DecisionFile
 from labelsift.review.decisions import Decision, DecisionStore, read_decisions
@@ -27,6 +30,8 @@ def save_audit(
     """`decisions` join those that the folder holds already."""
     check_folder(folder, Path(audit.source.path) if audit.source else None)
     store = DecisionStore(folder, audit)
+    if store.set_aside() and (as_before := _with_earlier_columns(audit, dataset, folder)):
+        store.carry_over(as_before)
     stored = store.read()
     # They go first: they are small, and the one thing here that cannot be made again.
     if new := {row: each for row, each in decisions.items() if stored.get(row) != each}:
@@ -41,6 +46,23 @@ def save_audit(
     if not copied:  # an earlier audit's copy must not outlive it
         (folder / ROWS).unlink(missing_ok=True)
     store.carry_over()
+
+
+def _with_earlier_columns(audit: Assessment, dataset: Inputs, folder: Path) -> Assessment | None:
+    """Keyed by the columns that the folder's audit read, if those were others. More rows or a new
+    order can change which are left out, as where a constant column begins to vary."""
+    with suppress(InputError):
+        earlier = load_assessment(folder)
+        left_out, source = earlier.ignored_columns, audit.source
+        if not isinstance(dataset, Dataset) or left_out.keys() == audit.ignored_columns.keys():
+            return None
+        if source and (back := [name for name in audit.ignored_columns if name not in left_out]):
+            keep = [*source.options.get("keep", ()), *back]
+            options = source.options | {"keep": keep, "ignore": []}
+            dataset = reread(replace(source, options=options))
+        if columns := [column for column in dataset.columns if column.name not in left_out]:
+            return replace(audit, keys=row_keys(columns, len(dataset)), ignored_columns=left_out)
+    return None
 
 
 def refresh(folder: Path, reviewed: Assessment, dataset: Dataset | None) -> int:

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 from zlib import crc32
@@ -10,7 +11,11 @@ from zlib import crc32
 import numpy as np
 
 from labelsift.auditing.assessment import Assessment
+from labelsift.data.dataset import Labels
+from labelsift.data.labels import class_key
 from labelsift.data.names import loose
+
+_LEAST_DISORDER = 0.25  # of the changes of label in a random order; sorted blocks have far fewer
 
 
 class Edition(NamedTuple):
@@ -46,11 +51,12 @@ class Mark(NamedTuple):
 class RowFinder:
     def __init__(self, assessment: Assessment) -> None:
         self._source = assessment.source
+        self._label_column = assessment.labels.column or (self._source and self._source.label)
         self._has_other_columns = bool(assessment.ignored_columns)
         self._codes = assessment.labels.codes
         self._classes = assessment.labels.classes
         self._keys = assessment.keys.view(np.int64)  # SQLite's integers have a sign
-        self._spelling = {loose(name): name for name in self._classes}
+        self._spelling = {_bare(name): name for name in self._classes}
         self._spelling |= {name: name for name in self._classes}
 
     def label(self, row: int) -> str | None:
@@ -58,19 +64,17 @@ class RowFinder:
 
     def class_name(self, name: str | None) -> str | None:
         """How this audit spells a class of an earlier one; None if it has no such class."""
-        return None if name is None else self._spelling.get(name, self._spelling.get(loose(name)))
+        return None if name is None else self._spelling.get(name, self._spelling.get(_bare(name)))
 
     @cached_property
     def edition(self) -> Edition:
         source = self._source
-        changes = np.count_nonzero(np.diff(self._codes))
-        period = self._codes[len(self._classes) :] != self._codes[: -len(self._classes)]
         return Edition(
-            label_column=loose(source.label or "") if source else "",
+            label_column=loose(self._label_column or ""),
             file=f"{source.fingerprint} {source.sheet}" if source else "",
             keys=hashlib.sha256(self._keys.tobytes()).hexdigest(),
             labels=hashlib.sha256(self._name_sums[self._codes].tobytes()).hexdigest(),
-            shuffled=bool(changes > 2 * len(self._classes) + 10 and period.sum() > 10),
+            shuffled=_is_irregular(self._codes, len(self._classes)),
         )
 
     def mark(self, row: int) -> Mark:
@@ -155,6 +159,27 @@ class RowFinder:
     def _sorted_keys(self) -> tuple[np.ndarray, np.ndarray]:
         order = np.argsort(self._keys, kind="stable")
         return order, self._keys[order]
+
+
+def as_audited(found: Labels, assessment: Assessment) -> Labels | None:
+    """With any classes that only the audit's `probs` had. None if a row's label is another."""
+    audited, count = assessment.labels, len(found.classes)
+    same_classes = [*map(class_key, found.classes)] == [*map(class_key, audited.classes[:count])]
+    if not same_classes or not np.array_equal(found.codes, audited.codes):
+        return None
+    return replace(found, classes=audited.classes, values=[*found.values, *audited.values[count:]])
+
+
+def _bare(class_name: str) -> str:
+    return loose(class_key(class_name))
+
+
+def _is_irregular(codes: np.ndarray, n_classes: int) -> bool:
+    """Neither sorted, as a whole or within splits or sites, nor taking the classes in turn."""
+    at_random = len(codes) - np.square(np.bincount(codes + 1)).sum() / len(codes)
+    least = max(2 * n_classes + 10, _LEAST_DISORDER * at_random)
+    out_of_turn = np.count_nonzero(codes[n_classes:] != codes[:-n_classes])
+    return bool(np.count_nonzero(np.diff(codes)) > least and out_of_turn > 10)
 
 
 def _in_order(found: Mapping[Mark, int]) -> bool:

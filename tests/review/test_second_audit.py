@@ -1,0 +1,102 @@
+"""Decisions stay with their rows, and their options with the audit, as the data move on."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import labelsift
+from labelsift import InputError
+from labelsift.review.decisions import Decision, DecisionStore
+
+
+def table(rows=240, seed=0, gold=None):
+    """The first twelve labels are wrong."""
+    rng = np.random.default_rng(seed)
+    gold = rng.integers(3, size=rows) if gold is None else gold
+    cells = pd.DataFrame(rng.normal(5 * np.eye(3)[gold]).round(3), columns=list("abc"))
+    return cells.assign(label=(gold + (np.arange(len(gold)) < 12)) % 3)
+
+
+@pytest.fixture(params=["file", "frame"])
+def audit(request, tmp_path):
+    def run(frame, label="label", **options):
+        frame.to_csv(path := tmp_path / "rows.csv", index=False)
+        return labelsift.audit(path if request.param == "file" else frame, label=label, **options)
+
+    return run
+
+
+def decided(result, folder):
+    return set(labelsift.load(result.save(folder)).decisions)
+
+
+def test_blocks_that_are_each_sorted_by_label_do_not_identify_their_rows(audit, tmp_path):
+    design = np.tile(np.repeat([0, 1, 2], 8), 10)
+    result = audit(first := table(gold=design)).decide(keep=[20])
+    moved = first.iloc[np.r_[:16, 17, 16, 18:240]]
+    with pytest.raises(InputError, match="another order"):
+        labelsift.fix_table(result, moved, label="label")
+    assert decided(result, tmp_path / "audit") == {20}
+    assert not decided(audit(table(seed=1, gold=design)), tmp_path / "audit")
+
+
+def test_decisions_on_one_column_of_labels_say_nothing_of_another(audit, tmp_path):
+    frame = table().assign(other=table(seed=1)["label"])
+    assert decided(audit(frame, ignore=["other"]).decide(keep=[0]), tmp_path / "audit")
+    assert not decided(audit(frame, "other", ignore=["label"]), tmp_path / "audit")
+
+
+def test_decisions_follow_when_a_constant_column_begins_to_vary(audit, tmp_path):
+    spring = table().assign(batch="spring")
+    audit(spring).decide(keep=[0, 5]).save(tmp_path / "audit")
+    both = pd.concat([table(30, 1).assign(batch="summer"), spring], ignore_index=True)
+    assert decided(audit(both), tmp_path / "audit") == {30, 35}
+
+
+def test_decisions_follow_when_a_files_column_is_left_out_in_a_new_order(tmp_path):
+    table().to_csv(path := tmp_path / "rows.csv", index=False)
+    labelsift.audit(path, label="label").decide(keep=[0]).save(tmp_path / "audit")
+    table()[::-1].to_csv(path, index=False)
+    assert decided(labelsift.audit(path, label="label", ignore=["c"]), tmp_path / "audit") == {239}
+
+
+def test_whole_numbers_are_the_same_classes_once_a_gap_makes_them_floats(audit, tmp_path):
+    frame, folder = table(), tmp_path / "audit"
+    audit(frame).decide(relabel={0: 1, 1: 0}).save(folder)
+    floats = frame.astype({"label": float})
+    fixed = labelsift.fix_table(folder, floats, label="label").data
+    assert fixed["label"][:2].tolist() == [1, 0] and fixed["label"].dtype == float
+    assert "decisions used" in str(labelsift.train_model(floats, audit=folder).report)
+    longer = pd.concat([frame, table(5, 1).drop(columns="label")], ignore_index=True)
+    assert decided(audit(longer), folder) == {0, 1}
+
+
+def test_fixing_from_a_result_heeds_the_page_that_it_served(tmp_path):
+    result = labelsift.audit(frame := table(), label="label")
+    assert result.wrong[:2].all()
+    result.review(tmp_path).stop()
+    DecisionStore(tmp_path, result.audited).record({0: Decision("keep")})
+    fixed = labelsift.fix_table(result.decide(keep=[1]), frame, label="label", auto="drop").data
+    assert list(fixed.index[:2]) == [0, 1] and len(fixed) < len(frame)
+
+
+def test_training_takes_the_columns_and_the_split_of_the_audit(audit, tmp_path):
+    frame = table().assign(part=np.tile(["train", "train", "test"], 80))
+    audit(frame, ignore=["c"], split="part").save(folder := tmp_path / "audit")
+
+    def columns(data, *label, **options):
+        model = labelsift.train_model(data, *label, audit=folder, **options)
+        assert "the 80 rows of 'test'" in str(model.report)
+        return [name for name, _ in model.schema]
+
+    assert columns(frame, "label") == ["a", "b"]
+    assert columns(frame.drop(columns="label"), frame["label"]) == ["a", "b"]
+    assert columns(tmp_path / "rows.csv", keep=["c"]) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(("relabel", "count"), [({}, 3), ({0: 3}, 4)])
+def test_training_takes_an_audit_whose_probs_had_a_further_class(audit, tmp_path, relabel, count):
+    probs = np.exp((frame := table()).assign(label=-3).to_numpy())
+    result = audit(frame, probs=probs / probs.sum(axis=1, keepdims=True))
+    folder = result.decide(relabel=relabel).save(tmp_path / "audit")
+    assert len(labelsift.train_model(frame, label="label", audit=folder).classes) == count
