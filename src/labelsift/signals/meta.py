@@ -43,9 +43,11 @@ class MetaFeatures(NamedTuple):
 
 def describe(evidence: Evidence) -> MetaFeatures:
     meta = MetaFeatures({}, {})
-    about_noise = _posteriors, _first_round, _shapes, _classes, _anchors
-    for part in (*about_noise, _opinions, _surroundings, _trajectory, _copies):
-        part(evidence, meta)
+    _posteriors(evidence, meta)
+    # These read its features, but none of each other's.
+    slow = _shapes, _anchors, _opinions, _surroundings
+    parts = *slow, _first_round, _classes, _trajectory, _copies
+    list(thread_map(lambda part: part(evidence, meta), parts))
     return meta
 
 
