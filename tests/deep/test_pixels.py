@@ -79,3 +79,19 @@ def test_images_of_another_size_are_refused(squares):
     images, _, truth = squares(30)
     with pytest.raises(InputError, match=r"shape \(3, 16, 16\), others \(3, 32, 32\)"):
         fit(images, truth, epochs=1).predict(images.repeat(2, 1).repeat(2, 2))
+
+
+class Viewing(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.convolution, self.head = nn.Conv2d(3, 2, 4, 4), nn.Linear(32, 2)
+
+    def forward(self, images):
+        return self.head(self.convolution(images).view(len(images), -1))
+
+
+def test_a_users_module_may_flatten_with_view(tmp_path):
+    table = exposures(255, np.uint8)
+    model = labelsift.train_model(table, BRIGHT, method="ce", network=Viewing, epochs=1)
+    loaded = labelsift.load_model(model.save(tmp_path / "m"), network=Viewing)
+    assert np.array_equal(loaded.predict_proba(table), model.predict_proba(table))

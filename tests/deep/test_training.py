@@ -272,3 +272,11 @@ def test_noise_simulated_with_the_same_seed_is_held_out_like_any_other():
     noisy = noise.corrupt(np.arange(2_000) % 4, noise.symmetric(4, 0.2), seed=0)
     held = fit(np.zeros((2_000, 3)), noisy.labels, network="linear", epochs=1, seed=0).held_out
     assert noisy.wrong[held].mean() == pytest.approx(0.2, abs=0.08)
+
+
+@pytest.mark.parametrize("method", ["mede", "jnpl", "coteaching"])
+def test_a_users_head_is_redrawn_only_for_the_second_of_a_pair(method, digits):
+    module, still = nn.Linear(64, 10), {"rate": 1e-12, "decay": 0, "epochs": 1}
+    fitted = fit(digits.X[:40], digits.noisy[:40], method, network=module, **still)
+    kept = [torch.allclose(n.head.weight, module.weight) for n in fitted.networks["Last"].networks]
+    assert kept == [True, False][: 1 + (method == "coteaching")]

@@ -103,7 +103,7 @@ class NetworkClassifier:
                 network.load_state_dict(within(weights, str(place)))
             except RuntimeError as error:
                 raise InputError(f"The weights in {folder} do not fit that network.") from error
-            networks.append(network.to(choose_device(None), memory_format=torch.channels_last))  # type: ignore[call-overload]
+            networks.append(network.to(choose_device(None), memory_format=network.layout))  # type: ignore[call-overload]
         log, backbone = [Epoch(*each) for each in about["log"]], parts.get(BACKBONE, b"").decode()
         shading = Shading(*about["shading"]) if about.get("shading") else None
         ensemble = Ensemble(networks, shape, about["statistics"], shading)

@@ -28,7 +28,7 @@ class Learner:
         self.extra_head = extra_head or nn.Identity()
         """A second head on the features, which is trained but never predicts."""
         self.modules = nn.ModuleList([network, self.extra_head]).to(hardware.device)
-        self.modules.to(memory_format=torch.channels_last)
+        self.modules.to(memory_format=network.layout)
         self._parameters = list(self.modules.parameters())
         self._optimiser = _optimiser(self._parameters, network.body, settings)
         self._scaler = torch.GradScaler(

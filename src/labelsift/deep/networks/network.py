@@ -1,5 +1,6 @@
 """The form that every network takes: a body that gives features, and a linear head."""
 
+import torch
 from torch import Tensor, nn
 
 Shape = tuple[int, ...]
@@ -7,6 +8,9 @@ Shape = tuple[int, ...]
 
 
 class Network(nn.Module):
+    layout = torch.channels_last
+    """How its kernels are to lie in memory."""
+
     def __init__(self, body: nn.Sequential, head: nn.Linear) -> None:
         super().__init__()
         self.body = body

@@ -8,6 +8,11 @@ from labelsift.deep.networks.network import Network, Shape, weighted_children
 
 
 class OwnNetwork(Network):
+    layout = torch.preserve_format
+
+    def features(self, inputs: Tensor) -> Tensor:
+        return self.body(inputs.contiguous())  # `view` fails on channels-last memory
+
     def last_stage(self) -> nn.Module:
         """The module's last child with weights, looking inside a child that stands alone."""
         stage: nn.Module = self.body
