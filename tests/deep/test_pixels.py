@@ -95,3 +95,18 @@ def test_a_users_module_may_flatten_with_view(tmp_path):
     model = labelsift.train_model(table, BRIGHT, method="ce", network=Viewing, epochs=1)
     loaded = labelsift.load_model(model.save(tmp_path / "m"), network=Viewing)
     assert np.array_equal(loaded.predict_proba(table), model.predict_proba(table))
+
+
+@pytest.mark.parametrize("level", ["autoaugment", "strong", "randaugment", "simclr"])
+def test_without_augmentation_a_methods_own_views_are_not_mirrored(level):
+    images, mirrored = np.zeros((200, 16, 16, 3), np.uint8), []
+    images[:, :, 8:] = 120
+
+    def spy(run):
+        left, right = next(run.batches([level])).inputs.chunk(2, dim=3)
+        mirrored.append(((left - right).mean(dim=(1, 2, 3)) > 0.3).float().mean())
+        run.last = [run.learner().network]
+
+    for augment in ("none", "weak"):
+        fit(images, np.arange(200) % 2, spy, network=tiny, augment=augment, validation=0)
+    assert mirrored[0] < mirrored[1] / 2  # some views invert or move the bright half

@@ -15,12 +15,13 @@ from labelsift.common.progress import Progress, silent
 from labelsift.data.pictures import square_picture, unreadable_pictures
 from labelsift.data.shading import Shading
 from labelsift.deep.augment import augment, fmix_mask, jitter
+from labelsift.deep.augment.geometry import GREY
 from labelsift.deep.hardware import Hardware
 from labelsift.deep.sending import send
 
 RESIDENT_BYTES = 2 << 30
 """Images that would take more are decoded from their files in every epoch."""
-_SAMPLE, _GREY = 2_000, 128
+_SAMPLE = 2_000
 
 Statistics = tuple[Sequence[float], Sequence[float]]
 """Each channel's mean and deviation, on a scale of 0 to 1."""
@@ -91,6 +92,8 @@ class Images(Inputs):
     shape: tuple[int, ...]
     statistics: Statistics | None = None
     shading: Shading | None = None
+    mirror: bool = True
+    """Whether views may swap left and right."""
 
     @classmethod
     def from_files(
@@ -116,7 +119,7 @@ class Images(Inputs):
         doubtful = np.ones(len(self), bool)
         if not self.streamed:
             flat = self.values.flatten(1)
-            doubtful = ((flat.amin(dim=1) == _GREY) & (flat.amax(dim=1) == _GREY)).numpy()
+            doubtful = ((flat.amin(dim=1) == GREY) & (flat.amax(dim=1) == GREY)).numpy()
         doubtful[doubtful] = unreadable_pictures(cells[doubtful].tolist())[0]
         return doubtful
 
@@ -149,7 +152,7 @@ class Images(Inputs):
         assert self.statistics
         statistics = 255 * torch.tensor(self.statistics).view(2, 3, 1, 1)
         mean, deviation = send(statistics, fetched.device)
-        pixels = augment(fetched, level, generator)
+        pixels = augment(fetched, level, generator, self.mirror)
         return (
             pixels.to(torch.float32, memory_format=torch.channels_last).sub_(mean).div_(deviation)
         )
@@ -160,7 +163,7 @@ class Images(Inputs):
     def _decoded(self, rows: Tensor) -> Tensor:
         """An image that cannot be read is grey."""
         side = self.shape[1]
-        pixels = np.full((len(rows), side, side, 3), _GREY, np.uint8)
+        pixels = np.full((len(rows), side, side, 3), GREY, np.uint8)
         cells = self.values[rows.numpy()]
 
         def decode(start: int) -> None:

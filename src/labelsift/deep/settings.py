@@ -44,7 +44,7 @@ class Settings:
     """The largest norm of the gradient."""
     schedule: Schedule = Cosine()  # noqa: RUF009
     augment: str = "weak"
-    """For the views on which a method has no demands of its own."""
+    """For the views on which a method has no demands of its own. At "none" no view is mirrored."""
     validation: float = 0.1
     """The share held out to choose a checkpoint, up to 5,000 rows. At 0 the last one is kept."""
     noise_rate: float | None = None

@@ -67,7 +67,7 @@ def fit(
     if (n_classes := n_classes or int(codes.max()) + 1) <= codes.max():
         raise InputError(f"There is a label {int(codes.max())}, but only {n_classes} classes.")
     settings = plan.settings.suited(everything.shape, len(codes))
-    plan, everything = replace(plan, settings=settings), _normalised(everything, settings)
+    plan, everything = replace(plan, settings=settings), _prepared(everything, settings)
     version = format_in(folder := Path(checkpoints) if checkpoints else None)
     held = np.zeros(len(codes), bool)
     if not held_out:
@@ -140,9 +140,10 @@ def _labelled(inputs: Any, labels: Any) -> Labelled:
     return Labelled(inputs, torch.from_numpy(codes).long())
 
 
-def _normalised(inputs: Inputs, settings: Settings) -> Inputs:
+def _prepared(inputs: Inputs, settings: Settings) -> Inputs:
     if not isinstance(inputs, Images):
         return inputs
+    inputs = replace(inputs, mirror=settings.augment != "none")
     expected = input_statistics(settings.network)
     return replace(inputs, statistics=expected[:2]) if expected else inputs.measured()
 

@@ -41,12 +41,12 @@ def rotate(images: Tensor, degrees: Tensor) -> Tensor:
     return _sample(images, sin * x + (cos * y + middle_y), cos * x - (sin * y - middle_x))
 
 
-def crop_and_flip(images: Tensor, generator: Generator) -> Tensor:
-    """Shift by up to an eighth of the side, over black, and mirror half of the images."""
+def crop_and_flip(images: Tensor, generator: Generator, mirror: bool = True) -> Tensor:
+    """Shift by up to an eighth of the side, over black, and `mirror` half of the images."""
     count, _, height, width = images.shape
     reach, size = min(height, width) // 8, (count, 1, 1, 1)
     down, right = send(pick(2 * reach + 1, (2, *size), generator) - reach, images.device)
-    mirrored = send(chance(0.5, size, generator), images.device)
+    mirrored = send(chance(0.5 * mirror, size, generator), images.device)
     y, x = _centres(images)
     return _sample(images, y + down, torch.where(mirrored, width - x, x) + right, fill=0)
 
@@ -63,8 +63,8 @@ def cutout(images: Tensor, share: float | Tensor, fill: int, generator: Generato
     return images * (1 - covered) + covered * fill
 
 
-def resized_crop_and_flip(images: Tensor, generator: Generator) -> Tensor:
-    """Stretch 8% to 100% of the area, of aspect 3/4 to 4/3, over the image, and mirror half."""
+def resized_crop_and_flip(images: Tensor, generator: Generator, mirror: bool = True) -> Tensor:
+    """Stretch 8% to 100% of the area, of aspect 3/4 to 4/3, over the image, and `mirror` half."""
     count, tries = len(images), 10
     area = uniform(0.08, 1, (count, tries, 1), generator)
     aspect = uniform(-math.log(4 / 3), math.log(4 / 3), (count, tries, 1), generator).exp()
@@ -72,7 +72,7 @@ def resized_crop_and_flip(images: Tensor, generator: Generator) -> Tensor:
     first_fit = (sides <= 1).all(2).byte().argmax(1)
     sides = sides[torch.arange(count), first_fit].clamp(max=1)
     middles = uniform(-1, 1, (count, 2), generator) * (1 - sides)
-    sides[:, 0] *= 1 - 2 * chance(0.5, (count,), generator)
+    sides[:, 0] *= 1 - 2 * chance(0.5 * mirror, (count,), generator)
     sides, middles = send(sides, images.device), send(middles, images.device)
 
     y, x = _centres(images)

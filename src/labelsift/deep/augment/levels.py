@@ -14,26 +14,26 @@ from labelsift.deep.sending import send
 _NOISE, _MOST_NOISE, _SWAPPED = 0.04, 0.8, 0.1
 
 
-def _autoaugment(images: Tensor, generator: Generator) -> Tensor:
-    return autoaugment(crop_and_flip(images, generator), generator)
+def _autoaugment(images: Tensor, generator: Generator, mirror: bool) -> Tensor:
+    return autoaugment(crop_and_flip(images, generator, mirror), generator)
 
 
-def _strong(images: Tensor, generator: Generator) -> Tensor:
-    return cutout(_autoaugment(images, generator), 0.5, 0, generator)
+def _strong(images: Tensor, generator: Generator, mirror: bool) -> Tensor:
+    return cutout(_autoaugment(images, generator, mirror), 0.5, 0, generator)
 
 
-def _randaugment(images: Tensor, generator: Generator) -> Tensor:
+def _randaugment(images: Tensor, generator: Generator, mirror: bool) -> Tensor:
     images = randaugment(images, generator)
     shares = uniform(0, 0.5, (len(images), 1, 1, 1), generator)
-    return crop_and_flip(cutout(images, shares, GREY, generator), generator)
+    return crop_and_flip(cutout(images, shares, GREY, generator), generator, mirror)
 
 
-def _simclr(images: Tensor, generator: Generator) -> Tensor:
-    return distort_colours(resized_crop_and_flip(images, generator), generator)
+def _simclr(images: Tensor, generator: Generator, mirror: bool) -> Tensor:
+    return distort_colours(resized_crop_and_flip(images, generator, mirror), generator)
 
 
-LEVELS: dict[str, Callable[[Tensor, Generator], Tensor]] = {
-    "none": lambda images, _: images,
+LEVELS: dict[str, Callable[[Tensor, Generator, bool], Tensor]] = {
+    "none": lambda images, *_: images,
     "weak": crop_and_flip,
     "strong": _strong,
     "autoaugment": _autoaugment,
@@ -42,10 +42,11 @@ LEVELS: dict[str, Callable[[Tensor, Generator], Tensor]] = {
 }
 
 
-def augment(images: Tensor, level: str, generator: Generator) -> Tensor:
+def augment(images: Tensor, level: str, generator: Generator, mirror: bool = True) -> Tensor:
     """A random view of each uint8 image (B, 3, H, W), in the same type, shape and memory layout.
 
     `generator` is a CPU generator. The images are never changed; `none` returns them as they are.
+    Without `mirror`, left and right stay where they are.
     """
     _check(level)
     if images.dtype != torch.uint8 or images.ndim != 4 or images.shape[1] != 3:
@@ -55,7 +56,7 @@ def augment(images: Tensor, level: str, generator: Generator) -> Tensor:
         )
     if level == "none" or not len(images):
         return images
-    views = LEVELS[level](images.contiguous(), generator)
+    views = LEVELS[level](images.contiguous(), generator, mirror)
     return views if images.is_contiguous() else torch.empty_like(images).copy_(views)
 
 
