@@ -110,3 +110,11 @@ def test_without_augmentation_a_methods_own_views_are_not_mirrored(level):
     for augment in ("none", "weak"):
         fit(images, np.arange(200) % 2, spy, network=tiny, augment=augment, validation=0)
     assert mirrored[0] < mirrored[1] / 2  # some views invert or move the bright half
+
+
+def test_copies_of_an_image_are_held_out_together_whatever_the_other_columns_say():
+    table = pd.concat(exposures(255, np.uint8).assign(shop=shop) for shop in "abc")
+    labels = np.tile(np.random.default_rng(0).integers(2, size=len(BRIGHT)), 3)
+    choices = {"method": "ce", "network": tiny, "augment": "none", "validation": 0.4, "epochs": 10}
+    report = labelsift.train_model(table, labels, **choices).report
+    assert report.accuracy["Last"].value < 0.75

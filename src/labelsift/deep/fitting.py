@@ -60,7 +60,9 @@ def fit_network(
     rows = np.flatnonzero((codes >= 0) & ~blank)
     inputs = inputs if len(rows) == len(codes) else inputs.take(rows)
     choices |= {"n_classes": len(classes), "reviewed": reviewed[rows], "progress": progress}
-    fitted = fit(inputs, codes[rows], keys=holding_keys(dataset, views)[rows], **choices)
+    # Copies of an image are copies to the network, whatever the columns that it does not read say.
+    keys = holding_keys(replace(dataset, columns=columns), views)
+    fitted = fit(inputs, codes[rows], keys=keys[rows], **choices)
 
     notes = [*fitted.report.notes, *notes]
     if len(rows) < len(codes):
