@@ -14,7 +14,7 @@ from labelsift.crowd import inference
 from labelsift.crowd.echo import estimate_echo
 from labelsift.crowd.folder import labelled_table
 from labelsift.crowd.inference import infer_classes
-from labelsift.data import Column, read_dataset, row_keys
+from labelsift.data import Column, Dataset, read_dataset, row_keys
 
 PETS = np.array(["cat", "dog", "=fox"], object)
 PEOPLE = ["ann", "bob", "eve"]
@@ -184,6 +184,23 @@ def test_the_saved_folder_feeds_an_audit(result, tmp_path):
     assert result.save(folder) == folder
 
 
+def test_an_index_of_the_inputs_is_not_taken_for_positions(crowd):
+    table = crowd[0].set_axis(np.arange(ITEMS)[::-1])
+    votes = table.reset_index(names="row").melt("row", PEOPLE, "who", "said")
+    layout = {"annotators": "who", "item": "row", "label": "said"}
+    with pytest.raises(InputError, match="could be positions"):
+        consensus(votes, **layout, inputs=table[["x", "y"]])
+    named = consensus(votes, **layout, inputs=table["x"].rename_axis("row"))
+    assert np.mean(named.labels == crowd[1]) > 0.8
+
+
+def test_the_labelled_table_keeps_the_splits_of_the_files(crowd, tmp_path):
+    for name, rows in {"test": crowd[0][:100], "train": crowd[0][100:]}.items():
+        rows.to_parquet(tmp_path / f"{name}.parquet", index=False)
+    splits = consensus(tmp_path, PEOPLE).labelled["split"]
+    assert splits.tolist() == ["test"] * 100 + ["train"] * 300
+
+
 def test_inputs_of_every_kind_survive_the_labelled_table(tmp_path):
     Image.new("RGB", (4, 4)).save(picture := tmp_path / "a.png")
     labels = read_dataset(None, [1, "b", None] * 8).labels
@@ -196,7 +213,7 @@ def test_inputs_of_every_kind_survive_the_labelled_table(tmp_path):
         "vector": np.arange(48, dtype="f4").reshape(24, 2),
     }
     columns = [Column(kind, kind, each) for kind, each in values.items()]
-    table = labelled_table(columns, labels)
+    table = labelled_table(Dataset(columns, labels))
     read = read_dataset(table, label="label", keep=list(values), text="text")
     assert [column.kind for column in read.columns] == list(values)
     assert np.array_equal(row_keys(read.columns, 24), row_keys(columns, 24))

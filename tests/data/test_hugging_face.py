@@ -101,3 +101,9 @@ def test_plain_probs_follow_the_class_numbers_or_the_sorted_names(animals, order
     probs = np.exp(np.array(data["size"])[:, None] * [0, 1, 0] + [0, -4.5, -9])[:, order]
     result = labelsift.audit(data, label="label", probs=probs / probs.sum(axis=1, keepdims=True))
     assert np.flatnonzero(result.wrong | result.check).tolist() == [0, 1, 2, 3]
+
+
+def test_predictions_may_be_class_numbers_or_names(animals):
+    numbers = np.arange(80) % 2
+    compared = labelsift.compare(animals, {"a": numbers, "b": np.array(NAMES)[numbers]})
+    assert [each.accuracy.value for each in compared.standings] == [0.95, 0.95]

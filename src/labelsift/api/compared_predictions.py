@@ -76,5 +76,7 @@ def _as_codes(predicted: np.ndarray, labels: Labels) -> np.ndarray:
     """An exact match comes first, for alphabets in which case tells classes apart."""
     exact = {form: c for c, name in enumerate(labels.classes) for form in (csv_cell(name), name)}
     loose = {class_key(name): code for name, code in exact.items()}
+    numbered = {str(n): loose.get(class_key(name), -1) for n, name in enumerate(labels.numbered)}
+    loose = numbered | loose
     code_of = {v: exact.get(v, loose.get(class_key(v), -1)) if v else -1 for v in set(predicted)}
     return np.array([code_of[value] for value in predicted])

@@ -10,6 +10,7 @@ from labelsift.common.errors import InputError
 from labelsift.data import Labels
 from labelsift.data.agreement import agree_by_chance, agreement_if_renamed
 from labelsift.data.frames import check_order, is_frame, is_path, pandas_index
+from labelsift.data.hugging_face import is_hugging_face
 from labelsift.data.labels import labels_from_y
 from labelsift.data.names import listing
 from labelsift.data.partitions import split_names
@@ -44,7 +45,7 @@ def compare(
         encoding: The encoding of a text file.
         all_splits: Where the data have test or validation splits, score the training rows too.
     """
-    if label is None and not is_path(data) and not is_frame(data):
+    if label is None and not (is_path(data) or is_frame(data) or is_hugging_face(data)):
         labels = labels_from_y(data, as_classes=True)
         table, splits = Table("y", len(labels.codes)), None
     else:

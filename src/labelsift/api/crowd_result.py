@@ -69,7 +69,7 @@ class Consensus:
         """The inputs and `label`, ready for `audit` or `train_model`."""
         import narwhals.stable.v2 as nw
 
-        if (table := stored.labelled_table(self.dataset.columns, self.dataset.labels)) is None:
+        if (table := stored.labelled_table(self.dataset)) is None:
             raise InputError("There are no inputs that a table can hold. Use .labels as y.")
         if self.dataset.backend != "pandas":
             return nw.from_arrow(table, backend=self.dataset.backend).to_native()  # type: ignore[arg-type]
@@ -106,7 +106,7 @@ class Consensus:
                 self._confusions,
             ],
             self.summary,
-            stored.labelled_table(self.dataset.columns, self.dataset.labels),
+            stored.labelled_table(self.dataset),
         )
         return folder
 

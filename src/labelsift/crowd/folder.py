@@ -11,7 +11,7 @@ import pyarrow as pa
 from labelsift.common.atomic import atomic_files
 from labelsift.common.destination import check_folder
 from labelsift.crowd.tables import Columns
-from labelsift.data import Column, Labels, arrow, write_csv
+from labelsift.data import Column, Dataset, arrow, write_csv
 
 LABEL = "label"
 SUMMARY, LABELLED = "consensus.json", "labelled.parquet"
@@ -43,17 +43,21 @@ def save_consensus(
         (folder / LABELLED).unlink(missing_ok=True)
 
 
-def labelled_table(columns: Sequence[Column], labels: Labels) -> pa.Table | None:
-    """The inputs beside the consensus, and nothing else that a model could learn the label from.
+def labelled_table(items: Dataset) -> pa.Table | None:
+    """The inputs, any splits and the consensus: nothing else that could give the label away.
 
     None without inputs, or with a sparse matrix, which a table cannot hold.
     """
+    columns, labels = items.columns, items.labels
     if not columns or not all(isinstance(column.values, np.ndarray) for column in columns):
         return None
     of_one_type = len(set(map(type, labels.values))) == 1
     names = pa.array(labels.values if of_one_type else labels.classes)
     label = names.take(arrow.from_numpy(labels.codes, labels.codes >= 0))
-    return pa.table({column.name: _cells(column) for column in columns} | {LABEL: label})
+    cells = {column.name: _cells(column) for column in columns}
+    if items.splits is not None:
+        cells.setdefault("split", arrow.from_texts(items.splits.tolist()))
+    return pa.table(cells | {LABEL: label})
 
 
 def _cells(column: Column) -> pa.Array:

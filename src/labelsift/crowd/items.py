@@ -22,4 +22,5 @@ def read_items(table: Table, labels: Labels, options: dict[str, Any]) -> Dataset
     columns, ignored = choose_columns(table, None, labels, options)
     if any(column.name == LABEL for column in columns):
         raise InputError(f"The consensus is named {LABEL!r}. Rename that column to use it.")
-    return Dataset(columns, labels, ignored, notes=sorted(table.notes), groups=groups)
+    notes = sorted(table.notes)
+    return Dataset(columns, labels, ignored, notes=notes, groups=groups, splits=table.splits)

@@ -96,7 +96,7 @@ def join_inputs(
     elif key is not None:
         items = _unique_ids(table, key)
     elif by_position or not has_names:
-        items = range(table.rows)
+        items = _ids_by_place(inputs, table.rows, str(item), votes.items)
     elif table.files is not None:
         items = table.files
     else:
@@ -106,6 +106,21 @@ def join_inputs(
         )
     folder_names = "label" if table.files is not None else None
     return with_items(votes, items, "the inputs"), _without(table, [key, folder_names])
+
+
+def _ids_by_place(inputs: Any, rows: int, item: str, named: Sequence[Any]) -> Sequence[Any]:
+    """Positions, unless a pandas index has the name of the items or may be meant."""
+    index = frames.pandas_index(inputs)
+    if index is None or not index.is_unique or (own := index.tolist()) == list(range(rows)):
+        return range(rows)
+    if loose(str(index.name)) == loose(item):
+        return own
+    if set(map(str, named)) <= set(map(str, own)):
+        raise InputError(
+            f"The votes' {item!r} could be positions in the inputs, or labels of their index. Give "
+            f"inputs.reset_index(names={item!r}) for the labels, or drop=True for positions."
+        )
+    return range(rows)
 
 
 def _read_inputs(inputs: Any, request: Request) -> Table:
@@ -152,7 +167,10 @@ def _by_item(table: Table, item: np.ndarray) -> Table:
             values = arrow.factorize(column)[0]
             if (values[rows] != values[first][item[rows]]).any():
                 left_out[name] = "it differs between the votes on one item"
-    return replace(table, rows=len(first), cells=cells, originals={}, left_out=left_out)
+    splits = None if table.splits is None else table.splits[first]
+    return replace(
+        table, rows=len(first), cells=cells, originals={}, left_out=left_out, splits=splits
+    )
 
 
 def _without(table: Table, names: Sequence[str | None]) -> Table:
