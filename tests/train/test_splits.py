@@ -3,8 +3,8 @@ import pytest
 
 import labelsift
 from labelsift import InputError, train_model
+from labelsift.data.partitions import is_set_aside
 from labelsift.review.decisions import Decision, DecisionStore
-from labelsift.train.splits import is_set_aside
 
 
 @pytest.fixture
@@ -28,6 +28,12 @@ def test_test_and_validation_rows_stay_out_and_the_report_says_so(frame):
     inputs = frame.drop(columns=["tree", "split"])
     alone = train_model(inputs[30:], frame["tree"][30:])
     assert np.array_equal(model.predict_proba(inputs), alone.predict_proba(inputs))
+
+
+@pytest.mark.parametrize("name", ["held_out", "evaluation", "unused"])
+def test_a_split_of_a_less_usual_name_does_not_hide_the_others(frame, name):
+    model = train_model(frame.replace({"split": {"val": name}}), label="tree")
+    assert "Not trained on: the" in " ".join(model.report.notes)
 
 
 def test_all_splits_can_be_asked_for(frame):

@@ -89,6 +89,8 @@ def _parsed(cells: pa.Array, table: Table, name: str, kind: Kind, usual: Style |
     if kind == "date":
         parsed = spelling.parse_dates(pc.utf8_trim_whitespace(cells), usual)
     else:
+        if table.sheet and spelling.plain_numbers(cells) is not None:
+            usual = "0.5"  # as a workbook's real numbers come, whatever its language
         parsed = spelling.parse_numbers(cells, table.decimal_comma, usual)
         if np.isnan(parsed.values).all():
             codes, words = _strings(spelling.without_missing(cells))

@@ -31,11 +31,11 @@ def judge_kind(cells: pa.Array, table: Table) -> Kind | None:
         return "category" if inner == "number" else inner
     if arrow.is_text(kind):
         return _judge_strings(cells.cast(arrow.TEXT), table)
-    if arrow.is_number(kind) or pa.types.is_duration(kind):
+    if arrow.is_number(kind) or pa.types.is_duration(kind) or pa.types.is_time(kind):
         return "number"
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return "date"
-    if pa.types.is_boolean(kind) or pa.types.is_null(kind) or pa.types.is_time(kind):
+    if pa.types.is_boolean(kind) or pa.types.is_null(kind):
         return "category"
     if arrow.is_list(kind):
         if arrow.is_text(kind.value_type):

@@ -80,7 +80,9 @@ def _in_styles(
     respelt = {
         column.kind
         for name, column in columns.items()
-        if not column.guessed and contradicts(column.style, styles.get(name))
+        if not column.guessed
+        and column.unit not in ("h:mm", "h:mm:ss")  # a clock has only the style of its file
+        and contradicts(column.style, styles.get(name))
     }
     return [make_column(table, found[n], k) if k in respelt else columns[n] for n, k in schema]
 

@@ -21,6 +21,9 @@ MAX_SPLITS = 100
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "eval"}
 _HELD_OUT = {"holdout", "heldout", "calibration"}
 _OTHER_SPLITS = {*_HELD_OUT, "unsupervised", "unlabelled", "unlabeled"}
+_SET_ASIDE = re.compile(
+    r"(?<![a-z])(test(ing)?|val(id(ation)?)?|dev|eval(uation)?|h[eo]ld.?out|calibration)(?![a-z])"
+)
 _COLUMN_WORDS = {"split", "splits", "set", "fold", "subset", "partition", "dataset", "usage"}
 
 
@@ -38,6 +41,12 @@ def split_words(name: str) -> list[str]:
 def names_a_split(name: str) -> bool:
     """Also like TestImages or val2017, where something else shows that there are splits."""
     return not _SPLITS.isdisjoint(split_words(name))
+
+
+def is_set_aside(name: str | None) -> bool:
+    """Like test, Val or test_2017, but not train_val."""
+    words = " ".join(split_words(name or ""))
+    return "train" not in words and bool(_SET_ASIDE.search(words))
 
 
 def is_held_out(name: str) -> bool:
@@ -107,6 +116,8 @@ def _holds_splits(table: Table, name: str) -> bool:
     if not arrow.is_simple(cells.type) or len(pc.unique(arrow.whole(cells))) > 10:
         return False
     values = set(filter(None, _names(table, name, "split")))
+    if any(map(is_set_aside, values)) and any("train" in split_words(value) for value in values):
+        return True
     known = _SPLITS | _OTHER_SPLITS | {"trainval"}
     plain = any(is_split_name(value) or "train" in value.casefold() for value in values)
     several = len({value.casefold() for value in values}) > 1

@@ -18,7 +18,8 @@ _SIGNS = r"(?i)[\p{Sc}%\s\p{Zs}'’]|\b(usd|eur|gbp|chf)\b"
 _PLAIN = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _WITH_POINT = r"^[+-]?([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d*)(\.\d*)?([eE][+-]?\d+)?$"
 _WITH_COMMA = r"^[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?$"
-_CLOCK = r"^\s*\d{1,4}(:[0-5]\d){1,2}(\.\d+)?\s*$"
+# A workbook gives a time of day, or a span of some days, as a moment at the start of its calendar.
+_CLOCK = r"^\s*((1899-12-31|1900-01-\d\d) )?\d{1,4}(:[0-5]\d){1,2}(\.\d+)?\s*$"
 _DECIMAL = re.compile(
     r"-?(?:(?:\d*|\d{1,3}(?:[.,]\d{3})+)([.,])(?:\d{1,2}|\d{4,})|(?:0|\d{4,})([.,])\d+)"
 )
@@ -114,7 +115,8 @@ def parse_numbers(texts: pa.Array, decimal_comma: bool, usual: Style | None = No
         return Parsed(numbers, plain_style(numbers, decimal_comma), guessed)
     codes, distinct = arrow.factorize(texts)
     distinct = pc.utf8_normalize(distinct, "NFKC")
-    if (clocks := pc.match_substring_regex(distinct, _CLOCK)).true_count > len(distinct) / 2:
+    half = len(without_missing(distinct).drop_null()) / 2
+    if (clocks := pc.match_substring_regex(distinct, _CLOCK)).true_count > half:
         seconds = list(
             map(_clock_seconds, arrow.blank_out(distinct, pc.invert(clocks)).to_pylist())
         )
@@ -123,7 +125,7 @@ def parse_numbers(texts: pa.Array, decimal_comma: bool, usual: Style | None = No
         unit: Unit | None = "h:mm:ss" if long == clocks.true_count else None if long else "h:mm"
         marks: Style = "0,5" if decimal_comma else "0.5"
         return Parsed(np.append(seconds, np.nan)[codes], marks, unit=unit)
-    percent = pc.match_substring(distinct, "%").true_count > len(distinct) / 2
+    percent = pc.match_substring(distinct, "%").true_count > half
     for pattern, replacement in ((_SIGNS, ""), ("[−–]", "-"), (r"^\((.*)\)$|^(.+)-$", r"-\1\2")):
         distinct = pc.replace_substring_regex(distinct, pattern, replacement)
     point, comma = (pc.match_substring_regex(distinct, p) for p in (_WITH_POINT, _WITH_COMMA))
@@ -152,8 +154,10 @@ def _any_match(texts: pa.Array, pattern: str) -> bool:
 
 def _clock_seconds(text: str | None) -> float:
     """The last part counts as seconds, so that 59:10 comes before 1:02:03."""
-    parts = text.split(":")[::-1] if text else [np.nan]
-    return sum(float(part) * 60**place for place, part in enumerate(parts))
+    *day, clock = (text or "nan").split()
+    days = int(day[0][-2:]) if day and day[0].startswith("1900") else 0
+    parts = clock.split(":")[::-1]
+    return 86_400 * days + sum(float(part) * 60**place for place, part in enumerate(parts))
 
 
 def plain_style(numbers: np.ndarray, decimal_comma: bool) -> Style | None:

@@ -40,8 +40,7 @@ def encode_table(columns: Sequence[Column], plans: Sequence[Plan]) -> Views:
             scaled.append(codes == np.arange(min(len(plan["levels"]), _MAX_ONE_HOT))[:, None])
             continue
         for numbers, scale in zip(_numbers(column), plan["scales"], strict=True):
-            # Centring first keeps the detail of large values, such as dates, in 32 bits.
-            raw.append(np.clip(numbers - scale["median"], -1e30, 1e30).astype(np.float32))
+            raw.append(_centred(numbers, scale))
             scaled.append(_scale(numbers, scale))
     return Views(
         dense=np.ascontiguousarray(np.vstack(scaled, dtype=np.float32).T),
@@ -157,6 +156,14 @@ def _fit_scale(numbers: np.ndarray) -> dict[str, float]:
         squashed = _squash(known, scale)
         scale.update(mean=float(squashed.mean()), deviation=float(squashed.std()) + 1e-9)
     return scale | {"gaps": len(known) < len(numbers)}
+
+
+def _centred(numbers: np.ndarray, scale: dict[str, float]) -> np.ndarray:
+    """That keeps the detail of large values, such as dates, in 32 bits."""
+    centred = np.clip(numbers - scale["median"], -1e30, 1e30).astype(np.float32)
+    # Trees split right beside 0, so the median must be 0 whether it was stored in 32 bits or 64.
+    centred[np.abs(centred) < min(2e-7 * abs(scale["median"]), 1e-4 * scale["spread"])] = 0
+    return centred
 
 
 def _squash(numbers: np.ndarray, scale: dict[str, float]) -> np.ndarray:

@@ -198,7 +198,10 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         options = {"accept_sparse": "csr", "dtype": None, "ensure_all_finite": False}
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
             X = np.array(X, object)  # or its numbers would become text
-        return validate_data(self, X, reset=reset, **options)
+        X = validate_data(self, X, reset=reset, **options)
+        if self._columns and (self.estimator is None or self._encoder) and not sparse.issparse(X):
+            return dict(zip(map(str, self._columns), X.T, strict=True))  # some may be left out
+        return X
 
 
 def _is_matrix(X: Any) -> bool:

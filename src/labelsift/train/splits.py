@@ -1,6 +1,5 @@
 """Keep the user's own test and validation rows out of training."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,11 +8,7 @@ from labelsift.auditing.assess import take_rows
 from labelsift.auditing.assessment import factorized
 from labelsift.data import Column, Dataset
 from labelsift.data.names import listing
-from labelsift.data.partitions import split_words
-
-_SET_ASIDE = re.compile(
-    r"(?<![a-z])(test(ing)?|val(id(ation)?)?|dev|eval(uation)?|h[eo]ld.?out|calibration)(?![a-z])"
-)
+from labelsift.data.partitions import is_set_aside
 
 
 def set_aside_rows(splits: np.ndarray) -> tuple[np.ndarray, str]:
@@ -21,12 +16,6 @@ def set_aside_rows(splits: np.ndarray) -> tuple[np.ndarray, str]:
     places, names = factorized(splits)
     aside = np.array([is_set_aside(name) for name in names], bool)
     return aside[places], listing(name for name in names if is_set_aside(name))
-
-
-def is_set_aside(name: str | None) -> bool:
-    """Like test, Val or test_2017, but not train_val."""
-    words = " ".join(split_words(name or ""))
-    return "train" not in words and bool(_SET_ASIDE.search(words))
 
 
 def training_part(dataset: Dataset, all_splits: bool = False) -> tuple[Dataset, np.ndarray | slice]:

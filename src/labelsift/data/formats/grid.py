@@ -44,7 +44,7 @@ def fill_table(
         empty = empty[arrow.mask(columns[0].is_valid())[empty]]
     stays = np.ones(count, bool)
     stays[empty] = stays[repeats] = False
-    footers = _footers(columns, np.flatnonzero(stays))
+    footers = _footers(columns, np.flatnonzero(stays), request.new_rows)
     stays[footers] = False
     if units := request.may_find(_UNITS) and _starts_with_units(columns, np.flatnonzero(stays)):
         stays[stays.argmax()] = False
@@ -68,7 +68,7 @@ def fill_table(
     return kept
 
 
-def _footers(columns: Sequence[pa.Array], rows: np.ndarray) -> list[int]:
+def _footers(columns: Sequence[pa.Array], rows: np.ndarray, new_rows: bool) -> list[int]:
     """The last rows, where they are a total or a remark: no row like them stands above."""
     if len(columns) < 3:
         return []
@@ -81,6 +81,8 @@ def _footers(columns: Sequence[pa.Array], rows: np.ndarray) -> list[int]:
         total = _TOTAL.fullmatch(text) and not any(
             re.search(r"[^\W\d]{4}", t) for _, t in cells[1:]
         )
+        if new_rows and text.casefold() == "average":  # among few rows, a grade may come only once
+            break
         footer = _REMARK.match(text) if len(cells) == 1 else total
         if not footer or _holds(column, rows, text).sum() > 1:
             break

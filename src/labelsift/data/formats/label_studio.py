@@ -39,7 +39,7 @@ def is_export(rows: Sequence[Task], request: Request) -> bool:
         request.may_find(FOUND)
         and bool(rows)
         and all(isinstance(row.get("annotations"), list) for row in rows)
-        and any("result" in each for row in rows for each in _objects(row["annotations"]))
+        and (request.new_rows or any(map(_has_result, rows)))
         and any(name.startswith("data.") for name in rows[0])
         and not count_wanted([name for name in rows[0] if "." in name], request.wanted)
     )
@@ -48,7 +48,7 @@ def is_export(rows: Sequence[Task], request: Request) -> bool:
 def read_export(tasks: Sequence[Task], name: str, request: Request) -> Table:
     answered = [answers(task) for task in tasks]
     questions = list(dict.fromkeys(question for each in answered for question in each))
-    if not questions:
+    if not questions and not request.new_rows:
         raise InputError(
             f"No task in {name} has an answer from a <Choices> tag. Only whole tasks' classes can "
             "be checked, not regions or spans."
@@ -152,6 +152,10 @@ def choice(question: str, target: str, label: str | list[str]) -> dict[str, Any]
     """An item of the result of an annotation or a prediction."""
     value = {"choices": [label]}
     return {"from_name": question, "to_name": target, "type": "choices", "value": value}
+
+
+def _has_result(task: Task) -> bool:
+    return any("result" in each for each in _objects(task["annotations"]))
 
 
 def _objects(value: Any) -> list[dict[str, Any]]:
