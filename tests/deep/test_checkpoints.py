@@ -1,14 +1,20 @@
 """Which checkpoint a run takes up."""
 
 import shutil
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from torch import nn
 
 from labelsift.deep import fit
 from labelsift.deep.inputs import Images
+from labelsift.deep.methods.gce import gce
+from labelsift.denoiser.published import MetaDenoiser
+from labelsift.denoiser.trajectories import Trajectories
 
 STORED = Path(__file__).parent / "stored" / "checkpoints_format1"
 
@@ -55,8 +61,8 @@ def test_a_checkpoint_of_each_format_resumes(name, stored, tmp_path):
 
 def epochs_run(inputs, labels, folder, **choices):
     ran = []
-    choices |= {"network": "linear", "epochs": 1, "batch_size": 1_024, "checkpoints": folder}
-    fit(inputs, labels, on_epoch=ran.append, **choices)
+    choices = {"network": "linear", "epochs": 1, "batch_size": 1_024} | choices
+    fit(inputs, labels, checkpoints=folder, on_epoch=ran.append, **choices)
     return len(ran)
 
 
@@ -95,3 +101,71 @@ def test_a_function_that_makes_another_network_starts_afresh(digits, tmp_path):
         return len(ran)
 
     assert [epochs_run(each) for each in (nn.ReLU, nn.Tanh, nn.ReLU)] == [2, 2, 0]
+
+
+OWN_CODE = """
+from torch import nn
+
+def bend(x):
+    return x.{}()
+
+class Inner(nn.Module):
+    def forward(self, x):
+        return bend(x)
+
+def network():
+    return nn.Sequential(Inner(), nn.Linear(2, 2))
+"""
+
+
+def edited_network(second):
+    exec(OWN_CODE.format("cos" if second else "relu"), script := {"__name__": "script"})
+    return script["network"]
+
+
+def decay(done, to):
+    return to**done
+
+
+EDITS = {
+    "a module's code": lambda second: {"network": edited_network(second)()},
+    "the code behind a function": lambda second: {"network": edited_network(second)},
+    "a closure": lambda second: {"schedule": lambda done: 0.5 ** (done * second)},
+    "a global": lambda second: {"schedule": eval("lambda done: g**done", {"g": second / 2})},
+    "a partial schedule": lambda second: {"schedule": partial(decay, to=second / 2)},
+    "a partial method": lambda second: {"method": partial(gce, k=second / 2)},
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_to_a_users_code_starts_the_run_afresh(edit, tmp_path):
+    def after(second):
+        with torch.random.fork_rng([]):
+            torch.manual_seed(0)
+            return epochs_run(*table(20), tmp_path, **EDITS[edit](second))
+
+    assert [after(second) for second in (0, 0, 1, 1)] == [1, 0, 1, 0]
+
+
+def test_streamed_files_at_another_size_start_afresh(tmp_path):
+    images, labels = files(20)
+    sizes = [replace(images, shape=(3, side, side)) for side in (16, 16, 20)]
+    assert [epochs_run(each, labels, tmp_path, network="small-cnn") for each in sizes] == [1, 0, 1]
+
+
+def test_a_denoiser_counts_by_the_content_of_its_file(tmp_path):
+    def with_cut(cut):
+        values = np.random.default_rng(0).random((50, 3), np.float32)
+        denoiser = MetaDenoiser.fit(Trajectories(values, values, values), values[:, 0] < cut)
+        denoiser.save(path := tmp_path / "denoiser")
+        return epochs_run(*table(20), tmp_path, method="mede", denoiser=path)
+
+    assert [with_cut(cut) for cut in (0.5, 0.5, 0.7)] == [4, 0, 4]
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    epochs_run(*table(20), "~/kept")
+    assert [path.name for path in tmp_path.iterdir()] == ["kept"]

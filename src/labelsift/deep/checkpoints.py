@@ -33,11 +33,13 @@ class Checkpoint:
     it is kept, and the finished epochs are skipped. `restore` then undoes whatever the method did
     to those things between its stages.
 
-    `inputs` are the digests of the run's rows. A file that names others is passed over.
+    `digests` are of the run's rows and setup. A file that names others is passed over.
     """
 
-    def __init__(self, path: Path | None, inputs: list[str], writes: bool, version: int) -> None:
-        self._path, self._inputs, self._writes, self._version = path, inputs, writes, version
+    def __init__(
+        self, path: Path | None, digests: dict[str, Any], writes: bool, version: int
+    ) -> None:
+        self._path, self._digests, self._writes, self._version = path, digests, writes, version
         self._things: list[Tensor | Stateful] = []
         self._saved: dict[str, Tensor] = {}
         self.about: dict[str, Any] = {}
@@ -64,7 +66,7 @@ class Checkpoint:
                 {"": thing} if isinstance(thing, Tensor) else thing.state_dict()
             ).items()
         }
-        about = about | {"format_version": self._version, "inputs": self._inputs}
+        about = about | {"format_version": self._version} | self._digests
         metadata = {"labelsift_run": json.dumps(about)}
         with atomic(self._path) as draft:
             try:
@@ -95,7 +97,7 @@ class Checkpoint:
             raise self._unusable() from error
         if version > FORMAT_VERSION:
             raise InputError(f"The checkpoint {path} needs a newer labelsift.")
-        if self.about.get("inputs", self._inputs) != self._inputs:
+        if any(self.about.get(name, ours) != ours for name, ours in self._digests.items()):
             self.about, self._saved = {}, {}
 
     def _unusable(self) -> InputError:

@@ -1,8 +1,9 @@
-"""Tell whether inputs and layers are those that a checkpoint was trained on."""
+"""Tell whether inputs, layers and code are those that a checkpoint was trained on."""
 
 import math
 from collections.abc import Iterable
 from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,7 +12,9 @@ from torch import nn
 from labelsift.common.parallel import blocks, thread_map
 from labelsift.data.pictures import Cell, picture_bytes
 from labelsift.deep.inputs import Images, Inputs, spread
-from labelsift.deep.networks import build_network
+from labelsift.deep.networks import Network, build_network
+from labelsift.deep.own_code import traits
+from labelsift.deep.plan import Plan
 
 _BLOCK_VALUES = 1 << 22
 
@@ -36,14 +39,32 @@ def digest(inputs: Inputs) -> str:
 
 def layers(recipe: Any, shape: tuple[int, ...], n_classes: int) -> list[bytes]:
     """Of a network that a function makes, since one function can make several."""
-    if recipe is None or isinstance(recipe, str | nn.Module):
-        return []
-    with torch.random.fork_rng([]):
-        network = build_network(recipe, shape, n_classes)
+    network = _made_by(recipe, shape, n_classes)
     return [
         repr([type(part).__name__, *filter(_is_plain, vars(part).values())]).encode()
-        for part in network.modules()
+        for part in (network.modules() if network else ())
     ]
+
+
+def setup(plan: Plan, inputs: Inputs, n_classes: int) -> str:
+    """A digest of what else decides the result, and is not in a checkpoint's name."""
+    settings, denoiser = plan.settings, plan.options.get("denoiser")
+    parts: list[Any] = [inputs.shape, n_classes]
+    if isinstance(inputs, Images) and inputs.streamed:
+        parts.append(inputs.shading)
+    if isinstance(denoiser, Path | str) and Path(denoiser).is_file():
+        parts.append(sha256(Path(denoiser).read_bytes()).hexdigest())
+    parts += [plan.method.function, sorted(plan.options.items()), settings.schedule]
+    made = _made_by(settings.network, inputs.shape, n_classes)
+    parts.append(made.body if made else settings.network)
+    return sha256(repr([*traits(parts, {})]).encode()).hexdigest()
+
+
+def _made_by(recipe: Any, shape: tuple[int, ...], n_classes: int) -> Network | None:
+    if recipe is None or isinstance(recipe, str | nn.Module):
+        return None
+    with torch.random.fork_rng([]):
+        return build_network(recipe, shape, n_classes)
 
 
 def _is_plain(value: object) -> bool:

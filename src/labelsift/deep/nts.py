@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from labelsift.deep.checkpoints import Checkpoint
 from labelsift.deep.ensemble import Ensemble
-from labelsift.deep.identity import digest, layers, sample
+from labelsift.deep.identity import digest, layers, sample, setup
 from labelsift.deep.methods import METHODS
 from labelsift.deep.networks import Network
 from labelsift.deep.plan import Plan
@@ -28,12 +29,20 @@ class School:
     folder: Path | None
     """For checkpoints."""
     format_version: int
+    plan: Plan
+    """The teacher's."""
 
     @cached_property
-    def _inputs(self) -> list[str]:
-        """Digests of the rows that decide the result, if there are checkpoints to compare."""
+    def _digests(self) -> dict[str, Any]:
+        """Of what decides the result, if there are checkpoints to compare. They are taken once,
+        before a user's function can change what it reads."""
+        if not self.folder:
+            return {}
         parts = [self.job.inputs, *([self.validation.inputs] if self.validation else [])]
-        return [digest(part) for part in parts] if self.folder else []
+        return {
+            "inputs": [digest(part) for part in parts],
+            "setup": setup(self.plan, self.job.inputs, self.job.n_classes),
+        }
 
     def train(self, plan: Plan, labels: Tensor, role: str = "") -> Run:
         path = None
@@ -47,15 +56,16 @@ class School:
             data += layers(plan.settings.network, self.job.inputs.shape, self.job.n_classes)
             path = self.folder / f"{plan.fingerprint(sample(self.job.inputs), *data)}.safetensors"
         checkpoint = Checkpoint(
-            path, self._inputs, self.job.hardware.rank == 0, self.format_version
+            path, self._digests, self.job.hardware.rank == 0, self.format_version
         )
         referee = Referee(self.validation, self.watched)
         run = Run(self.job, labels, plan.settings, referee, checkpoint, role)
         plan.method.function(run, **plan.options)
         return run
 
-    def teach(self, plan: Plan, teacher: Run) -> list[Run]:
+    def teach(self, teacher: Run) -> list[Run]:
         """Train new networks on the labels that the teacher's best checkpoint predicts."""
+        plan = self.plan
         teams: Sequence[Sequence[Network]] = [teacher.best()]
         if plan.method.student:
             teams = [[network] for network in teams[0]]

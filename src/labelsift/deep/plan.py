@@ -4,6 +4,7 @@ import hashlib
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -45,7 +46,9 @@ class Plan:
     @property
     def name(self) -> str:
         names = (name for name, method in METHODS.items() if method is self.method)
-        return next(names, None) or self.method.function.__name__
+        function = self.method.function
+        function = function.func if isinstance(function, partial) else function
+        return next(names, None) or getattr(function, "__name__", type(function).__name__)
 
     def changed(self, choices: Mapping[str, Any]) -> Self:
         settings = {name: value for name, value in choices.items() if name in Settings.names()}

@@ -68,7 +68,7 @@ def fit(
         raise InputError(f"There is a label {int(codes.max())}, but only {n_classes} classes.")
     settings = plan.settings.suited(everything.shape, len(codes))
     plan, everything = replace(plan, settings=settings), _prepared(everything, settings)
-    version = format_in(folder := Path(checkpoints) if checkpoints else None)
+    version = format_in(folder := Path(checkpoints).expanduser() if checkpoints else None)
     held = np.zeros(len(codes), bool)
     if not held_out:
         held = _held_out(codes.numpy(), keys, settings, nts, salted=version > 1)
@@ -86,11 +86,11 @@ def fit(
         training, settled = training.on(hardware), settled.to(hardware.device)
         job = Job(training, n_classes, settled, hardware, progress, on_epoch)
         validation, watched = (_beside(training, rows, hardware) for rows in (held_out, watch))
-        school = School(job, validation, watched, folder, version)
+        school = School(job, validation, watched, folder, version, plan)
         runs = [teacher := school.train(plan, codes[torch.from_numpy(~held)])]
         teams = {LAST: teacher.last} | ({TEACHER: teacher.best()} if validation else {})
         if nts:
-            runs += school.teach(plan, teacher)
+            runs += school.teach(teacher)
             teams[STUDENT] = [network for student in runs[1:] for network in student.best()]
 
     networks = {name: Ensemble.trained_on(training, team) for name, team in teams.items()}
