@@ -113,14 +113,15 @@ class Inner(nn.Module):
     def forward(self, x):
         return bend(x)
 
-def network():
-    return nn.Sequential(Inner(), nn.Linear(2, 2))
+class Outer(nn.Sequential):
+    def __init__(self):
+        super().__init__(Inner(), nn.Linear(2, 2))
 """
 
 
 def edited_network(second):
     exec(OWN_CODE.format("cos" if second else "relu"), script := {"__name__": "script"})
-    return script["network"]
+    return script["Outer"]
 
 
 def decay(done, to):
@@ -129,7 +130,7 @@ def decay(done, to):
 
 EDITS = {
     "a module's code": lambda second: {"network": edited_network(second)()},
-    "the code behind a function": lambda second: {"network": edited_network(second)},
+    "its class": lambda second: {"network": edited_network(second)},
     "a closure": lambda second: {"schedule": lambda done: 0.5 ** (done * second)},
     "a global": lambda second: {"schedule": eval("lambda done: g**done", {"g": second / 2})},
     "a partial schedule": lambda second: {"schedule": partial(decay, to=second / 2)},

@@ -13,7 +13,7 @@ from labelsift.common.parallel import blocks, thread_map
 from labelsift.data.pictures import Cell, picture_bytes
 from labelsift.deep.inputs import Images, Inputs, spread
 from labelsift.deep.networks import Network, build_network
-from labelsift.deep.own_code import traits
+from labelsift.deep.own_code import code_digest
 from labelsift.deep.plan import Plan
 
 _BLOCK_VALUES = 1 << 22
@@ -57,7 +57,7 @@ def setup(plan: Plan, inputs: Inputs, n_classes: int) -> str:
     parts += [plan.method.function, sorted(plan.options.items()), settings.schedule]
     made = _made_by(settings.network, inputs.shape, n_classes)
     parts.append(made.body if made else settings.network)
-    return sha256(repr([*traits(parts, {})]).encode()).hexdigest()
+    return code_digest(parts)
 
 
 def _made_by(recipe: Any, shape: tuple[int, ...], n_classes: int) -> Network | None:

@@ -19,16 +19,20 @@ from torch import nn
 _OF_EVERY_MODULE = vars(nn.Module()).keys() - {"_modules"}
 
 
-def traits(value: Any, seen: dict[int, Any]) -> Iterator[str]:
-    """Texts that are the same in another process. What a library supplies counts by its name."""
-    if value is None or isinstance(value, int | float | str | np.number | np.bool_):
-        yield repr(value)
-    elif id(value) in seen and not isinstance(value, tuple):
-        yield "again"
-    else:
-        seen[id(value)] = value  # held, or another object could get its id
-        for part in _parts(value):
-            yield from traits(part, seen)
+def code_digest(value: Any) -> str:
+    """The same in another process. What a library supplies counts by its name."""
+    seen: dict[int, tuple[Any, str]] = {}  # holds each object, or another could get its id
+
+    def digest(value: Any) -> str:
+        if value is None or isinstance(value, int | float | str | np.number | np.bool_):
+            return repr(value)
+        if id(value) not in seen:
+            seen[id(value)] = value, "itself"
+            parts = [digest(part) for part in _parts(value)]
+            seen[id(value)] = value, sha256(repr(parts).encode()).hexdigest()
+        return seen[id(value)][1]
+
+    return digest(value)
 
 
 def _parts(value: Any) -> list[Any]:

@@ -73,7 +73,7 @@ class Plan:
 
 def _described(value: Any) -> str:
     """Text that is the same in another process, which a default `repr` is not."""
-    if hasattr(value, "state_dict"):
+    if hasattr(value, "state_dict") and not isinstance(value, type):
         return repr(value) + _described(value.state_dict())
     if hasattr(value, "shape"):
         array = value.detach().cpu().double() if hasattr(value, "detach") else value
