@@ -194,6 +194,14 @@ def test_small_loss_overall_and_by_class(batch):
     )
 
 
+@pytest.mark.parametrize("share", [0.4, 0.8, 0.95])
+def test_a_given_share_spares_a_small_class(share, monkeypatch):
+    labels, wrong = (torch.arange(100) >= 90).long(), np.r_[np.linspace(0, 0.2, 90), [0.3] * 10]
+    monkeypatch.setattr("labelsift.denoiser.trajectory_model.p_wrong", lambda *_: wrong)
+    mask = selectors.meta(None, labels, share).mask
+    assert mask.sum() == round(100 * share) and mask[90:].float().mean() >= 0.7 * share
+
+
 def test_jsd(batch):
     logits, labels, p = batch
     given = torch.eye(4)[labels]

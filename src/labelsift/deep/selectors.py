@@ -79,7 +79,10 @@ def gmm(logits: Tensor, labels: Tensor, threshold: float = 0.5) -> Split:
 
 
 def jsd(logits: Tensor, labels: Tensor, prior: Tensor, base: float = np.e) -> Split:
-    """Keep, class by class, the rows of least Jensen-Shannon divergence from the label (UniCon)."""
+    """Keep, class by class, the rows of least Jensen-Shannon divergence from the label (UniCon).
+
+    The paper lowers a cut above 0.7, which takes a `base` of 2. Its code uses e, as is the default.
+    """
     distance = divergence(logits, labels) / np.log(base)
     cut = distance.mean()
     cut = torch.where(cut > 0.7, cut - (cut - distance.min()) / 5, cut)
@@ -116,19 +119,25 @@ def neighbour_vote(embeddings: Tensor, labels: Tensor, prior: Tensor, count: int
     return Split.of(lowest_per_class(-recount.gather(1, labels[:, None])[:, 0], labels, quotas))
 
 
-def meta(trajectories: Trajectories, labels: Tensor) -> Split:
-    """Keep the best labels by the shipped denoiser (MeDe), as many as it expects to be right.
+def meta(trajectories: Trajectories, labels: Tensor, share: float | None = None) -> Split:
+    """Keep the best labels by the shipped denoiser (MeDe): that `share` of them, or else as many as
+    it expects to be right.
 
     That one cut could empty a small class that is slow to learn, so each class also keeps as many
-    as it is expected to have, of those that are more likely right than wrong.
+    as it is expected to have, of those that are more likely right than wrong. Under a `share`,
+    those shrink to fit it and come first.
     """
     from labelsift.denoiser.trajectory_model import p_wrong
 
     weight = torch.as_tensor(1 - p_wrong(trajectories, labels.cpu().numpy()))
     weight = weight.to(labels.device, torch.float32)
     expected = weight.new_zeros(int(labels.max()) + 1).index_add(0, labels, weight)
+    if share is not None:
+        expected *= (share * len(labels) / expected.sum().clamp(min=1)).clamp(max=1)
     spared = lowest_per_class(-weight, labels, expected.round()) & (weight > 0.5)
-    return Split(lowest(-weight, round(weight.sum().item())) | spared, weight)
+    if share is None:
+        return Split(lowest(-weight, round(weight.sum().item())) | spared, weight)
+    return Split(lowest(-weight.double() - spared.double(), round(share * len(labels))), weight)
 
 
 def _losses(logits: Tensor, labels: Tensor) -> Tensor:

@@ -86,11 +86,9 @@ def _select(
         return Split.of(torch.as_tensor(chosen.mask, device=run.device))
     if trajectories is None:
         trajectories = record_trajectories(run, run.length // 2)
-    split = selectors.meta(trajectories, run.labels)
+    split = selectors.meta(trajectories, run.labels, tau)
     if per_class:
         share = split.mask.float().mean().item() if tau is None else tau
         quotas = (share * torch.bincount(run.labels)).round()
         return Split.of(selectors.lowest_per_class(-split.weight, run.labels, quotas))
-    if tau is None:
-        return Split.of(split.mask)
-    return Split.of(selectors.lowest(-split.weight, round(tau * run.size)))
+    return Split.of(split.mask)
