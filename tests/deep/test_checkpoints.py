@@ -170,3 +170,8 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(tmp_path))
     epochs_run(*table(20), "~/kept")
     assert [path.name for path in tmp_path.iterdir()] == ["kept"]
+
+
+def test_a_global_that_is_named_like_an_attribute_is_not_read(tmp_path):
+    schedules = [eval("lambda done: 1 - done.real", {"real": value}) for value in (1, 2)]
+    assert [epochs_run(*table(20), tmp_path, schedule=each) for each in schedules] == [1, 0]

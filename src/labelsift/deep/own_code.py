@@ -3,6 +3,7 @@
 It reads bytecode: a notebook's classes have no source, and a file can change after its import.
 """
 
+import dis
 import inspect
 import sys
 import sysconfig
@@ -81,8 +82,9 @@ def _members(of_class: Mapping[str, Any]) -> dict[str, Any]:
 
 def _read_by(function: FunctionType) -> list[Any]:
     """Its free and global variables, and those of their attributes that it names."""
-    names = dict.fromkeys(_names(function.__code__))
-    values = [function.__globals__[name] for name in names if name in function.__globals__]
+    steps = list(_instructions(function.__code__))
+    values = [function.__globals__.get(s.argval) for s in steps if s.opname == "LOAD_GLOBAL"]
+    names = [step.argval for step in steps if step.opname == "LOAD_ATTR"]
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # not assigned yet
             values.append(cell.cell_contents)
@@ -92,11 +94,11 @@ def _read_by(function: FunctionType) -> list[Any]:
     return values + [each[name] for each in attributes for name in names if name in each]
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
-            yield from _names(inner)
+            yield from _instructions(inner)
 
 
 def _is_library(value: Any) -> bool:
