@@ -93,3 +93,15 @@ def test_a_pass_can_count_for_several_in_the_running_statistics():
     once.train(False)
     often.train(False)
     assert torch.allclose(once(inputs), often(inputs), atol=1e-4)
+
+
+@pytest.mark.parametrize("method", ["pencil", "sop", "sop+", "elr", "elr+"])
+def test_what_is_learnt_of_each_row_never_corrects_a_reviewed_label(method, digits, monkeypatch):
+    kept, keep, reviewed = [], Run.keep, np.arange(60) < 30
+    monkeypatch.setattr(Run, "keep", lambda run, thing: kept.append(thing) or keep(run, thing))
+    fit(digits.X[:60], digits.noisy[:60], method, reviewed=reviewed, validation=0, **QUICK)
+    given = torch.eye(10)[digits.noisy[:60]]
+    right = {"targets": given, "label_logits": 10 * given, "u": torch.zeros(60, 1)}
+    ((name, state),) = ((n, s) for n, s in kept[-1].state_dict().items() if n in right)
+    moved = (state - right[name]).abs().amax(dim=1) > 1e-7
+    assert moved[30:].any() and not moved[:30].any()

@@ -4,6 +4,8 @@ Each updates its own state when it is called, so it needs no optimiser. The stat
 `to` moves it, and `state_dict` saves it.
 """
 
+from typing import Self
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -11,13 +13,30 @@ from torch import Tensor, nn
 from labelsift.deep.losses.plain import cross_entropy, entropy
 
 
-class ELR(nn.Module):
+class _Remembering(nn.Module):
+    settled: Tensor
+
+    def __init__(self, rows: int) -> None:
+        super().__init__()
+        self.register_buffer("settled", torch.zeros(rows, 1, dtype=torch.bool), persistent=False)
+
+    def settle(self, mask: Tensor, labels: Tensor) -> Self:
+        """From now on, take the labels of the masked rows as right. Both are of all rows."""
+        self.settled.copy_(mask[:, None])
+        return self
+
+    def _update(self, state: Tensor, index: Tensor, values: Tensor) -> Tensor:
+        state[index] = values = torch.where(self.settled[index], state[index], values)
+        return values
+
+
+class ELR(_Remembering):
     """Cross entropy, plus a pull towards the running mean of each row's earlier predictions."""
 
     targets: Tensor
 
     def __init__(self, rows: int, n_classes: int, beta: float = 0.7, strength: float = 3) -> None:
-        super().__init__()
+        super().__init__(rows)
         self.beta, self.strength = beta, strength
         self.register_buffer("targets", torch.zeros(rows, n_classes))
 
@@ -25,18 +44,23 @@ class ELR(nn.Module):
         targets = self.remember(logits, index)
         return cross_entropy(logits, labels) + self.strength * self.penalty(logits, targets)
 
+    def settle(self, mask: Tensor, labels: Tensor) -> Self:
+        super().settle(mask, labels)
+        given = F.one_hot(labels, self.targets.shape[1]).to(self.targets)
+        self.targets.copy_(torch.where(self.settled, given, self.targets))
+        return self
+
     def remember(self, logits: Tensor, index: Tensor) -> Tensor:
         """Take these predictions into the running means, and return those."""
         probs = F.normalize(_clamped(logits.detach()), p=1, dim=1)
-        self.targets[index] = targets = self.targets[index].lerp(probs, 1 - self.beta)
-        return targets
+        return self._update(self.targets, index, self.targets[index].lerp(probs, 1 - self.beta))
 
     @staticmethod
     def penalty(logits: Tensor, targets: Tensor) -> Tensor:
         return torch.log1p(-(targets * _clamped(logits)).sum(dim=1)).mean()
 
 
-class SOP(nn.Module):
+class SOP(_Remembering):
     """Models each row's label noise as u² - v², which gradient descent from near 0 keeps sparse.
 
     The rates hold for batches of 128, and are adjusted to any other size.
@@ -46,7 +70,7 @@ class SOP(nn.Module):
     v: Tensor
 
     def __init__(self, rows: int, n_classes: int, rate_u: float = 10, rate_v: float = 10) -> None:
-        super().__init__()
+        super().__init__(rows)
         self.rates = rate_u, rate_v
         generator = torch.Generator().manual_seed(0)
         self.register_buffer("u", 1e-8 * torch.randn(rows, 1, generator=generator))
@@ -68,11 +92,12 @@ class SOP(nn.Module):
             slopes = torch.autograd.grad(loss, [u, v], retain_graph=True)
             for state, slope, rate in zip((self.u, self.v), slopes, self.rates, strict=True):
                 # Past 1 the clip would leave a value without gradient for good.
-                state[index] = (state[index] - rate * len(index) / 128 * slope).clamp(-1, 1)
+                moved = (state[index] - rate * len(index) / 128 * slope).clamp(-1, 1)
+                self._update(state, index, moved)
         return loss, noisy
 
 
-class Pencil(nn.Module):
+class Pencil(_Remembering):
     """Learns a soft label for each row by gradient descent, starting from the given one.
 
     `rate` holds for batches of 128, and is adjusted to any other size. As in the authors' code,
@@ -89,7 +114,7 @@ class Pencil(nn.Module):
         beta: float = 0.1,
         rate: float = 600,
     ) -> None:
-        super().__init__()
+        super().__init__(len(labels))
         self.alpha, self.beta, self.rate = alpha, beta, rate
         self.register_buffer("label_logits", 10.0 * F.one_hot(labels, n_classes))
 
@@ -99,7 +124,8 @@ class Pencil(nn.Module):
         loss = loss + self.beta * entropy(logits) / logits.shape[1]
         if loss.requires_grad:
             (slope,) = torch.autograd.grad(loss, own, retain_graph=True)
-            self.label_logits[index] = own.detach() - self.rate * len(index) / 128 * slope
+            moved = own.detach() - self.rate * len(index) / 128 * slope
+            self._update(self.label_logits, index, moved)
         return loss
 
     def frozen(self, logits: Tensor, index: Tensor) -> Tensor:

@@ -61,4 +61,6 @@ def _regulariser(run: Run, beta: float | None, strength: float | None) -> ELR:
     if beta is None:
         beta = run.by_classes(0.7, 0.9) ** max(120 / run.length, 1) ** (1 / 3)
     strength = run.by_classes(3, 7) if strength is None else strength
-    return run.keep(ELR(run.size, run.n_classes, beta, strength))
+    return run.keep(ELR(run.size, run.n_classes, beta, strength)).settle(
+        run.job.reviewed, run.labels
+    )

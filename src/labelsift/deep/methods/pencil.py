@@ -17,6 +17,7 @@ def pencil(run: Run, alpha: float = 0.4, beta: float = 0.1, label_rate: float = 
     start, end = max(run.share(70, of=320), 1), run.share(200, of=320)
     rate = label_rate * run.n_classes / 10 * 130 / max(end - start, 1)
     learner, soft = run.learner(), run.keep(Pencil(run.labels, run.n_classes, alpha, beta, rate))
+    soft.settle(run.job.reviewed, run.labels)
 
     def learning(learner: Learner, batch: Batch) -> Tensor:
         return soft(learner(batch.inputs), batch.labels, batch.index)

@@ -38,4 +38,5 @@ def sop_plus(run: Run, rate_u: float | None = None, rate_v: float = 10) -> None:
 def _noise(run: Run, rate_u: float | None, rate_v: float) -> SOP:
     haste = max(120 / run.length, 1)
     rate_u = run.by_classes(10, 1) if rate_u is None else rate_u
-    return run.keep(SOP(run.size, run.n_classes, haste * rate_u, haste * rate_v))
+    noise = run.keep(SOP(run.size, run.n_classes, haste * rate_u, haste * rate_v))
+    return noise.settle(run.job.reviewed, run.labels)
