@@ -242,6 +242,7 @@ def test_version_1_still_opens_and_damage_is_named(tmp_path):
         ("--epochs 3", "only for a network"),
         ("--method gce --set q", "NAME=VALUE"),
         ("--method gce --set label=x", "cannot be given by --set"),
+        ("--method gce --set checkpoints=here", "cannot be given by --set"),
         ("--method gce --side 32", "reads pixels"),
         ("--method co-teaching", "Did you mean coteaching"),
     ],
@@ -249,6 +250,13 @@ def test_version_1_still_opens_and_damage_is_named(tmp_path):
 def test_refusals(options, message, run, table):
     with pytest.raises(InputError, match=message):
         run(f"train t.csv --label digit {options}")
+
+
+@pytest.mark.parametrize("name", ["held_out", "watch", "keys", "reviewed", "n_classes"])
+def test_what_describes_prepared_arrays_is_refused_for_a_data_set(name, digits):
+    rows = digits.X[:40], digits.noisy[:40]
+    with pytest.raises(InputError, match=f"{name}: only for `labelsift.deep.fit`"):
+        labelsift.train_model(*rows, method="ce", **{name: rows})
 
 
 def test_listing_needs_no_torch_and_training_names_the_extra(table, tmp_path):

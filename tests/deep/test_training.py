@@ -239,6 +239,17 @@ def test_schedules():
         ({"method": "elr", "selector": "meta"}, "no use for a selector"),
         ({"method": "ce", "noise_rate": 0.2}, "coteaching, sigua, mede"),
         ({"method": "mede", "final": "other"}, "mixmatch, supervised, ascent"),
+        ({"method": "mede", "gamma": 0.1}, "only for final=ascent"),
+        ({"method": "mede", "final": "supervised", "strength": 5}, "only for final=mixmatch"),
+        ({"method": "mede", "tau": 0.9, "noise_rate": 0.5}, "only one of the two"),
+        ({"method": "dividemix", "alpha": -1}, "alpha is 0, for no mixing, or more"),
+        ({"optimiser": "adam", "momentum": 0.5}, "no use for a momentum"),
+        ({"balanced": "no"}, "true or false"),
+        ({"compile": "off"}, "true or false"),
+        ({"keys": range(10)}, "100 rows, but keys"),
+        ({"reviewed": [3, 5]}, "100 rows, but reviewed"),
+        ({"reviewed": range(100)}, "True or False"),
+        ({"held_out": (np.zeros((1, 64)), [10])}, "label 10, but there are only 10 classes"),
         ({"epochs": 0}, "between 1 and"),
         ({"epochs": "many"}, "between 1 and"),
         ({"augment": "wild"}, "one of none, weak"),
@@ -251,6 +262,19 @@ def test_schedules():
 def test_refusals(choices, message, digits):
     with pytest.raises(InputError, match=message):
         fit(digits.X[:100], digits.noisy[:100], **choices)
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [
+        {"method": "dividemix", "alpha": 0},
+        {"method": "gce", "q": 0},
+        {"method": "gce", "reviewed": [0, 1] * 20},
+    ],
+)
+def test_edge_values_and_plain_lists_are_taken(choices, digits):
+    fitted = fit(digits.X[:40], digits.noisy[:40], epochs=3, **choices)
+    assert np.isfinite(fitted.predict_proba(digits.test)).all()
 
 
 def test_bad_arrays(digits):

@@ -15,9 +15,10 @@ from labelsift.cli.console import paragraph, printable, quoted, show_progress
 from labelsift.common.errors import InputError
 from labelsift.common.progress import silent
 from labelsift.deep.launch import process_rank
+from labelsift.deep.settings import ONLY_FOR_ARRAYS
 
 app = typer.Typer()
-_NOT_SETTINGS = ("y", "progress", "on_epoch", "n_classes", "reviewed", "keys", "held_out", "watch")
+_NOT_SETTINGS = ("y", "progress", "on_epoch", "checkpoints", *ONLY_FOR_ARRAYS)
 
 
 @app.command()

@@ -16,6 +16,7 @@ from labelsift.deep.classifier import NetworkClassifier
 from labelsift.deep.columns import as_rows, fit_columns
 from labelsift.deep.inputs import Images, Inputs
 from labelsift.deep.networks import input_statistics
+from labelsift.deep.settings import ONLY_FOR_ARRAYS
 from labelsift.deep.training import fit
 from labelsift.features import Featurizer
 from labelsift.train.fitting import left_out, without_empty_classes
@@ -32,11 +33,17 @@ def fit_network(
     featurizer: Featurizer,
     reviewed: np.ndarray,
     progress: Progress,
+    /,
     *,
     side: int | None = None,
     **choices: Any,
 ) -> Model:
-    """`choices` are those of `fit`."""
+    """`choices` are those of `fit`, but for the ones that describe its arrays."""
+    if refused := [name for name in ONLY_FOR_ARRAYS if name in choices]:
+        raise InputError(
+            f"{', '.join(refused)}: only for `labelsift.deep.fit`, on prepared arrays. "
+            "Here there are validation, group and audit."
+        )
     dataset = without_empty_classes(dataset)
     codes, classes, network = dataset.labels.codes, dataset.labels.classes, choices.get("network")
     columns = list(dataset.columns)

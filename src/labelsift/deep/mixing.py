@@ -22,8 +22,8 @@ class Mixup(NamedTuple):
 
     @classmethod
     def draw(cls, run: Run, rows: int, alpha: float) -> Self:
-        """Each row keeps the larger share."""
-        share = run.chance.beta(alpha)
+        """Each row keeps the larger share, and at an `alpha` of 0 all."""
+        share = run.chance.beta(alpha) if alpha else 1.0
         return cls(max(share, 1 - share), run.chance.permutation(rows))
 
     def __call__(self, values: Tensor) -> Tensor:

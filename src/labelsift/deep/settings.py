@@ -25,6 +25,9 @@ _RANGES = {
     "seed": (0, 2**31 - 1),
 }
 _WHOLE = ("epochs", "batch_size", "seed")
+_SWITCHES = ("balanced", "compile")
+ONLY_FOR_ARRAYS = ("held_out", "watch", "keys", "reviewed", "n_classes")
+"""Arguments of `fit` that describe prepared rows, which a user's data set is not."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,9 @@ class Settings:
             if value is not None and not (isinstance(value, kind) and low <= float(value) <= high):
                 number = "a whole number" if name in _WHOLE else "a number"
                 raise InputError(f"{name} is {number} between {low:g} and {high:g}, not {value!r}.")
+        for name in _SWITCHES:
+            if (value := getattr(self, name)) not in (True, False, None):
+                raise InputError(f"{name} is true or false, not {value!r}.")
         if not callable(self.schedule):
             raise InputError("A schedule is a function from `labelsift.deep.schedules`.")
 
@@ -85,6 +91,8 @@ class Settings:
         """With every gap filled, for that many inputs of that shape."""
         images = len(shape) == 3
         optimiser = self.optimiser or ("adam" if self.pretrained else "sgd")
+        if optimiser == "adam" and self.momentum != Settings.momentum:
+            raise InputError("adam has no use for a momentum. Leave it out, or set optimiser=sgd.")
         rate = 0.05 if images else 0.02
         if optimiser == "adam" or self.pretrained:
             rate = 1e-3 if optimiser != "adam" or not self.pretrained else 2e-5

@@ -13,7 +13,7 @@ from labelsift.common.progress import Progress, silent
 from labelsift.deep.checkpoints import format_in
 from labelsift.deep.ensemble import Ensemble
 from labelsift.deep.fitted import Fitted
-from labelsift.deep.hardware import Hardware, use_hardware
+from labelsift.deep.hardware import use_hardware
 from labelsift.deep.inputs import Images, Inputs, as_inputs, check_shape
 from labelsift.deep.log import Epoch
 from labelsift.deep.methods import METHODS, Method
@@ -66,6 +66,9 @@ def fit(
         raise InputError(f"Training needs two classes and {_LEAST_ROWS} labelled rows or more.")
     if (n_classes := n_classes or int(codes.max()) + 1) <= codes.max():
         raise InputError(f"There is a label {int(codes.max())}, but only {n_classes} classes.")
+    keys, reviewed = _per_row("keys", keys, len(codes)), _per_row("reviewed", reviewed, len(codes))
+    if reviewed is not None and not np.isin(reviewed, (0, 1)).all():
+        raise InputError("reviewed must be True or False for each row.")
     settings = plan.settings.suited(everything.shape, len(codes))
     plan, everything = replace(plan, settings=settings), _prepared(everything, settings)
     version = format_in(folder := Path(checkpoints).expanduser() if checkpoints else None)
@@ -79,13 +82,13 @@ def fit(
             "NTS needs held-out rows: more than 5 in some class, and --validation above 0."
         )
     training = everything.take(np.flatnonzero(~held)) if held.any() else everything
-    settled = torch.from_numpy((np.zeros_like(held) if reviewed is None else reviewed)[~held])
+    settled = torch.from_numpy((np.zeros_like(held) if reviewed is None else reviewed == 1)[~held])
 
     images = len(training) * (settings.epochs or 0) * isinstance(training, Images)
     with use_hardware(settings, images) as hardware:
         training, settled = training.on(hardware), settled.to(hardware.device)
         job = Job(training, n_classes, settled, hardware, progress, on_epoch)
-        validation, watched = (_beside(training, rows, hardware) for rows in (held_out, watch))
+        validation, watched = (_beside(job, rows) for rows in (held_out, watch))
         school = School(job, validation, watched, folder, version, plan)
         runs = [teacher := school.train(plan, codes[torch.from_numpy(~held)])]
         teams = {LAST: teacher.last} | ({TEACHER: teacher.best()} if validation else {})
@@ -99,7 +102,7 @@ def fit(
         for name, each in networks.items()
         if validation
     }
-    keys = np.asarray(keys)[held] if keys is not None and held.any() else None
+    keys = keys[held] if keys is not None and held.any() else None
     if validation:
         commonest = (validation.labels == codes.bincount().argmax()).numpy()
         if all(difference(each, commonest, keys=keys).low <= 0 for each in right.values()):
@@ -126,10 +129,7 @@ def fit(
 
 
 def _labelled(inputs: Any, labels: Any) -> Labelled:
-    inputs, codes = (
-        as_inputs(inputs),
-        np.array(labels.tolist() if hasattr(labels, "cpu") else labels),
-    )
+    inputs, codes = as_inputs(inputs), _as_array(labels)
     if codes.ndim != 1 or codes.dtype.kind not in "iub" or codes.min(initial=0) < 0:
         raise InputError(
             "Give the labels as a flat array of class numbers from 0, or use "
@@ -138,6 +138,18 @@ def _labelled(inputs: Any, labels: Any) -> Labelled:
     if len(codes) != len(inputs):
         raise InputError(f"There are {len(inputs):,} rows but {len(codes):,} labels.")
     return Labelled(inputs, torch.from_numpy(codes).long())
+
+
+def _per_row(name: str, values: Any, rows: int) -> np.ndarray | None:
+    if values is None:
+        return None
+    if (array := _as_array(values)).shape != (rows,):
+        raise InputError(f"There are {rows:,} rows, but {name} has the shape {array.shape}.")
+    return array
+
+
+def _as_array(values: Any) -> np.ndarray:
+    return np.array(values.tolist() if hasattr(values, "cpu") else values)
 
 
 def _prepared(inputs: Inputs, settings: Settings) -> Inputs:
@@ -160,12 +172,17 @@ def _held_out(
     return held & (needed or held.sum() >= _LEAST_HELD_OUT)
 
 
-def _beside(training: Inputs, rows: tuple[Any, Any] | None, hardware: Hardware) -> Labelled | None:
+def _beside(job: Job, rows: tuple[Any, Any] | None) -> Labelled | None:
     """Further rows, prepared as the training rows are."""
     if rows is None:
         return None
     inputs, labels = _labelled(*rows)
-    check_shape(inputs, training.shape)
+    check_shape(inputs, job.inputs.shape)
+    if (labels >= job.n_classes).any():
+        raise InputError(
+            f"held_out or watch has a label {int(labels.max())}, but there are only "
+            f"{job.n_classes} classes. Set n_classes to cover it."
+        )
     if isinstance(inputs, Images):
-        inputs = replace(inputs, statistics=training.statistics)
-    return Labelled(inputs.on(hardware), labels)
+        inputs = replace(inputs, statistics=job.inputs.statistics)
+    return Labelled(inputs.on(job.hardware), labels)

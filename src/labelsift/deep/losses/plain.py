@@ -42,7 +42,8 @@ def consistency(logits: Tensor, teacher_logits: Tensor) -> Tensor:
 def gce(logits: Tensor, labels: Tensor, q: float = 0.7, mask: Tensor | None = None) -> Tensor:
     """(1 - p^q) / q, from cross entropy at q = 0 to the absolute error at 1. Masked-out rows give
     no gradient but still count in the mean, as in the truncated form."""
-    losses = -torch.expm1(-q * F.cross_entropy(logits.float(), labels, reduction="none")) / q
+    losses = F.cross_entropy(logits.float(), labels, reduction="none")
+    losses = -torch.expm1(-q * losses) / q if q else losses
     return (losses if mask is None else losses * mask).mean()
 
 

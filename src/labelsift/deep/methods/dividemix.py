@@ -5,6 +5,7 @@ Departure: the paper sets the weight of the unlabelled loss by the noise rate. U
 it here follows the same table from the share of labels that the split doubts.
 """
 
+from labelsift.common.errors import InputError
 from labelsift.deep import selectors
 from labelsift.deep.learner import Learner
 from labelsift.deep.loops import modest_loss, plain_loss, semi, single
@@ -20,6 +21,8 @@ def dividemix(
     warm_up: int | None = None,
 ) -> None:
     """`asymmetric` adds the paper's penalty on confidence to the warm-up."""
+    if alpha < 0:
+        raise InputError(f"DivideMix's alpha is 0, for no mixing, or more, not {alpha}.")
     learners = [run.learner(), run.learner()]
     warm_up = run.early(run.by_classes(10, 30), of=300) if warm_up is None else warm_up
     for epoch in run.epochs(*learners):

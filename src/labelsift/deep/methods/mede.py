@@ -35,7 +35,7 @@ def mede(
     tau: float | None = None,
     per_class: bool = False,
     strength: float | None = None,
-    gamma: float = 0.01,
+    gamma: float | None = None,
     trajectories: Trajectories | None = None,
 ) -> None:
     """`tau` is the share to trust: by default 1 - the noise rate, if given, or else an estimate.
@@ -44,7 +44,12 @@ def mede(
         final = "mixmatch" if len(run.job.inputs.shape) == 3 or strength else "supervised"
     if final not in _FINALS:
         raise InputError(f"MeDe's final training is one of {', '.join(_FINALS)}, not {final!r}.")
-    if tau is None and run.settings.noise_rate is not None:
+    for name, value, reader in (("strength", strength, "mixmatch"), ("gamma", gamma, "ascent")):
+        if value and final != reader:
+            raise InputError(f"MeDe's {name} is only for final={reader}, and here it is {final}.")
+    if run.settings.noise_rate is not None:
+        if tau is not None:
+            raise InputError("MeDe's tau is 1 - the noise rate. Give only one of the two.")
         tau = 1 - run.settings.noise_rate
     if tau is not None and not 0 <= tau <= 1:
         raise InputError(f"tau is the share of labels to trust, from 0 to 1, not {tau}.")
@@ -54,11 +59,12 @@ def mede(
     how = "estimated" if tau is None else "given"
     run.note(f"MeDe trusted {mask.float().mean():.1%} of the labels (a share that was {how}).")
     run.for_student |= {"trajectories": None, "tau": None, "noise_rate": None}
+    weight = 0.01 if gamma is None else gamma
 
     def ascent(learner: Learner, batch: Batch) -> Tensor:
         losses = F.cross_entropy(learner(batch.inputs), batch.labels, reduction="none")
         doubted = ~mask[batch.index] & (losses < math.log(10 * run.n_classes))
-        return mean_over(losses, mask[batch.index]) - gamma * mean_over(losses, doubted)
+        return mean_over(losses, mask[batch.index]) - weight * mean_over(losses, doubted)
 
     learner = run.learner()
     strength = run.by_classes(5, 75) if strength is None else strength
