@@ -1,11 +1,12 @@
 """Trained networks, ready to predict."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from labelsift.common.progress import Progress, silent
 from labelsift.data.shading import Shading
@@ -13,6 +14,10 @@ from labelsift.deep.batches import in_order
 from labelsift.deep.hardware import Hardware
 from labelsift.deep.inputs import Images, Inputs, Statistics, as_inputs, check_shape
 from labelsift.deep.networks import Network
+
+
+def mean_logits(team: Iterable[Callable[[Tensor], Tensor]], inputs: Tensor) -> Tensor:
+    return torch.stack([member(inputs) for member in team]).mean(dim=0)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -43,7 +48,7 @@ class Ensemble:
         probs, done = np.empty((len(inputs), self.networks[0].head.out_features)), 0
         with torch.no_grad():
             for batch in in_order(inputs, hardware):
-                logits = torch.stack([network.eval()(batch) for network in self.networks]).mean(0)
+                logits = mean_logits((network.eval() for network in self.networks), batch)
                 probs[done : done + len(batch)] = logits.cpu().double().softmax(dim=1).numpy()
                 done += len(batch)
                 progress("Predicting", done, len(inputs))

@@ -46,6 +46,12 @@ def single(
         learner.step(loss(learner, batch))
 
 
+def warm(run: Run, learners: Sequence[Learner], asymmetric: bool) -> None:
+    """An epoch of warm-up for each network, on all labels."""
+    for learner in learners:
+        single(run, learner, modest_loss if asymmetric else plain_loss)
+
+
 def pair(
     run: Run, learners: Sequence[Learner], losses: PairLoss, *, views: Sequence[str] = ()
 ) -> None:

@@ -40,7 +40,7 @@ def _parts(value: Any) -> list[Any]:
     match value:
         case list() | tuple():
             return [*value]
-        case Mapping():
+        case dict():
             return [*value.items()]
         case set() | frozenset():
             return sorted(repr(each) for each in value if isinstance(each, int | float | str))

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from labelsift.deep.batches import in_order
+from labelsift.deep.ensemble import mean_logits
 from labelsift.deep.inputs import Inputs
 from labelsift.deep.learner import Learner, within
 from labelsift.deep.networks import Network
@@ -70,10 +71,7 @@ def _score(team: Sequence[Learner], rows: Labelled) -> _Score:
     for learner in team:
         learner.train(False)
     with torch.no_grad():
-        batches = [
-            torch.stack([learner(batch) for learner in team]).mean(dim=0)
-            for batch in in_order(rows.inputs, team[0].hardware)
-        ]
+        batches = [mean_logits(team, batch) for batch in in_order(rows.inputs, team[0].hardware)]
     logits = torch.cat(batches).cpu()
     right = int((logits.argmax(dim=1) == rows.labels).sum())
     return _Score(right / len(rows.labels), -F.cross_entropy(logits, rows.labels).item())

@@ -7,6 +7,11 @@ from dataclasses import dataclass
 Schedule = Callable[[float], float]
 
 
+def haste(published_steps: int, steps: int, most: float) -> float:
+    """The factor on a paper's rate for a stage that has fewer steps than the paper's."""
+    return min(max(published_steps / steps, 1), most)
+
+
 @dataclass(frozen=True)
 class Cosine:
     """Rises from `floor` until `peak`, falls back along a cosine until `end`, and stays."""

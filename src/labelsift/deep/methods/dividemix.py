@@ -8,7 +8,7 @@ it here follows the same table from the share of labels that the split doubts.
 from labelsift.common.errors import InputError
 from labelsift.deep import selectors
 from labelsift.deep.learner import Learner
-from labelsift.deep.loops import modest_loss, plain_loss, semi, single
+from labelsift.deep.loops import semi, warm
 from labelsift.deep.mixing import MixMatch
 from labelsift.deep.run import Run
 
@@ -27,8 +27,7 @@ def dividemix(
     warm_up = run.early(run.by_classes(10, 30), of=300) if warm_up is None else warm_up
     for epoch in run.epochs(*learners):
         if epoch < warm_up:
-            for learner in learners:
-                single(run, learner, modest_loss if asymmetric else plain_loss)
+            warm(run, learners, asymmetric)
         else:
             co_divide(run, learners, epoch - warm_up, strength, alpha)
 

@@ -17,7 +17,7 @@ from labelsift.deep.loops import single
 from labelsift.deep.methods.ce import ce
 from labelsift.deep.networks import Network
 from labelsift.deep.run import Run
-from labelsift.deep.schedules import Steps
+from labelsift.deep.schedules import Steps, haste
 
 _PUBLISHED_STEPS = 17_500
 
@@ -31,7 +31,7 @@ def dmi(run: Run, start: Network | None = None) -> None:
     # A resumed run has a later best by now, so the start is kept.
     run.for_student["start"] = first = run.keep(deepcopy(first))
     count, size = math.ceil(run.length / 2), max(2 * run.batch_size, 10 * run.n_classes)
-    rate = 1e-6 * min(max(_PUBLISHED_STEPS / (count * math.ceil(run.size / size)), 1), 200)
+    rate = 1e-6 * haste(_PUBLISHED_STEPS, count * math.ceil(run.size / size), most=200)
     learner = run.learner(deepcopy(first), rate=rate, decay=1e-4, schedule=Steps())
 
     def loss(learner: Learner, batch: Batch) -> Tensor:

@@ -19,7 +19,7 @@ from labelsift.deep.losses import cross_entropy, supervised_contrast
 from labelsift.deep.mixing import Mixup, one_hot
 from labelsift.deep.networks import reset
 from labelsift.deep.run import Run
-from labelsift.deep.schedules import Steps
+from labelsift.deep.schedules import Steps, haste
 
 _WIDTH = 128
 
@@ -33,7 +33,7 @@ def moit_plus(run: Run) -> None:
     clean = run.keep(_vote(run, first, run.features(first)))
     reset(first.network.head)
     count = max(run.share(70, of=250), 2)
-    rate = 1e-3 * min(max(70 * 390 / (count * run.steps), 1), 10)
+    rate = 1e-3 * haste(70 * 390, count * run.steps, most=10)
     learner = run.learner(first.network, rate=rate, schedule=Steps())
 
     def loss(own_share: float, learner: Learner, batch: Batch) -> Tensor:

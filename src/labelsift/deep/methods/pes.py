@@ -18,7 +18,7 @@ from labelsift.deep.losses import cross_entropy
 from labelsift.deep.mixing import MixMatch, one_hot
 from labelsift.deep.networks import reset
 from labelsift.deep.run import Run
-from labelsift.deep.schedules import Steps
+from labelsift.deep.schedules import Steps, haste
 
 
 def pes(run: Run, thaw: bool = False) -> None:
@@ -57,7 +57,7 @@ def _stop_early(
         network.requires_grad_(False)
         reset(nn.ModuleList(parts).requires_grad_())
         count = run.early(published, of=200)
-        rate = 1e-4 * min(max(published * 390 / (count * run.steps), 1), 30)
+        rate = 1e-4 * haste(published * 390, count * run.steps, most=30)
         tail = run.learner(network, optimiser="adam", rate=rate, decay=0, schedule=Steps())
         for _ in run.epochs(tail, stage="last layers", count=count):
             single(run, tail)

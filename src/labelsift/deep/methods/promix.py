@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from labelsift.deep import selectors
 from labelsift.deep.batches import Batch
 from labelsift.deep.learner import Learner
-from labelsift.deep.loops import modest_loss, pair, plain_loss, single
+from labelsift.deep.loops import pair, warm
 from labelsift.deep.losses import cross_entropy, sharpen
 from labelsift.deep.mixing import Mixup, one_hot
 from labelsift.deep.run import Run
@@ -48,8 +48,7 @@ def promix(run: Run, share: float = 0.5, asymmetric: bool = False) -> None:
 
     for epoch in run.epochs(*learners):
         if epoch < warm_up:
-            for learner in learners:
-                single(run, learner, modest_loss if asymmetric else plain_loss)
+            warm(run, learners, asymmetric)
             continue
         splits = [
             selectors.small_loss(run.logits(e), run.labels, share, run.prior) for e in learners

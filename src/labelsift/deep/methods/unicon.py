@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from labelsift.deep import selectors
 from labelsift.deep.batches import Batch
 from labelsift.deep.learner import Learner
-from labelsift.deep.loops import modest_loss, plain_loss, semi, single
+from labelsift.deep.loops import semi, warm
 from labelsift.deep.losses import simclr
 from labelsift.deep.mixing import MixMatch
 from labelsift.deep.run import Run
@@ -34,10 +34,10 @@ def unicon(
         return total + contrast * simclr(*points.chunk(2))
 
     for epoch in run.epochs(*learners):
+        if epoch < warm_up:
+            warm(run, learners, asymmetric)
+            continue
         for learner, peer in (learners, learners[::-1]):
-            if epoch < warm_up:
-                single(run, learner, modest_loss if asymmetric else plain_loss)
-                continue
             probs = (run.logits(learner).softmax(dim=1) + run.logits(peer).softmax(dim=1)) / 2
             split = run.selected(peer, selectors.jsd((probs + 1e-12).log(), run.labels, run.prior))
             step = MixMatch(run, strength, epoch - warm_up, 4, peer, split.weight, prior=True)
