@@ -168,3 +168,9 @@ def test_refusals_that_need_no_cluster(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(InputError, match="'ray' extra"):
         labelsift.audit(path, label="y", ray=True)
+
+
+def test_a_shard_without_the_wanted_column_keeps_its_rows(tmp_path):
+    pd.DataFrame({"x": range(30)}).to_parquet(tmp_path / "test.parquet")
+    shards = Shards.of(tmp_path, 1)
+    assert len(shards.read(shards.shards[0], [])) == 30

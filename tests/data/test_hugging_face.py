@@ -103,7 +103,9 @@ def test_plain_probs_follow_the_class_numbers_or_the_sorted_names(animals, order
     assert np.flatnonzero(result.wrong | result.check).tolist() == [0, 1, 2, 3]
 
 
-def test_predictions_may_be_class_numbers_or_names(animals):
-    numbers = np.arange(80) % 2
-    compared = labelsift.compare(animals, {"a": numbers, "b": np.array(NAMES)[numbers]})
+@pytest.mark.parametrize("names", [NAMES, ["1", "2"]])
+def test_predictions_may_be_class_numbers_or_names(animals, names):
+    numbers, kind = np.arange(80) % 2, datasets.ClassLabel(names=names)
+    data = datasets.Dataset.from_dict(animals.to_dict()).cast_column("label", kind)
+    compared = labelsift.compare(data, {"a": numbers, "b": np.array(names)[numbers]})
     assert [each.accuracy.value for each in compared.standings] == [0.95, 0.95]

@@ -1,5 +1,6 @@
 """Packed files, other workbooks, folders of shards and rows of units."""
 
+import datetime
 import gzip
 import json
 import zipfile
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -186,11 +188,12 @@ def test_an_index_of_shards_that_would_be_stale_is_left_out(shards, tmp_path):
     assert {file.name for file in (tmp_path / "fixed").iterdir()} == {"data", "README.md"}
 
 
-def test_text_that_looks_like_a_number_stays_text_in_the_copy_of_an_ods_file(tmp_path):
+def test_cells_keep_their_types_in_the_copy_of_an_ods_file(tmp_path):
     def row(code, number, label):
         text = '<table:table-cell office:value-type="string" office:string-value="{}"/>'.format
         amount = f'<table:table-cell office:value-type="float" office:value="{number}"/>'
-        cells = text(code) + (amount if number else text("size")) + text(label)
+        clock = f'<table:table-cell office:time-value="PT{number:02}H30M00S"/>'
+        cells = text(code) + (amount + clock if number else text("size") + text("at")) + text(label)
         return f"<table:table-row><table:table-cell/>{cells}</table:table-row>"
 
     codes = ["12e3", "10115", "true"] * 4
@@ -199,9 +202,22 @@ def test_text_that_looks_like_a_number_stays_text_in_the_copy_of_an_ods_file(tmp
         archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
         archive.writestr("content.xml", f'<table:table table:name="S">{rows}</table:table>')
-    fixed(read_dataset(path, label="label"), tmp_path / "fixed.xlsx", {0: 1})
-    found = list(openpyxl.load_workbook(tmp_path / "fixed.xlsx").active.values)[1:4]
-    assert found == [(None, "12e3", 1, "b"), (None, "10115", 2, "b"), (None, "true", 3, "a")]
+    dataset = read_dataset(path, label="label", keep=["at"])
+    assert dataset.columns[-1].values[0] == 5_400
+    fixed(dataset, tmp_path / "fixed.xlsx", {0: 1})
+    assert list(openpyxl.load_workbook(tmp_path / "fixed.xlsx").active.values)[1:4] == [
+        (None, code, number, datetime.time(number, 30), label)
+        for code, number, label in zip(codes, (1, 2, 3), "bba", strict=False)
+    ]
+
+
+def test_sparks_far_dates_survive_a_fix(pets, tmp_path):
+    far = pa.array([datetime.datetime(9999, 12, 31)] * len(pets), pa.timestamp("us"))
+    table = pa.Table.from_pylist(pets).append_column("valid_to", far)
+    path = tmp_path / "spark.parquet"
+    pq.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=False)
+    fixed(read_dataset(path, label="species"), out := tmp_path / "fixed.parquet", {0: 1})
+    assert pq.read_table(out, coerce_int96_timestamp_unit="us")["valid_to"].chunk(0) == far
 
 
 def test_a_new_label_is_nested_as_the_others_are(save, tmp_path):

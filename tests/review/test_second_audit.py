@@ -53,11 +53,21 @@ def test_decisions_follow_when_a_constant_column_begins_to_vary(audit, tmp_path)
     assert decided(audit(both), tmp_path / "audit") == {30, 35}
 
 
-def test_decisions_follow_when_a_files_column_is_left_out_in_a_new_order(tmp_path):
+@pytest.mark.parametrize("option", ["ignore", "group"])
+def test_decisions_follow_when_a_files_column_is_left_out_in_a_new_order(tmp_path, option):
     table().to_csv(path := tmp_path / "rows.csv", index=False)
     labelsift.audit(path, label="label").decide(keep=[0]).save(tmp_path / "audit")
     table()[::-1].to_csv(path, index=False)
-    assert decided(labelsift.audit(path, label="label", ignore=["c"]), tmp_path / "audit") == {239}
+    again = labelsift.audit(path, label="label", **{option: "c"})
+    assert decided(again, tmp_path / "audit") == {239}
+
+
+def test_rows_of_one_class_that_changed_places_are_refused_in_any_table():
+    order = np.arange(len(frame := table()))
+    pair = np.flatnonzero(frame["label"] == 0)[:2]
+    order[pair] = pair[::-1]
+    with pytest.raises(InputError, match="another order"):
+        labelsift.fix_table(labelsift.audit(frame, label="label"), frame.iloc[order], label="label")
 
 
 def test_whole_numbers_are_the_same_classes_once_a_gap_makes_them_floats(audit, tmp_path):

@@ -8,7 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from labelsift import RobustClassifier, train_model
+from labelsift import InputError, RobustClassifier, train_model
 from labelsift.data import read_dataset, read_inputs
 from labelsift.data.new_rows import column_styles
 from labelsift.data.units import column_spans
@@ -69,6 +69,8 @@ def test_with_a_grade_that_is_named_like_a_total(first_row):
     grades = ["Poor", "Average", "Good"]
     lines = ["state,a,b,y", *(f"{grades[n % 3]},{n % 5},{n % 7},{n % 2}" for n in range(40))]
     assert first_row(lines, "state,a,b\nAverage,4,70\n") == ["Average", 4, 70]
+    with pytest.raises(InputError, match="has no rows"):
+        first_row(lines, "state,a,b\nTotal,8,140\nAverage,4,70\n")
 
 
 def test_a_time_of_day_in_each_format(tmp_path):

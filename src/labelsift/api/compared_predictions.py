@@ -77,6 +77,8 @@ def _as_codes(predicted: np.ndarray, labels: Labels) -> np.ndarray:
     exact = {form: c for c, name in enumerate(labels.classes) for form in (csv_cell(name), name)}
     loose = {class_key(name): code for name, code in exact.items()}
     numbered = {str(n): loose.get(class_key(name), -1) for n, name in enumerate(labels.numbered)}
-    loose = numbered | loose
+    said = {class_key(value) for value in set(predicted) if value}
+    if said <= numbered.keys() and not said <= loose.keys():  # the names may be numbers too
+        exact, loose = {}, numbered
     code_of = {v: exact.get(v, loose.get(class_key(v), -1)) if v else -1 for v in set(predicted)}
     return np.array([code_of[value] for value in predicted])

@@ -58,7 +58,8 @@ def train_model(
         split: A column, or a value for each row, where the data do not show their splits. Rows
             of test and validation splits are not trained on.
         all_splits: Train on those rows too.
-        choices: For a network: `side`, and whatever `labelsift.deep.fit` takes.
+        choices: For a network: `side`, and whatever `labelsift.deep.fit` takes but `held_out`,
+            `watch`, `keys`, `reviewed` and `n_classes`.
 
     The other arguments are those of `labelsift.audit`.
     """

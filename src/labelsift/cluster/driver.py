@@ -16,6 +16,7 @@ from labelsift.cluster.spreading import judge_parts, map_shards, workers
 from labelsift.cluster.work import Job
 from labelsift.common.progress import Progress, silent
 from labelsift.data.new_rows import column_styles
+from labelsift.data.reading import real_input
 from labelsift.denoiser import Denoiser
 from labelsift.features import Featurizer
 
@@ -37,7 +38,7 @@ def assess_on_ray(
 
     With no `address`, a local Ray runs for as long as the audit does.
     """
-    path = path.expanduser().resolve()
+    path = real_input(path)
     parquet_files(path)  # to refuse anything else before Ray starts
     with ray_session(address):
         shards = Shards.of(path, _SHARDS_A_WORKER * workers())

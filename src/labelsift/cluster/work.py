@@ -12,9 +12,10 @@ from labelsift.auditing.engine import judge_part
 from labelsift.auditing.judgement import Judgement
 from labelsift.cluster.shards import Shard, Shards
 from labelsift.common.progress import silent
-from labelsift.data import Column, Kind, row_keys
+from labelsift.data import Column, Kind, arrow, row_keys
 from labelsift.data.columns import make_column
 from labelsift.data.dataset import Style
+from labelsift.data.spelling import without_missing
 from labelsift.data.table import Table
 from labelsift.denoiser import Denoiser
 from labelsift.features import Featurizer
@@ -83,6 +84,8 @@ class Job:
 
     def _column(self, table: Table, name: str, kind: Kind) -> Column:
         cells: Any = table.cells[name]
+        if kind == "vector" and not isinstance(cells, Column) and arrow.is_text(cells.type):
+            cells = without_missing(arrow.whole(cells))
         if kind == "vector" and cells.null_count == table.rows:  # nothing here tells its width
             return Column(name, kind, np.repeat(self.missing_vectors[name], table.rows, axis=0))
         return make_column(table, name, kind, self.styles.get(name))

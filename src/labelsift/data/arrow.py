@@ -76,6 +76,8 @@ def without_views(kind: pa.DataType) -> pa.DataType:
 
 
 def solid(data: pa.Table) -> pa.Table:
+    if not data.num_columns:  # a cast would forget how many rows there are
+        return data
     fields = [field.with_type(without_views(field.type)) for field in data.schema]
     return data.cast(pa.schema(fields, data.schema.metadata))
 

@@ -17,7 +17,7 @@ from labelsift.data.choosing import (
     label_column,
 )
 from labelsift.data.dataset import Dataset, Labels, Source
-from labelsift.data.formats import format_of
+from labelsift.data.formats import BY_SUFFIX, format_of
 from labelsift.data.frames import check_order
 from labelsift.data.giveaways import giveaway_notes
 from labelsift.data.labels import label_notes, labels_from_column, labels_from_y
@@ -158,12 +158,14 @@ def reread(source: Source) -> Dataset:
 
 
 def as_path(data: Any) -> Path | None:
-    if not frames.is_path(data):
-        return None
-    target = (path := Path(data).expanduser()).resolve()
-    # In a store such as DVC's or Hugging Face's, only the link's name tells the format.
-    by_link = target.is_file() and path.suffix and path.suffix != target.suffix
-    return path.parent.resolve() / path.name if by_link else target
+    return real_input(Path(data)) if frames.is_path(data) else None
+
+
+def real_input(path: Path) -> Path:
+    """Where a link leads, unless only its own name tells the format, as in the store of DVC."""
+    target = (path := path.expanduser()).resolve()
+    tells = target.is_file() and path.suffix and path.suffix.lower() in BY_SUFFIX
+    return path.parent.resolve() / path.name if tells and path.suffix != target.suffix else target
 
 
 def read_table(data: Any, request: Request) -> Table:

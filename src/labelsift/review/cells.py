@@ -117,4 +117,8 @@ def _worded(column: Column, value: Any) -> str:
     if column.kind == "date" and abs(value) < 6e10:
         moment = _EPOCH + timedelta(seconds=float(value))
         return moment.strftime("%Y-%m-%d %H:%M" if value % 86_400 else "%Y-%m-%d")
+    if column.unit in ("h:mm", "h:mm:ss") and 0 <= value < 1e15 and not value % 1:
+        above, last = divmod(int(value), 60)
+        start = above if column.unit == "h:mm" else f"{above // 60}:{above % 60:02}"
+        return f"{start}:{last:02}"
     return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"

@@ -20,7 +20,7 @@ from labelsift.data.reading import read_labels
 from labelsift.data.writing import check_output, fixed_frame, write_fixed
 from labelsift.review.changes import Auto, Change, plan_changes
 from labelsift.review.decisions import Decision, read_decisions, set_aside_notes
-from labelsift.review.matching import RowFinder, as_audited
+from labelsift.review.matching import as_audited
 
 
 @dataclass(frozen=True)
@@ -101,9 +101,7 @@ def _opened(audit: Any, auto: Auto | None) -> tuple[Assessment, Mapping[int, Dec
 
 
 def _check_same_order(table: Any, columns: list[str], label: str, assessment: Assessment) -> None:
-    """In a table that is sorted by label, rows can change places while the labels stay."""
-    if RowFinder(assessment).edition.shuffled:
-        return
+    """Rows of one class can change places while the labels stay."""
     options = assessment.column_options(name for name in columns if name != label)
     dataset = read_dataset(table, label=label, as_classes=True, **options)
     # An audit of other inputs, such as embeddings, shares no key with the table.

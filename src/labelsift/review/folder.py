@@ -10,6 +10,7 @@ from labelsift.auditing.folder import REPORT, ROWS, check_destination, save_evid
 from labelsift.common.atomic import atomic_files
 from labelsift.common.errors import InputError
 from labelsift.data import Dataset, reread, row_keys
+from labelsift.data.choosing import PARTITIONS
 from labelsift.review import inputs
 from labelsift.review.decision_file import DecisionFile
 from labelsift.review.decisions import Decision, DecisionStore, read_decisions
@@ -58,8 +59,8 @@ def _with_earlier_columns(audit: Assessment, dataset: Inputs, folder: Path) -> A
             return None
         if source and (back := [name for name in audit.ignored_columns if name not in left_out]):
             keep = [*source.options.get("keep", ()), *back]
-            options = source.options | {"keep": keep, "ignore": []}
-            dataset = reread(replace(source, options=options))
+            options = {k: v for k, v in source.options.items() if k not in ("ignore", *PARTITIONS)}
+            dataset = reread(replace(source, options=options | {"keep": keep}))
         if columns := [column for column in dataset.columns if column.name not in left_out]:
             return replace(audit, keys=row_keys(columns, len(dataset)), ignored_columns=left_out)
     return None

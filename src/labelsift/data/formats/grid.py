@@ -81,13 +81,13 @@ def _footers(columns: Sequence[pa.Array], rows: np.ndarray, new_rows: bool) -> l
         total = _TOTAL.fullmatch(text) and not any(
             re.search(r"[^\W\d]{4}", t) for _, t in cells[1:]
         )
-        if new_rows and text.casefold() == "average":  # among few rows, a grade may come only once
-            break
         footer = _REMARK.match(text) if len(cells) == 1 else total
         if not footer or _holds(column, rows, text).sum() > 1:
             break
-        footers.append(row)
-    return footers
+        footers.append((row, text))
+    if new_rows and footers and footers[-1][1].casefold() == "average":
+        footers.pop()  # among few rows, a grade may come only once
+    return [row for row, _ in footers]
 
 
 def _starts_with_units(columns: Sequence[pa.Array], rows: np.ndarray) -> bool:

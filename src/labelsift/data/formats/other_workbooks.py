@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime
+from datetime import date, datetime, time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,7 +13,8 @@ from labelsift.data.table import Request
 
 read = workbook.read
 
-_MOMENT = re.compile(r"(19|2[0-9])[0-9]{2}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}")
+_MOMENT = re.compile(r"(?a)(19\d\d|[2-9]\d{3})-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d{3})?)?")
+_TIME = re.compile(r"(?a)(?:1899-12-31 )?(\d\d:\d\d:\d\d(\.\d{3})?)")
 
 
 def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
@@ -47,9 +48,11 @@ def _cell(sheet: Any, text: str | None, typed: bool) -> Any:
         return None
     if typed:
         return text == "true" if text in ("true", "false") else float(text)
-    if _MOMENT.fullmatch(text):
-        with suppress(ValueError):
-            return datetime.fromisoformat(text)
+    with suppress(ValueError):
+        if _MOMENT.fullmatch(text):
+            return datetime.fromisoformat(text) if ":" in text else date.fromisoformat(text)
+        if clock := _TIME.fullmatch(text):
+            return time.fromisoformat(clock[1])
     cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", text))
     cell.data_type = "s"  # or a text that starts with = would become a formula
     return cell

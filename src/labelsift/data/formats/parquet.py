@@ -77,7 +77,13 @@ def describe(path: Path) -> pq.FileMetaData:
 def load(path: Path) -> pa.Table:
     with opened(path) as file:
         check_shape(file.metadata.num_rows, file.metadata.num_columns, path.name)
-        return file.read()
+        data = file.read()
+        if all(column.physical_type != "INT96" for column in file.schema):
+            return data
+    # Spark's time stamps. As nanoseconds, a year such as 9999 would overflow.
+    with opened(path, coerce_int96_timestamp_unit="us") as file:
+        coarse = file.read()
+    return data if coarse.equals(data.cast(coarse.schema, safe=False)) else coarse
 
 
 def save(data: pa.Table, stored: pq.FileMetaData, out: Path) -> None:
@@ -96,10 +102,10 @@ def save(data: pa.Table, stored: pq.FileMetaData, out: Path) -> None:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[pq.ParquetFile]:
+def opened(path: Path, **options: str) -> Iterator[pq.ParquetFile]:
     try:
         # `pq.read_table` would import pandas, and reading ahead would hold the file twice.
-        with pq.ParquetFile(path, pre_buffer=False) as file:
+        with pq.ParquetFile(path, pre_buffer=False, **options) as file:
             yield file
     except MemoryError:
         raise

@@ -63,7 +63,7 @@ def all_cells(path: Path) -> Iterator[tuple[str, int, list[pa.Array], list[pa.Ar
     are null wherever a cell is neither a number nor a truth value."""
     with _opened(path) as book:
         for name in book.sheet_names:
-            texts, left = _load(book, name, "string")
+            texts, left = _texts(book, path, name)
             pairs = zip(texts, _load(book, name, "float")[0], strict=True)
             yield name, left, [_in_full(*pair) for pair in pairs], _load(book, name, "boolean")[0]
 
@@ -114,7 +114,7 @@ def _check_size(path: Path) -> None:
 
 
 def _load(
-    book: fastexcel.ExcelReader, name: str, dtype: Literal["string", "float", "boolean"]
+    book: fastexcel.ExcelReader, name: str, dtype: Literal["string", "float", "boolean", "duration"]
 ) -> tuple[list[pa.Array], int]:
     """Left to guess types, fastexcel would take a class named NA for an empty cell."""
     sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
@@ -123,11 +123,21 @@ def _load(
     return sheet.to_arrow().columns, sheet.available_columns()[0].absolute_index
 
 
+def _texts(book: fastexcel.ExcelReader, path: Path, name: str) -> tuple[list[pa.Array], int]:
+    texts, left = _load(book, name, "string")
+    if path.suffix.lower() == ".ods":  # its times come only as durations
+        for place, spans in enumerate(_load(book, name, "duration")[0]):
+            clocks = pc.strftime(spans.cast(pa.int64()).cast(pa.timestamp("ms")), "%H:%M:%S")
+            clocks = pc.replace_substring(clocks, ".000", "")
+            texts[place] = pc.coalesce(texts[place], clocks.cast(texts[place].type))
+    return texts, left
+
+
 def _choose_sheet(book: fastexcel.ExcelReader, path: Path, request: Request) -> _Sheet:
     names = book.sheet_names
     if request.sheet is not None:
         names = [find_name(request.sheet, names, path.name, "sheet")]
-    sheets = [sheet for name in names if (sheet := _with_header(book, name, request))]
+    sheets = [sheet for name in names if (sheet := _with_header(book, path, name, request))]
     if not sheets:
         raise InputError(
             f"{path.name} is empty" + (f" in sheet {names[0]!r}." if request.sheet else ".")
@@ -152,8 +162,10 @@ def _choose_sheet(book: fastexcel.ExcelReader, path: Path, request: Request) -> 
     return largest
 
 
-def _with_header(book: fastexcel.ExcelReader, name: str, request: Request) -> _Sheet | None:
-    cells, left = _load(book, name, "string")
+def _with_header(
+    book: fastexcel.ExcelReader, path: Path, name: str, request: Request
+) -> _Sheet | None:
+    cells, left = _texts(book, path, name)
     columns = ([cell or "" for cell in column[:HEADER_SAMPLE].to_pylist()] for column in cells)
     rows = list(zip(*columns, strict=True))
     top = find_header(rows, request.wanted)
