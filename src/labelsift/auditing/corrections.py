@@ -14,7 +14,7 @@ _UNFLAGGED = -2.5
 
 
 def corrected(log_odds: np.ndarray, evidence: Evidence, meta: MetaFeatures) -> np.ndarray:
-    log_odds = _within_reason(log_odds, meta) + _flagrancy(meta)
+    log_odds = _within_reason(log_odds, meta) + _flagrancy(meta) - _majority(evidence, meta)
     # Too low to flag, but still in order.
     held_down = np.minimum(log_odds, _UNFLAGGED + 0.02 * (log_odds.clip(max=10) - 10))
     return np.where(_may_be_a_rare_class(evidence), held_down, log_odds)
@@ -39,6 +39,16 @@ def _flagrancy(meta: MetaFeatures) -> np.ndarray:
     firm = (meta.rows["highest margin"] < -0.45) & (meta.rows["final doubt"] > 3)
     firmness = np.interp(meta.rows["highest margin"], [-1, -0.8], [3.0, 2.0]).astype(np.float32)
     return np.float32(nearly_clean) * firmness * firm * meta.whole.get("kernel ran", 0)
+
+
+def _majority(evidence: Evidence, meta: MetaFeatures) -> np.ndarray:
+    """Log-odds for a label that outvotes others among equal rows, as far as each was labelled
+    afresh, if some model backs it. They see one row of each label, each beside its dissenter."""
+    copies = evidence.copies
+    judged = copies.kept[: len(evidence.labels)]
+    lead = (copies.agreeing + 1 - copies.opposing)[judged].clip(0, 6)
+    lead *= copies.conflict[judged] & (meta.rows["highest margin"] > 0) & copies.collapsed
+    return (1.5 * min(1, 8 * meta.whole["copies differ"] ** 2) * lead).astype(np.float32)
 
 
 def drawn_in(log_odds: np.ndarray, interval_width: float) -> np.ndarray:

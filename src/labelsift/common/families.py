@@ -7,17 +7,24 @@ from labelsift.common.arrays import distinct_pairs
 MOST_CONFLICTS = 0.05
 _LEAST_FAMILIES = 8
 """What a class needs, for each of its families to be judged by the others."""
+_MOST_COUNTED = 12
 _MOST_OF_CHANCE = 0.25  # where one class is rare, labels agree nearly always anyway
+
+
+def row_weights(family_sizes: np.ndarray) -> np.ndarray:
+    """By which no family counts for many rows: a huge one is often a placeholder, as "guest" is."""
+    return np.minimum(_MOST_COUNTED / family_sizes, 1)
 
 
 def share_labels(family: np.ndarray, codes: np.ndarray) -> bool:
     """Whether the rows of a family differ in label seldom, and far less often than by chance."""
     family, codes = family[codes >= 0], codes[codes >= 0]
 
-    def in_conflict(codes: np.ndarray) -> int:
-        return int(np.sum(np.bincount(distinct_pairs(family, codes)[0])[family] > 1))
+    def in_conflict(codes: np.ndarray) -> float:
+        return weights[np.bincount(distinct_pairs(family, codes)[0])[family] > 1].sum()
 
-    related = np.sum(np.bincount(family)[family] > 1)
+    weights = row_weights(sizes := np.bincount(family)[family])
+    related = weights[sizes > 1].sum()
     by_chance = in_conflict(np.random.default_rng(0).permutation(codes))
     return bool(in_conflict(codes) < min(MOST_CONFLICTS * related, _MOST_OF_CHANCE * by_chance))
 

@@ -43,6 +43,11 @@ class Views:
         telling = (empty > _FEW) & (empty / (filled + 0.5) > _TELLING_ODDS * other_odds)
         return self.blank & ~telling[codes]
 
+    @property
+    def plain_table(self) -> np.ndarray | None:
+        """The table, unless there is an embedding beside it."""
+        return None if self.origin is not None and self.origin.min() < 0 else self.table
+
     def take(self, rows: np.ndarray | slice) -> Self:
         """The same views of some of the rows."""
         names = ("dense", "table", "sparse", "probs", "blank", "unread", "groups")

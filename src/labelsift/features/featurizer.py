@@ -112,8 +112,9 @@ class Featurizer:
         if "table" not in self.plans:
             self.plans["table"] = [tables.fit_column(column) for column in cells]
             self.plans["many levels"] = tables.many_levels(cells, self.plans["table"])
+            self.plans["levels beside words"] = True  # before format 5, models went without
         views = tables.encode_table(cells, self.plans["table"]) if cells else Views()
-        if self.plans.get("many levels") and not sparse:
+        if self.plans.get("many levels") and (not sparse or "levels beside words" in self.plans):
             sparse.append(tables.one_hot_rows(cells, self.plans["many levels"]))
         if embeddings:
             parts = [self._centred(f"centre {i}", e) for i, e in enumerate(embeddings)]

@@ -33,6 +33,15 @@ def filled_columns(matrix: Any) -> list[int]:
     return np.sort(filled).tolist()
 
 
+def loud_columns(matrix: Any, filled: list[int]) -> list[int]:
+    """Those of the `filled` that would drown all the others, as a price does beside TF-IDF."""
+    sample = matrix[:: 1 + matrix.shape[0] // 1_000]
+    energy = np.asarray(sample.astype(np.float64).power(2).mean(axis=0)).ravel()
+    # A one-hot column has at most 1.
+    least = max(np.delete(energy, filled).sum() / 4, 1)
+    return [column for column in filled if not energy[column] <= least]
+
+
 def as_csr(matrix: Any) -> Any:
     from scipy import sparse
 

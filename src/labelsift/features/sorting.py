@@ -55,11 +55,15 @@ def _add_sparse(
     found: Sorted, number: int, matrix: Any, plans: dict[str, Any], arrays: dict[str, np.ndarray]
 ) -> None:
     if "table" not in plans:  # a model of format 1 has a table but not these
-        plans[f"filled columns {number}"] = matrices.filled_columns(matrix)
+        plans[f"filled columns {number}"] = filled = matrices.filled_columns(matrix)
+        plans[f"loud columns {number}"] = matrices.loud_columns(matrix, filled)
     if filled := plans.get(f"filled columns {number}", []):
         found.cells.append(Column(f"matrix {number}", "vector", matrix[:, filled].toarray()))
     if len(filled) == matrix.shape[1]:
         found.gaps.append(~found.cells[-1].values.any(axis=1))
     else:
+        if loud := plans.get(f"loud columns {number}"):
+            found.gaps.append(~found.cells[-1].values.any(axis=1))
+            matrix = matrix[:, np.setdiff1d(np.arange(matrix.shape[1]), loud)]
         found.sparse.append(ngrams.unit_sparse_rows(matrix))
         found.embeddings.append(matrices.latent(found.sparse[-1], arrays, f"basis {number}"))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelsift.common.arrays import hash_rows
+from labelsift.common.families import MOST_CONFLICTS, row_weights
 from labelsift.common.parallel import blocks
 from labelsift.common.views import Views
 
@@ -41,7 +42,8 @@ def view_keys(views: Views) -> np.ndarray:
         probe = np.random.default_rng(0).random((views.sparse.shape[1], 2), np.float32)
         keys += hash_rows(views.sparse @ probe)
     if views.table is not None and views.blank is not None:  # empty rows are separate cases
-        keys[views.blank] = np.flatnonzero(views.blank)
+        # Hashed, since samples are taken in the order of the keys.
+        keys[views.blank] = hash_rows(np.flatnonzero(views.blank)[:, None])
     return keys
 
 
@@ -65,7 +67,8 @@ def find_copies(
         _, first, pair = np.unique(pair * (int(groups.max()) + 1) + groups, True, True)
 
     distinct, count = int(np.count_nonzero(np.bincount(inputs[labelled]))), labelled.sum()
-    conflicting = np.count_nonzero(opposing) > count / 20
+    weights = labelled * row_weights(agreeing + opposing + 1)
+    conflicting = weights[opposing > 0].sum() > MOST_CONFLICTS * weights.sum()
     coarse = distinct < count / 2 and (distinct < _TOO_FEW_INPUTS or conflicting)
     if table is not None and conflicting and distinct < 0.75 * count:
         coarse = coarse or _fills_a_grid(table[np.unique(inputs, return_index=True)[1]])

@@ -12,6 +12,7 @@ from labelsift.common.parallel import thread_map
 from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
 from labelsift.signals.centroids import centroid_opinion
+from labelsift.signals.column_weights import separation, weigh_columns
 from labelsift.signals.copies import Copies, find_copies, view_keys
 from labelsift.signals.discriminant import discriminant_opinion
 from labelsift.signals.folds import FINE_FOLDS, make_folds
@@ -103,10 +104,12 @@ def gather(
         keys, views = exact, replace(views, groups=keys)
     if views.groups is not None:  # numbered afresh, since these may be a few rows of many
         views = replace(views, groups=np.unique(views.groups, return_inverse=True)[1])
-    copies = find_copies(keys, codes, views.groups, views.table)
+    copies = find_copies(keys, codes, views.groups, views.plain_table)
     labels = codes[copies.kept]
     views, labels = views.take(copies.kept), labels[labels >= 0]
     coarse = views.dense is None and views.probs is not None and are_coarse(views.probs, labels)
+    if views.table is not None and (effort == "least" or n_classes > _MANY_CLASSES):
+        weigh_columns(views, len(labels), *separation(views, labels, n_classes))
     if shortlists or (n_classes > _MANY_CLASSES and len(copies.kept) * n_classes > _MANY_CELLS):
         return replace(_among_shortlists(views, copies, labels, n_classes, progress), coarse=coarse)
     groups = views.groups
@@ -120,13 +123,11 @@ def gather(
 
     progress(_STEP, 0, 4)
     dense, count = views.dense, len(labels)
-    if views.table is not None and effort == "least":
-        dense *= _column_weights(views, *_separation(views, labels, n_classes))
-    elif views.table is not None and n_classes <= _MANY_CLASSES:
+    if views.table is not None and effort != "least" and n_classes <= _MANY_CLASSES:
         opinions["trees"], gains = boosted_trees(
             views.table, views.categorical, labels, n_classes, groups, coarse=effort == "quick"
         )
-        dense *= _column_weights(views, gains, skill(opinions["trees"][:count], labels))
+        weigh_columns(views, count, gains, skill(opinions["trees"][:count], labels))
     dense -= dense[:count].mean(axis=0)  # in place, as `take` has made a copy
     if views.table is not None and n_classes > 2 and dense.shape[1] <= _WIDEST_DISCRIMINANT:
         opinions["discriminant"] = discriminant_opinion(dense, labels, n_classes, groups)
@@ -220,33 +221,7 @@ def _sketch(matrix: np.ndarray) -> np.ndarray:
 
 def _table_matters(views: Views, codes: np.ndarray, n_classes: int) -> bool:
     """Whether there is one that stands alone or, beside an embedding, tells of the labels."""
-    if views.table is None or views.origin is None or views.origin.min() >= 0:
+    if views.table is None or views.plain_table is not None:
         return views.table is not None
     rows = np.flatnonzero(codes >= 0)[:: 1 + len(codes) // 5_000]
-    return _separation(views.take(rows), codes[rows], n_classes)[1] > _IDLE_SKILL
-
-
-def _separation(views: Views, labels: np.ndarray, n_classes: int) -> tuple[np.ndarray, float]:
-    """What the trees would tell, from the class means: each column's share, and their skill."""
-    assert views.origin is not None
-    assert views.dense is not None
-    in_table, targets = views.origin >= 0, one_hot(labels, n_classes)
-    cells = views.dense[: len(labels), in_table]
-    sums = targets.T @ (cells - cells.mean(axis=0))
-    explained = (np.square(sums) / (targets.sum(axis=0)[:, None] + 1)).sum(axis=0)
-    explained = (explained / (cells.var(axis=0) + 1e-9) - n_classes + 1).clip(0) / len(labels)
-    gains = np.bincount(views.origin[in_table], explained) + 1e-9
-    return gains / gains.sum(), float(gains.max())
-
-
-def _column_weights(views: Views, gains: np.ndarray, trees_skill: float) -> np.ndarray:
-    """Stretch the columns that the trees found useful, and shrink the idle ones."""
-    assert views.origin is not None
-    assert views.dense is not None
-    in_table = views.origin >= 0
-    weights = np.where(in_table, np.sqrt(gains[views.origin] + 0.02 / len(gains)), 1)
-    if not in_table.all():
-        # Beside an embedding, whose rows have unit length, the table counts as far as it predicts.
-        spread = np.sum(views.dense[:2_000, in_table].var(axis=0) * weights[in_table] ** 2)
-        weights[in_table] *= np.sqrt(np.clip(2 * trees_skill, 0.01, 1) / (spread + 1e-9))
-    return weights.astype(np.float32)
+    return separation(views.take(rows), codes[rows], n_classes)[1] > _IDLE_SKILL

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from labelsift.common.arrays import squared_distances
+from labelsift.common.arrays import hash_rows, squared_distances
 from labelsift.common.families import MOST_CONFLICTS, in_few_families, labelled_as_one, share_labels
 from labelsift.common.parallel import blocks, thread_map
 from labelsift.common.views import Views
@@ -41,10 +41,11 @@ def with_near_copies(keys: np.ndarray, views: Views, codes: np.ndarray) -> np.nd
 def _candidates(views: Views, rows: np.ndarray, labels: np.ndarray) -> Iterator[np.ndarray]:
     """Ways to number the rows' families. A quick look at a few spares most sets the search."""
     assert views.dense is not None
-    vectors, least = views.dense, _LEAST_SHARE
+    vectors, least, links = views.dense, _LEAST_SHARE, []
     if views.table is not None and views.origin is not None:
         if views.origin[-1] < 0:  # a date or a channel makes no new item of a text
             vectors = vectors[:, np.sum(views.origin >= 0) :]
+            links += _equal(vectors[rows])
         else:
             least = _LEAST_SHARE_IN_TABLES
     some = rows[:_SAMPLE]
@@ -56,7 +57,6 @@ def _candidates(views: Views, rows: np.ndarray, labels: np.ndarray) -> Iterator[
     def mostly_agree(close: np.ndarray, share: float) -> bool:
         return bool(close.mean() >= share and conflict[close].mean() <= 2 * MOST_CONFLICTS)
 
-    links = []
     if mostly_agree(np.abs(rows[nearest] - some) <= _NEXT, _LEAST_SHARE_IN_TABLES):
         order = np.argsort(rows)
         places = np.flatnonzero(_continues(vectors[rows[order]], labels[order]))
@@ -98,6 +98,13 @@ def _look_around(vectors: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.
     size = _SAMPLE // 4 if len(rows) > _WORTH_THREADS else _SAMPLE
     nearest, distances = zip(*thread_map(look, blocks(min(len(rows), _SAMPLE), size)), strict=True)
     return np.concatenate(nearest), np.vstack(distances)
+
+
+def _equal(vectors: np.ndarray) -> list[np.ndarray]:
+    """Links from each row to the first with its embedding, unless few have one."""
+    _, first, kind = np.unique(hash_rows(vectors), return_index=True, return_inverse=True)
+    later = np.flatnonzero((first[kind] < np.arange(len(kind))) & vectors.any(axis=1))
+    return [np.stack([later, first[kind[later]]])] * (len(later) >= _LEAST_SHARE * len(kind))
 
 
 def _continues(vectors: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -76,8 +76,7 @@ class DefaultModel:
 
 def table_worth(views: Views, codes: np.ndarray) -> float:
     """From 0 to 1. Beside a text or an image, columns count as far as they predict alone."""
-    assert views.origin is not None
-    if views.table is None or views.origin.min() >= 0 or codes.max() >= MANY_CLASSES:
+    if views.table is None or views.plain_table is not None or codes.max() >= MANY_CLASSES:
         return float(views.table is not None)
     probs = boosted_trees(views.table, views.categorical, codes, codes.max() + 1, coarse=True)[0]
     return float(np.clip(skill(probs, codes) / _FULL_SKILL, 0, 1))

@@ -19,7 +19,9 @@ def holding_keys(dataset: Dataset, views: Views | None = None) -> np.ndarray:
         return dataset.groups
     keys = row_keys(dataset.columns, len(dataset))
     keys = keys if views is None else with_near_copies(keys, views, dataset.labels.codes)
-    copies = find_copies(keys, dataset.labels.codes, table=None if views is None else views.table)
+    copies = find_copies(
+        keys, dataset.labels.codes, table=None if views is None else views.plain_table
+    )
     categories_alone = all(column.kind == "category" for column in dataset.columns)
     # Equal rows that are separate cases, as with few coarse columns, come in new data too.
     coarse = not copies.collapsed or (categories_alone and copies.distinct < len(keys) / 2)

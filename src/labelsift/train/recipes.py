@@ -37,7 +37,7 @@ def _recipes(views: Views, codes: np.ndarray) -> list[Recipe]:
     """The usual one first. Both parts together suit most tables. But trees blur a spectrum's fine
     contrasts, and on few rows of many columns the linear part learns the labels by heart."""
     assert views.origin is not None
-    n_classes, plain_table = codes.max() + 1, views.origin.min() >= 0
+    n_classes, plain_table = codes.max() + 1, views.plain_table is not None
     if n_classes > MANY_CLASSES:  # trees are slow there, and often worse
         worth_trying = plain_table and n_classes <= min(
             _MOST_CLASSES, len(codes) / _LEAST_ROWS_A_CLASS

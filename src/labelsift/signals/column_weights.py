@@ -1,0 +1,42 @@
+"""How much each of a table's columns counts in the distances between rows."""
+
+import numpy as np
+
+from labelsift.common.views import Views
+
+_FULL_SKILL = 0.6
+_NARROW = 0.1  # columns for each row
+
+
+def separation(views: Views, labels: np.ndarray, n_classes: int) -> tuple[np.ndarray, float]:
+    """What trees would tell, from the class means: each column's share, and their skill."""
+    assert views.origin is not None
+    assert views.dense is not None
+    in_table, sizes = views.origin >= 0, np.bincount(labels, minlength=n_classes)
+    cells = views.dense[: len(labels), in_table]
+    sums = np.array([np.bincount(labels, each, n_classes) for each in (cells - cells.mean(0)).T])
+    explained = (np.square(sums) / (sizes + 1)).sum(axis=1) / (cells.var(axis=0) + 1e-9)
+    by_chance = np.sum(sizes / (sizes + 1)) - 1
+    gains = (
+        np.bincount(views.origin[in_table], (explained - by_chance).clip(0) / len(labels)) + 1e-9
+    )
+    return gains / gains.sum(), float(gains.max())
+
+
+def weigh_columns(views: Views, rows: int, gains: np.ndarray, skill: float) -> None:
+    """Stretch the useful columns of `dense`, in place, and shrink the idle ones."""
+    dense = views.dense
+    assert dense is not None
+    assert views.origin is not None
+    # The gains come from all the labels. Among many columns some fit those by chance, and would
+    # hand each row its own label back.
+    narrow = (1 - len(gains) / rows) / (1 - _NARROW)
+    trust = min(max(narrow, (max(skill, 0) / _FULL_SKILL) ** 2), 1)
+    gains = trust * gains + (1 - trust) / len(gains)
+    in_table = views.origin >= 0
+    weights = np.where(in_table, np.sqrt(gains[views.origin] + 0.02 / len(gains)), 1)
+    if not in_table.all():
+        # Beside an embedding, whose rows have unit length, the table counts as far as it predicts.
+        spread = np.sum(dense[:2_000, in_table].var(axis=0) * weights[in_table] ** 2)
+        weights[in_table] *= np.sqrt(np.clip(2 * skill, 0.01, 1) / (spread + 1e-9))
+    dense *= weights.astype(np.float32)
