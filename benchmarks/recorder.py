@@ -24,6 +24,8 @@ from labelsift.denoiser.trajectory_model import shipped_trajectory_denoiser
 ROWS, IMAGES, BATCH = 4_000, 10_000, 128
 EPOCHS = {"short": 4, "long": 30}
 IMAGE_EPOCHS = {"short": 4, "long": 16}
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+"""Where the cost is timed."""
 CIFAR_LABELS = ("aggregate", "random1", "worst")
 
 
@@ -130,31 +132,37 @@ def quality_tables(scores: pd.DataFrame) -> str:
     return "\n\n".join(markdown(t.reset_index().rename(columns=names)) for t in tables)
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
+def clock() -> float:
+    """Processor time or, with a GPU, the time at which that has caught up."""
+    if DEVICE == "cpu":
+        return time.process_time()
+    torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def seconds(work: Callable[[], object]) -> float:
     """The least of three tries."""
     times = []
     for _ in range(3):
-        start = time.process_time()
+        start = clock()
         work()
-        times.append(time.process_time() - start)
+        times.append(clock() - start)
     return min(times)
 
 
 def overhead(network: str, shape: tuple[int, ...], n_classes: int, batch: int, steps: int) -> dict:
     """The recorder's whole work, `end_epoch` too, over epochs of 400 steps."""
-    model, inputs = build_network(network, shape, n_classes), torch.randn(batch, *shape)
+    model = build_network(network, shape, n_classes).to(DEVICE)
+    inputs = torch.randn(batch, *shape, device=DEVICE)
     optimiser = torch.optim.SGD(model.parameters(), 0.01, momentum=0.9)
     labels = torch.arange(400 * batch) % n_classes
-    record, logits, batches = (
-        Recorder(labels),
-        model(inputs),
-        torch.randperm(len(labels)).split(batch),
-    )
+    record, logits, targets = Recorder(labels), model(inputs), labels[:batch].to(DEVICE)
+    batches = torch.randperm(len(labels)).split(batch)
 
     def training() -> None:
         for _ in range(steps):
             optimiser.zero_grad()
-            nn.functional.cross_entropy(model(inputs), labels[:batch]).backward()
+            nn.functional.cross_entropy(model(inputs), targets).backward()
             optimiser.step()
 
     def recording() -> None:
@@ -162,7 +170,7 @@ def overhead(network: str, shape: tuple[int, ...], n_classes: int, batch: int, s
             record.update(rows, logits)
         record.end_epoch()
 
-    step, cost = cpu_seconds(training) / steps, cpu_seconds(recording) / len(batches)
+    step, cost = seconds(training) / steps, seconds(recording) / len(batches)
     return {
         "Network": f"`{network}` on {'×'.join(map(str, shape))}",
         "Classes": n_classes,
@@ -182,6 +190,8 @@ def overhead_table() -> str:
         ("small-cnn", (3, 16, 16), 10, 128, 10),
         ("preact-resnet18", (3, 32, 32), 100, 16, 1),
     ]
+    if DEVICE == "cuda":
+        steps = [(*step[:3], BATCH, 100) for step in steps]
     return markdown(pd.DataFrame([overhead(*step) for step in steps]))
 
 
@@ -199,7 +209,7 @@ def main() -> None:
         if part == "development":
             print(quality_tables(pd.DataFrame(map(score, runs(part)))))
             return
-        replace_section("own-loop.md", "overhead", overhead_table())
+        replace_section("own-loop.md", f"overhead {DEVICE}", overhead_table())
         if part == "all":
             publish(pd.DataFrame(map(score, runs(part))))
 
