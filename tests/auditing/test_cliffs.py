@@ -13,6 +13,7 @@ from labelsift.data import read_dataset
 from labelsift.features import Featurizer
 from labelsift.signals import gather
 from labelsift.signals.meta import describe
+from labelsift.train.holdout import holding_keys
 
 
 @pytest.fixture
@@ -114,3 +115,43 @@ def test_dissenters_beside_a_clear_majority_of_equal_rows(rng):
     shift = corrected(np.full(len(kept), -2.0), evidence, describe(evidence)) + 2
     outvoting = evidence.copies.conflict[kept] & (labels == gold[rows])[kept]
     assert outvoting.sum() > 15 and shift[outvoting].max() < -3 and shift[~outvoting].min() > -1
+
+
+@pytest.mark.parametrize("as_table", [False, True])
+def test_a_common_item_that_rightly_has_two_labels(rng, as_table):
+    gold, rows = np.arange(150) % 3, np.append(np.arange(150).repeat(3), np.zeros(100, int))
+    labels = np.where(np.arange(550) < 515, gold[rows], 1)
+    items = rng.normal(4 * np.eye(6)[gold]) if as_table else embedded(gold, rng)
+    result = labelsift.audit(items[rows], labels)
+    assert not result.wrong.any() and result.noise_rate < 0.05
+
+
+def test_the_rows_of_a_default_text_stay_apart_where_the_table_decides_them(rng):
+    gold, rows = np.arange(100) % 2, np.append(np.arange(100).repeat(4), np.zeros(400, int))
+    amount = rng.normal(size=800)
+    labels = np.where(rows == 0, amount > 0, gold[rows])
+    table = pd.DataFrame({"text": list(embedded(gold, rng)[rows]), "amount": amount})
+    dataset = read_dataset(table, labels)
+    keys = holding_keys(dataset, Featurizer().fit_transform(dataset.columns))
+    assert len(set(keys[rows == 0])) == 404 and len(set(keys[rows > 0])) < 100
+
+
+def test_a_number_that_stands_for_a_gap(rng):
+    cells, gaps = rng.normal(size=(200, 2)), rng.random((200, 2)) < 0.3
+    with_nan, with_number = (
+        Featurizer().fit_transform(read_dataset(np.where(gaps, gap, cells), gaps[:, 0]).columns)
+        for gap in (np.nan, -999)
+    )
+    assert np.array_equal(with_nan.dense, with_number.dense)
+
+
+def test_a_row_without_its_embedding(rng):
+    vectors = embedded(gold := np.arange(90) % 3, rng)
+    vectors[0] = np.nan
+    assert Featurizer().fit_transform(read_dataset(vectors, gold).columns).table is None
+
+
+def test_repeated_texts_that_are_named_like_the_label():
+    texts = [f"please help me with the {n} things that broke" for n in range(60)] * 3
+    table = pd.DataFrame({"ticket_text": texts, "ticket_type": np.arange(180) % 3})
+    assert not read_dataset(table, label="ticket_type").ignored

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,10 @@ import pytest
 import labelsift
 from labelsift import InputError, load_model, train_model
 from labelsift.common.arrays import unit_rows
+from labelsift.common.views import Views
 from labelsift.review.decisions import Decision, DecisionStore
+from labelsift.train.default import table_worth
+from labelsift.train.recipes import choose_recipe
 
 VERSION_1 = Path(__file__).with_name("version_1")
 
@@ -165,3 +169,26 @@ def test_decisions_apply_though_the_audit_read_a_column_that_is_now_left_out(tre
     DecisionStore(tmp_path / "audit", audit.assessment).record({3: Decision("drop")})
     model = labelsift.train_model(table, label="tree", audit=tmp_path / "audit")
     assert "Review decisions used: 0 kept, 0 relabelled, 1 dropped." in model.report.notes
+
+
+def beside_an_embedding(cells):
+    origin = np.append(np.arange(cells.shape[1]), -1)
+    dense = np.c_[cells, np.zeros(len(cells))].astype("f4")
+    return Views(dense=dense, table=cells.astype("f4"), origin=origin)
+
+
+def test_idle_columns_are_worth_nothing_among_copies_groups_or_many_classes():
+    rng = np.random.default_rng(0)
+    rows, cells, codes = np.arange(600) % 100, rng.normal(size=(600, 8)), rng.integers(2, size=100)
+    assert table_worth(beside_an_embedding(cells[rows]), codes[rows]) < 0.2
+    grouped = replace(beside_an_embedding(cells[rows] + cells / 100), groups=rows)
+    assert table_worth(grouped, codes[rows]) < 0.2
+    many = np.arange(600) % 120
+    assert choose_recipe(beside_an_embedding(cells), many, np.arange(600), 0).worth < 0.2
+
+
+def test_a_telling_column_keeps_its_worth_in_a_large_sorted_table(monkeypatch):
+    monkeypatch.setattr("labelsift.signals.trees._TRAINING_CELLS", 0)
+    codes = np.arange(130_000) // 65_000
+    cells = np.random.default_rng(0).normal(4 * codes)[:, None]
+    assert table_worth(beside_an_embedding(cells), codes) > 0.9

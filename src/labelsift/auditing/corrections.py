@@ -5,6 +5,7 @@ import numpy as np
 from labelsift.auditing.groups import TINY_CLASS, in_stranded_class, in_tiny_class
 from labelsift.auditing.judgement import shifted_to
 from labelsift.common.arrays import ranks, sigmoid, sums_by
+from labelsift.common.families import MOST_COUNTED
 from labelsift.signals import Evidence
 from labelsift.signals.meta import MetaFeatures
 
@@ -17,7 +18,9 @@ def corrected(log_odds: np.ndarray, evidence: Evidence, meta: MetaFeatures) -> n
     log_odds = _within_reason(log_odds, meta) + _flagrancy(meta) - _majority(evidence, meta)
     # Too low to flag, but still in order.
     held_down = np.minimum(log_odds, _UNFLAGGED + 0.02 * (log_odds.clip(max=10) - 10))
-    return np.where(_may_be_a_rare_class(evidence), held_down, log_odds)
+    return np.where(
+        _may_be_a_rare_class(evidence) | _usual_among_equals(evidence), held_down, log_odds
+    )
 
 
 def _within_reason(log_odds: np.ndarray, meta: MetaFeatures) -> np.ndarray:
@@ -66,6 +69,16 @@ def beyond_proof(evidence: Evidence) -> np.ndarray:
     copies = evidence.copies
     share = copies.agreeing / (copies.agreeing + copies.opposing + 1)
     return ((share > _USUAL_SHARE) & (not copies.collapsed)) | evidence.coarse
+
+
+def _usual_among_equals(evidence: Evidence) -> np.ndarray:
+    """Rows of a common input that often has this label, and often another: it tells too little."""
+    copies = evidence.copies
+    agreeing, opposing = (
+        n[copies.kept[: len(evidence.labels)]] for n in (copies.agreeing, copies.opposing)
+    )
+    many = np.minimum(agreeing, opposing) >= MOST_COUNTED
+    return copies.collapsed & many & (agreeing > _USUAL_SHARE * (agreeing + opposing))
 
 
 def _may_be_a_rare_class(evidence: Evidence) -> np.ndarray:

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from labelsift.common.arrays import distinct_pairs
+from labelsift.common.arrays import distinct_pairs, sums_by
 
 MOST_CONFLICTS = 0.05
 _LEAST_FAMILIES = 8
 """What a class needs, for each of its families to be judged by the others."""
-_MOST_COUNTED = 12
+MOST_COUNTED = 12
 _MOST_OF_CHANCE = 0.25  # where one class is rare, labels agree nearly always anyway
 
 
 def row_weights(family_sizes: np.ndarray) -> np.ndarray:
     """By which no family counts for many rows: a huge one is often a placeholder, as "guest" is."""
-    return np.minimum(_MOST_COUNTED / family_sizes, 1)
+    return np.minimum(MOST_COUNTED / family_sizes, 1)
 
 
 def share_labels(family: np.ndarray, codes: np.ndarray) -> bool:
@@ -27,6 +27,21 @@ def share_labels(family: np.ndarray, codes: np.ndarray) -> bool:
     related = weights[sizes > 1].sum()
     by_chance = in_conflict(np.random.default_rng(0).permutation(codes))
     return bool(in_conflict(codes) < min(MOST_CONFLICTS * related, _MOST_OF_CHANCE * by_chance))
+
+
+def in_mixed_families(family: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """A mask of the rows of large families with several dissenters. Those share a placeholder."""
+    sizes, alike = (
+        sums_by(keys, codes >= 0) for keys in (family, family * (codes.max() + 2) + codes + 1)
+    )
+    largest = np.zeros(family.max() + 1)
+    np.maximum.at(largest, family, alike)
+    return (sizes > MOST_COUNTED) & (sizes - largest[family] > 2)
+
+
+def dissolved(family: np.ndarray, alone: np.ndarray) -> np.ndarray:
+    """With a family of its own for each row in that mask."""
+    return np.where(alone, family.max() + 1 + np.arange(len(family)), family)
 
 
 def labelled_as_one(family: np.ndarray, codes: np.ndarray) -> bool:

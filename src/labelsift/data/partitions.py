@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from labelsift.common.errors import InputError
-from labelsift.common.families import labelled_as_one
+from labelsift.common.families import dissolved, in_mixed_families, labelled_as_one
 from labelsift.data import arrow, frames
 from labelsift.data.columns import make_column
 from labelsift.data.dataset import Column
@@ -85,7 +85,8 @@ def ids_that_fix_labels(
             groups = group_codes(table, name)
             assert groups is not None
             if labelled_as_one(groups, codes):
-                found[name] = groups
+                apart = dissolved(groups, in_mixed_families(groups, codes))
+                found[name] = np.unique(apart, return_inverse=True)[1]
     return found
 
 

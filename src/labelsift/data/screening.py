@@ -42,6 +42,7 @@ def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | N
         return "it has the same value in every row"
     words = name_words(column.name)
     related = not (LABEL_WORDS - {"y", "category"} | {*name_words(label_name)}).isdisjoint(words)
+    related &= column.kind != "text"  # repeated texts rightly tell their label
     if _copies_label(codes, labels, related, _names_version(words, label_name)) or _marks_class(
         codes, labels, words
     ):

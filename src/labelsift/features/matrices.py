@@ -61,7 +61,8 @@ def looks_like_embedding(matrix: np.ndarray) -> bool:
     """Wide and complete, with rows of unit length, or else with a width that encoders have and
     correlated columns on one scale, in no order. A table can have those too, and needs trees."""
     sample = matrix[:: 1 + len(matrix) // 1000].astype(np.float64).clip(-1e30, 1e30)
-    if sample.shape[1] < _MIN_EMBEDDING_WIDTH or not np.isfinite(sample).all():
+    sample = sample[np.nan_to_num(sample).any(axis=1)]  # some rows may have no embedding
+    if sample.shape[1] < _MIN_EMBEDDING_WIDTH or not len(sample) or not np.isfinite(sample).all():
         return False
     if np.allclose(np.linalg.norm(sample, axis=1), 1, atol=0.01):
         return True

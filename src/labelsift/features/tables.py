@@ -19,6 +19,7 @@ _MAX_SPARSE_LEVELS = 50_000
 _MAX_FURTHER_LEVELS, _FURTHER_CELLS = 2_000, 1 << 27
 _SAMPLE = 20_000
 _DAY = 86_400
+_SENTINELS = {10**digits - 1 for digits in range(2, 10)}
 
 
 def fit_column(column: Column) -> Plan:
@@ -40,6 +41,8 @@ def encode_table(columns: Sequence[Column], plans: Sequence[Plan]) -> Views:
             scaled.append(codes == np.arange(min(len(plan["levels"]), _MAX_ONE_HOT))[:, None])
             continue
         for numbers, scale in zip(_numbers(column), plan["scales"], strict=True):
+            if "sentinel" in scale:
+                numbers = np.where(numbers == scale["sentinel"], np.nan, numbers)
             raw.append(_centred(numbers, scale))
             scaled.append(_scale(numbers, scale))
     return Views(
@@ -148,6 +151,8 @@ def _numbers(column: Column) -> list[np.ndarray]:
 
 def _fit_scale(numbers: np.ndarray) -> dict[str, float]:
     known = numbers[~np.isnan(numbers)]
+    if (sentinel := _sentinel(known)) is not None:
+        return _fit_scale(np.where(numbers == sentinel, np.nan, numbers)) | {"sentinel": sentinel}
     median = float(np.median(known)) if len(known) else 0.0
     deviations = np.abs(known[known != median] - median)
     scale = {"median": median, "spread": 1.0, "mean": 0.0, "deviation": 1.0}
@@ -156,6 +161,17 @@ def _fit_scale(numbers: np.ndarray) -> dict[str, float]:
         squashed = _squash(known, scale)
         scale.update(mean=float(squashed.mean()), deviation=float(squashed.std()) + 1e-9)
     return scale | {"gaps": len(known) < len(numbers)}
+
+
+def _sentinel(known: np.ndarray) -> float | None:
+    """A value such as -999 that stands for a gap: it repeats, and lies far from all others."""
+    for extreme in (known.min(), known.max()) if len(known) else ():
+        if abs(extreme) not in _SENTINELS:
+            continue
+        rest = known[known != extreme]
+        if 0 < len(rest) < len(known) - 1 and np.abs(rest - extreme).min() > 2 * np.ptp(rest) > 0:
+            return float(extreme)
+    return None
 
 
 def _centred(numbers: np.ndarray, scale: dict[str, float]) -> np.ndarray:

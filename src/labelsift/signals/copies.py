@@ -67,7 +67,8 @@ def find_copies(
         _, first, pair = np.unique(pair * (int(groups.max()) + 1) + groups, True, True)
 
     distinct, count = int(np.count_nonzero(np.bincount(inputs[labelled]))), labelled.sum()
-    weights = labelled * row_weights(agreeing + opposing + 1)
+    # In a table, common rows with mixed labels are rather a sign of coarse columns.
+    weights = labelled * (row_weights(agreeing + opposing + 1) if table is None else 1)
     conflicting = weights[opposing > 0].sum() > MOST_CONFLICTS * weights.sum()
     coarse = distinct < count / 2 and (distinct < _TOO_FEW_INPUTS or conflicting)
     if table is not None and conflicting and distinct < 0.75 * count:

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from labelsift.common.arrays import hash_rows, squared_distances
-from labelsift.common.families import MOST_CONFLICTS, in_few_families, labelled_as_one, share_labels
+from labelsift.common.families import (
+    MOST_CONFLICTS,
+    dissolved,
+    in_few_families,
+    in_mixed_families,
+    labelled_as_one,
+    share_labels,
+)
 from labelsift.common.parallel import blocks, thread_map
 from labelsift.common.views import Views
 from labelsift.signals.neighbours import find_neighbours
@@ -32,9 +39,8 @@ def with_near_copies(keys: np.ndarray, views: Views, codes: np.ndarray) -> np.nd
     for family in _candidates(views, first, labels):
         if share_labels(family, labels):
             # A class that is a few tight clusters, such as one person's portraits, needs all rows.
-            scarce = in_few_families(family, labels)
-            family = np.where(scarce, len(first) + np.arange(len(first)), family)
-            return keys if scarce.all() else family[distinct]
+            alone = in_few_families(family, labels) | in_mixed_families(family, labels)
+            return keys if alone.all() else dissolved(family, alone)[distinct]
     return keys
 
 

@@ -14,12 +14,15 @@ from labelsift.common.arrays import softmax
 from labelsift.common.errors import InputError
 from labelsift.common.views import Views
 from labelsift.signals.booster import stored_scores
+from labelsift.signals.column_weights import separation
+from labelsift.signals.copies import view_keys
 from labelsift.signals.evidence import skill
 from labelsift.signals.trees import boosted_trees
 
 _UNIT_ROW_GAIN = 3.0  # rows of unit length need a weaker penalty than standardised columns
 _MAX_SPARSE_WEIGHTS = 500_000
 _FULL_SKILL = 0.7
+_WORTH_ROWS, _LEAST_GROUPS = 40_000, 10
 MANY_CLASSES = 100
 
 
@@ -76,9 +79,19 @@ class DefaultModel:
 
 def table_worth(views: Views, codes: np.ndarray) -> float:
     """From 0 to 1. Beside a text or an image, columns count as far as they predict alone."""
-    if views.table is None or views.plain_table is not None or codes.max() >= MANY_CLASSES:
+    if views.table is None or views.plain_table is not None:
         return float(views.table is not None)
-    probs = boosted_trees(views.table, views.categorical, codes, codes.max() + 1, coarse=True)[0]
+    n_classes = codes.max() + 1
+    if len(codes) > _WORTH_ROWS:  # the first ones may all be of one class
+        rows = np.random.default_rng(0).permutation(len(codes))[:_WORTH_ROWS]
+        return table_worth(views.take(rows), np.unique(codes[rows], return_inverse=True)[1])
+    if n_classes > MANY_CLASSES:
+        return min(separation(views, codes, n_classes)[1] / _FULL_SKILL, 1)
+    # Through idle columns, a row's copies or its group would give its label away.
+    keys = view_keys(views) if views.groups is None else views.groups
+    distinct, groups = np.unique(keys, return_inverse=True)
+    related = groups if _LEAST_GROUPS <= len(distinct) < len(codes) else None
+    probs = boosted_trees(views.table, views.categorical, codes, n_classes, related, coarse=True)[0]
     return float(np.clip(skill(probs, codes) / _FULL_SKILL, 0, 1))
 
 

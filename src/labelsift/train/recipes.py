@@ -38,12 +38,13 @@ def _recipes(views: Views, codes: np.ndarray) -> list[Recipe]:
     contrasts, and on few rows of many columns the linear part learns the labels by heart."""
     assert views.origin is not None
     n_classes, plain_table = codes.max() + 1, views.plain_table is not None
+    worth = table_worth(views, codes)
     if n_classes > MANY_CLASSES:  # trees are slow there, and often worse
         worth_trying = plain_table and n_classes <= min(
             _MOST_CLASSES, len(codes) / _LEAST_ROWS_A_CLASS
         )
-        return [Recipe(0), *[Recipe(_MOST_TREES // n_classes, _LINEAR_TRUST)] * bool(worth_trying)]
-    worth = table_worth(views, codes)
+        trees = Recipe(_MOST_TREES // n_classes, _LINEAR_TRUST)
+        return [Recipe(0, worth=worth), *[trees] * bool(worth_trying)]
     both = Recipe(round(_ROUNDS * worth), _LINEAR_TRUST**worth, worth)
     if not plain_table:
         return [both]
