@@ -25,23 +25,22 @@ def read_reviewed(
     if y is None:
         audited = {"label": assessment.labels.column}
         audited |= source.options | {"label": source.label, "sheet": source.sheet} if source else {}
-    dataset = read_dataset(data, y, **_merged(given, audited))
+    options = _merged(given, audited)
+    dataset = read_dataset(data, y, **options)
     names = [*dataset.ignored, *(column.name for column in dataset.columns)]
     # Of data in memory no options are stored, but the reasons tell them.
     left_out = {name: why for name, why in assessment.ignored_columns.items() if name in names}
     if not (source and y is None) and (asked := asked_out(left_out)):
-        dataset = read_dataset(data, y, **_merged(given, audited := audited | asked))
+        options = _merged(given, audited | asked)
+        dataset = read_dataset(data, y, **options)
 
-    def has_same_inputs() -> bool:
-        # The fingerprint also holds where other columns were chosen.
-        if source and dataset.source and source.fingerprint == dataset.source.fingerprint:
-            return True
-        if _has_keys(dataset, assessment):
-            return True
-        options = _merged(given, audited) | assessment.column_options(names)
-        return _has_keys(read_dataset(data, y, **options), assessment)
-
-    if (labels := as_audited(dataset.labels, assessment)) is None or not has_same_inputs():
+    labels = as_audited(dataset.labels, assessment)
+    if labels is None or not (
+        _same_inputs(dataset, assessment)
+        or _same_inputs(
+            read_dataset(data, y, **options | assessment.column_options(names)), assessment
+        )
+    ):
         raise InputError(
             f"The audit in {folder} is of other rows or labels. Audit these data into that "
             "folder again; its review decisions are kept."
@@ -72,7 +71,11 @@ def _merged(given: dict[str, Any], audited: dict[str, Any]) -> dict[str, Any]:
     return merged | {"ignore": [*earlier, *as_list(given["ignore"])]}
 
 
-def _has_keys(dataset: Dataset, assessment: Assessment) -> bool:
+def _same_inputs(dataset: Dataset, assessment: Assessment) -> bool:
+    """The fingerprint also holds where other columns were chosen; the keys, for data in memory."""
+    ours, theirs = dataset.source, assessment.source
+    if ours and theirs and ours.fingerprint == theirs.fingerprint:
+        return True
     return np.array_equal(row_keys(dataset.columns, len(dataset)), assessment.keys)
 
 

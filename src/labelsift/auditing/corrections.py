@@ -47,10 +47,9 @@ def _flagrancy(meta: MetaFeatures) -> np.ndarray:
 def _majority(evidence: Evidence, meta: MetaFeatures) -> np.ndarray:
     """Log-odds for a label that outvotes others among equal rows, as far as each was labelled
     afresh, if some model backs it. They see one row of each label, each beside its dissenter."""
-    copies = evidence.copies
-    judged = copies.kept[: len(evidence.labels)]
-    lead = (copies.agreeing + 1 - copies.opposing)[judged].clip(0, 6)
-    lead *= copies.conflict[judged] & (meta.rows["highest margin"] > 0) & copies.collapsed
+    agreeing, opposing = evidence.equals
+    lead = (agreeing + 1 - opposing).clip(0, 6)
+    lead *= (opposing > 0) & (meta.rows["highest margin"] > 0) & evidence.copies.collapsed
     return (1.5 * min(1, 8 * meta.whole["copies differ"] ** 2) * lead).astype(np.float32)
 
 
@@ -73,12 +72,9 @@ def beyond_proof(evidence: Evidence) -> np.ndarray:
 
 def _usual_among_equals(evidence: Evidence) -> np.ndarray:
     """Rows of a common input that often has this label, and often another: it tells too little."""
-    copies = evidence.copies
-    agreeing, opposing = (
-        n[copies.kept[: len(evidence.labels)]] for n in (copies.agreeing, copies.opposing)
-    )
+    agreeing, opposing = evidence.equals
     many = np.minimum(agreeing, opposing) >= MOST_COUNTED
-    return copies.collapsed & many & (agreeing > _USUAL_SHARE * (agreeing + opposing))
+    return evidence.copies.collapsed & many & (agreeing > _USUAL_SHARE * (agreeing + opposing))
 
 
 def _may_be_a_rare_class(evidence: Evidence) -> np.ndarray:

@@ -41,7 +41,7 @@ def in_mixed_families(family: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 def dissolved(family: np.ndarray, alone: np.ndarray) -> np.ndarray:
     """With a family of its own for each row in that mask."""
-    return np.where(alone, family.max() + 1 + np.arange(len(family)), family)
+    return np.where(alone, family.max() + alone.cumsum(), family)
 
 
 def labelled_as_one(family: np.ndarray, codes: np.ndarray) -> bool:

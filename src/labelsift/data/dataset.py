@@ -13,6 +13,7 @@ Style = Literal[
 """How a column spells its dates, or its numbers: an example that has the marks which it uses."""
 Unit = Literal["%", "h:mm", "h:mm:ss", "two-digit years"]
 """A spelling that leaves the scale of the values open."""
+CLOCK_UNITS = ("h:mm", "h:mm:ss")
 UNLABELLED = -1
 
 

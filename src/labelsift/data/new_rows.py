@@ -7,7 +7,7 @@ from typing import Any
 from labelsift.common.errors import InputError
 from labelsift.data import arrow, frames
 from labelsift.data.columns import as_matrix, guess_note, judged_column, make_column
-from labelsift.data.dataset import Column, Kind, Style
+from labelsift.data.dataset import CLOCK_UNITS, Column, Kind, Style
 from labelsift.data.formats import format_name
 from labelsift.data.names import find_name, listing, loose
 from labelsift.data.nested import unnest
@@ -81,7 +81,7 @@ def _in_styles(
         column.kind
         for name, column in columns.items()
         if not column.guessed
-        and column.unit not in ("h:mm", "h:mm:ss")  # a clock has only the style of its file
+        and column.unit not in CLOCK_UNITS  # a clock has only the style of its file
         and contradicts(column.style, styles.get(name))
     }
     return [make_column(table, found[n], k) if k in respelt else columns[n] for n, k in schema]

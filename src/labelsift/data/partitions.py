@@ -68,9 +68,7 @@ def group_codes(table: Table, group: Any) -> np.ndarray | None:
     if group is None:
         return None
     codes = arrow.factorize(arrow.from_texts(_names(table, group, "group").tolist()))[0]
-    alone = codes < 0
-    codes[alone] = codes.max() + 1 + np.arange(alone.sum())
-    return codes
+    return dissolved(codes, codes < 0)
 
 
 def ids_that_fix_labels(

@@ -69,7 +69,7 @@ class Run:
         self.last: list[Network] = []
         self._referee, self._checkpoint, self._role = referee, checkpoint, role
         self._position, self._heading = 0, ""
-        self._copy_waits = False
+        self._stage_has_network = False
         """Whether the coming stage has a new network already."""
         self._trusted: float | None = None
         self._logits: dict[Learner, tuple[int, Tensor]] = {}
@@ -93,9 +93,9 @@ class Run:
         `changes`. `extra_head` makes a second head from the width of the features."""
         if network is None:
             network = build_network(self.settings.network, self.job.inputs.shape, self.n_classes)
-            if isinstance(self.settings.network, nn.Module) and self._copy_waits:
+            if isinstance(self.settings.network, nn.Module) and self._stage_has_network:
                 reset(network.head)  # or the two of a pair would agree in every mistake
-            self._copy_waits = True
+            self._stage_has_network = True
         head = extra_head and extra_head(network.width)
         _keep_up(network, self.steps)
         learner = Learner(network, replace(self.settings, **changes), self.job.hardware, head)
@@ -119,7 +119,7 @@ class Run:
         """
         count, stage = self.length if count is None else count, f"{self._role} {stage}".strip()
         self._logits.clear()
-        self._copy_waits = False
+        self._stage_has_network = False
         for epoch in range(count)[part]:
             self._position += 1
             if self._position <= len(self.log):

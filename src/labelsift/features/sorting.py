@@ -59,11 +59,10 @@ def _add_sparse(
         plans[f"loud columns {number}"] = matrices.loud_columns(matrix, filled)
     if filled := plans.get(f"filled columns {number}", []):
         found.cells.append(Column(f"matrix {number}", "vector", matrix[:, filled].toarray()))
-    if len(filled) == matrix.shape[1]:
+    all_filled = len(filled) == matrix.shape[1]
+    if table_only := filled if all_filled else plans.get(f"loud columns {number}"):
         found.gaps.append(~found.cells[-1].values.any(axis=1))
-    else:
-        if loud := plans.get(f"loud columns {number}"):
-            found.gaps.append(~found.cells[-1].values.any(axis=1))
-            matrix = matrix[:, np.setdiff1d(np.arange(matrix.shape[1]), loud)]
+        matrix = matrix[:, np.setdiff1d(np.arange(matrix.shape[1]), table_only)]
+    if not all_filled:
         found.sparse.append(ngrams.unit_sparse_rows(matrix))
         found.embeddings.append(matrices.latent(found.sparse[-1], arrays, f"basis {number}"))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from labelsift.data.dataset import Column, Dataset
+from labelsift.data.dataset import CLOCK_UNITS, Column, Dataset
 
 MAX_VECTOR_WIDTH = 64  # the coordinates of anything wider mean nothing to a reader
 _CLASS_SAMPLE = 200
@@ -117,7 +117,7 @@ def _worded(column: Column, value: Any) -> str:
     if column.kind == "date" and abs(value) < 6e10:
         moment = _EPOCH + timedelta(seconds=float(value))
         return moment.strftime("%Y-%m-%d %H:%M" if value % 86_400 else "%Y-%m-%d")
-    if column.unit in ("h:mm", "h:mm:ss") and 0 <= value < 1e15 and not value % 1:
+    if column.unit in CLOCK_UNITS and 0 <= value < 1e15 and not value % 1:
         above, last = divmod(int(value), 60)
         start = above if column.unit == "h:mm" else f"{above // 60}:{above % 60:02}"
         return f"{start}:{last:02}"

@@ -82,6 +82,12 @@ class Evidence:
         return [each for name, each in self.opinions.items() if not name.startswith(others)]
 
     @property
+    def equals(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each labelled row, how many with its inputs have its label, and how many another."""
+        judged = self.copies.kept[: len(self.labels)]
+        return self.copies.agreeing[judged], self.copies.opposing[judged]
+
+    @property
     def codes(self) -> np.ndarray:
         """The class of each label."""
         return self.classes(np.arange(len(self.labels)), self.labels)

@@ -250,8 +250,7 @@ def _copies(evidence: Evidence, meta: MetaFeatures) -> None:
     """Copies that agree may be one mistake repeated. They count only as far as other copies'
     conflicts show that each was labelled afresh, and never when they are many."""
     copies, (rows, whole) = evidence.copies, meta
-    judged = copies.kept[: len(evidence.labels)]
-    agreeing, opposing = copies.agreeing[judged], copies.opposing[judged]
+    agreeing, opposing = evidence.equals
     rows["conflict"] = (opposing > 0).astype(np.float32)
     rows["equals' share"] = (agreeing + 0.5) / (agreeing + opposing + 1) * (not copies.collapsed)
     whole["conflicts"] = np.mean(opposing > 0) ** 0.5

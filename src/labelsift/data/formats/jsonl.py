@@ -87,23 +87,27 @@ def _new_values(text: str, spans: list[Span], edits: Edits, column: str) -> list
         start, end, _ = _find_value(text, spans[new.like][0], column, {})
         return text[start:end]
 
-    parts = []
+    parts, likes = [], _likes(text, spans, edits)
     for row, new in edits.relabel.items():
-        like = {} if new.like is None else _object_at(text, spans[new.like])
-        start, end, frame = _find_value(text, spans[row][0], column, like)
+        start, end, frame = _find_value(text, spans[row][0], column, likes[new.like])
         parts.append((start, end, frame[0] + spelt(new) + frame[1]))
     return parts
 
 
 def _new_answers(text: str, spans: list[Span], edits: Edits, target: str) -> list[Part]:
     """Relabelled Label Studio tasks, each on one line."""
-    parts = []
+    parts, likes = [], _likes(text, spans, edits)
     for row, new in edits.relabel.items():
         task = _object_at(text, spans[row])
-        like = {} if new.like is None else _object_at(text, spans[new.like])
-        label_studio.relabel(task, edits.column, target, str(new.value), like)
+        label_studio.relabel(task, edits.column, target, str(new.value), likes[new.like])
         parts.append((*spans[row], json.dumps(task, separators=(",", ":"))))
     return parts
+
+
+def _likes(text: str, spans: list[Span], edits: Edits) -> dict[int | None, dict[str, Any]]:
+    """The rows that the new labels are spelt like; an empty one where no row has the label."""
+    rows = {new.like for new in edits.relabel.values()}
+    return {row: {} if row is None else _object_at(text, spans[row]) for row in rows}
 
 
 def _object_at(text: str, span: Span) -> dict[str, Any]:
