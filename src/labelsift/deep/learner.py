@@ -37,7 +37,8 @@ class Learner:
         self._body: Callable[[Tensor], Tensor] = network.features
         if hardware.compiled:
             mode = "reduce-overhead" if hardware.device.type == "cuda" else None
-            self._body = torch.compile(network.features, mode=mode)
+            # After a second batch size, PyTorch would turn to slower kernels that fit any size.
+            self._body = torch.compile(network.features, mode=mode, dynamic=False)
         self._momenta = {norm: norm.momentum for norm in batch_norms(network)}
         self.steps = 0
         self._losses: list[Tensor] = []
