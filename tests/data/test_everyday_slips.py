@@ -213,3 +213,15 @@ def test_tags_in_one_cell_are_words():
     tags = ["|".join(f"sku{n}" for n in rng.choice(20, 4)) for _ in range(100)]
     (column,) = read_dataset(pd.DataFrame({"tags": tags}), np.arange(100) % 2).columns
     assert column.kind == "text"
+
+
+def test_times_of_day_on_either_clock():
+    moments = pd.date_range("2024-01-01", periods=40, freq="37min")
+    both = {"us": moments.strftime("%I:%M %p"), "eu": moments.strftime("%H:%M")}
+    twelve, twenty_four = read_dataset(pd.DataFrame(both), np.arange(40) % 2, keep="eu").columns
+    assert np.array_equal(twelve.values, twenty_four.values)
+
+
+@pytest.mark.parametrize(("classes", "noted"), [([-1, 0, 1, 2], True), ([-1, 1], False)])
+def test_minus_one_may_mean_no_label(classes, noted):
+    assert bool(read_dataset(None, classes * 10).notes) == noted

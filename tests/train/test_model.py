@@ -31,6 +31,7 @@ def stored(tmp_path):
         (1, "text_model", "texts.csv"),
         (1, "pair_model", "pairs.csv"),
         (2, "pair_model", "pairs.csv"),
+        (5, "model", "orders.csv"),
     ],
 )
 def test_a_stored_model_still_predicts_the_same(version, folder, data):

@@ -65,7 +65,7 @@ def label_column(table: Table, label: str | None) -> str:
         raise InputError("The labels are missing. Give them as y, one for each row.")
     raise InputError(
         f"Name the column of labels with --label (label= in Python). "
-        f"Likely ones: {listing(_likely_labels(table), 5)}."
+        f"Likely ones: {listing(_likely_labels(table)[:5])}."
     )
 
 

@@ -77,7 +77,10 @@ def merge_notes(labels: Labels) -> list[str]:
 
 def label_notes(labels: Labels) -> list[str]:
     notes = merge_notes(labels)
-    if odd := [name for name in labels.classes if name.casefold() in MAY_MEAN_NO_LABEL]:
+    # scikit-learn marks unlabelled rows with -1.
+    counted = "0" in labels.classes and "-2" not in labels.classes
+    doubtful = MAY_MEAN_NO_LABEL | ({"-1"} if counted else set())
+    if odd := [name for name in labels.classes if name.casefold() in doubtful]:
         notes.append(f"{odd[0]!r} was read as a class. If it means no label, empty those cells.")
     return notes
 

@@ -20,6 +20,7 @@ _WITH_POINT = r"^[+-]?([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d*)(\.\d*)?([eE][+-]?\d+)?
 _WITH_COMMA = r"^[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?$"
 # A workbook gives a time of day, or a span of some days, as a moment at the start of its calendar.
 _CLOCK = r"^\s*((1899-12-31|1900-01-\d\d) )?\d{1,4}(:[0-5]\d){1,2}(\.\d+)?\s*$"
+_CLOCK += r"|^\s*\d\d?(:[0-5]\d){1,2} ?(?i:[ap]\.? ?m\.?)\s*$"
 _DECIMAL = re.compile(
     r"-?(?:(?:\d*|\d{1,3}(?:[.,]\d{3})+)([.,])(?:\d{1,2}|\d{4,})|(?:0|\d{4,})([.,])\d+)"
 )
@@ -154,10 +155,15 @@ def _any_match(texts: pa.Array, pattern: str) -> bool:
 
 def _clock_seconds(text: str | None) -> float:
     """The last part counts as seconds, so that 59:10 comes before 1:02:03."""
-    *day, clock = (text or "nan").split()
+    if text is None:
+        return np.nan
+    digits, *half = re.split("([ap])", text.lower())
+    *day, clock = digits.split()
     days = int(day[0][-2:]) if day and day[0].startswith("1900") else 0
-    parts = clock.split(":")[::-1]
-    return 86_400 * days + sum(float(part) * 60**place for place, part in enumerate(parts))
+    parts = list(map(float, clock.split(":")))
+    if half:
+        parts[0] = parts[0] % 12 + 12 * (half[0] == "p")
+    return 86_400 * days + sum(part * 60**place for place, part in enumerate(parts[::-1]))
 
 
 def plain_style(numbers: np.ndarray, decimal_comma: bool) -> Style | None:

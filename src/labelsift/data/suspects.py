@@ -29,7 +29,7 @@ def doubts_about(
         spans = [np.nan_to_num(each.values[rows] - values) for each in dates if each is not column]
         readings = [*map(_binned, [values, *spans])]
         if column.kind == "date":
-            readings += [_binned(values % _DAY), values // _DAY % 7]
+            readings += [_binned(values % _DAY), values % _DAY // 3_600, values // _DAY % 7]
     else:
         stems, option = [re.sub(r"\d+", "", text[:200]) for text in column.values[rows]], "text"
         readings = [np.array(stems)] if len(set(stems)) < _MOST_STEMS else []

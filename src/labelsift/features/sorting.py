@@ -10,6 +10,7 @@ import numpy as np
 
 from labelsift.data.dataset import Column
 from labelsift.features import matrices, ngrams, tables
+from labelsift.features.derived import derived_columns, plan_derived
 
 
 class Sorted(NamedTuple):
@@ -41,6 +42,9 @@ def sort_columns(
         else:
             cells.append(Column(f"matrix {number}", "vector", matrix))
             found.gaps.append(tables.empty_rows(cells[-1:]))
+    if "table" not in plans:  # before format 6, models went without
+        plans["derived"] = plan_derived(columns)
+    cells += derived_columns(columns, plans.get("derived", {}))
     return found
 
 

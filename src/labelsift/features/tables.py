@@ -151,7 +151,8 @@ def _numbers(column: Column) -> list[np.ndarray]:
 
 def _fit_scale(numbers: np.ndarray) -> dict[str, float]:
     known = numbers[~np.isnan(numbers)]
-    if (sentinel := _sentinel(known)) is not None:
+    # Beside empty cells it means something else than they do.
+    if len(known) == len(numbers) and (sentinel := _sentinel(known)) is not None:
         return _fit_scale(np.where(numbers == sentinel, np.nan, numbers)) | {"sentinel": sentinel}
     median = float(np.median(known)) if len(known) else 0.0
     deviations = np.abs(known[known != median] - median)

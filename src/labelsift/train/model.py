@@ -34,11 +34,12 @@ class Classifier(Protocol):
         """Entries for the manifest, files to read back, and files for people."""
 
 
-FORMAT_VERSIONS = {"labelsift model": 5, "labelsift network": 5}
+FORMAT_VERSIONS = {"labelsift model": 6, "labelsift network": 6}
 """Format 2 may have a plan for several text columns, which format 1 joins in their order. Format 3
 may name an image encoder with registers, and give a network a column for each rarer category and a
 gain for its table. Format 4 may have a shading for its images. Format 5 may have many levels beside
-words, columns of a sparse matrix that only its table has, and numbers that stand for gaps."""
+words, columns of a sparse matrix that only its table has, and numbers that stand for gaps. Format 6
+may have derived columns."""
 
 
 @dataclass(frozen=True)
