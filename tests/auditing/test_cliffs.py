@@ -155,3 +155,37 @@ def test_repeated_texts_that_are_named_like_the_label():
     texts = [f"please help me with the {n} things that broke" for n in range(60)] * 3
     table = pd.DataFrame({"ticket_text": texts, "ticket_type": np.arange(180) % 3})
     assert not read_dataset(table, label="ticket_type").ignored
+
+
+def test_a_real_99_beside_empty_cells():
+    prices = np.tile([9, 19, 29, 99, 99, np.nan], 10)[:, None]
+    dense = Featurizer().fit_transform(read_dataset(prices, np.arange(60) % 2).columns).dense
+    assert not np.array_equal(dense[4], dense[5])
+
+
+def test_a_placeholder_row_in_a_table_of_copies(rng):
+    gold = np.arange(150) % 3
+    cells, labels = rng.normal(4 * np.eye(6)[gold]).repeat(3, axis=0), noisy(gold, rng).repeat(3)
+    result = labelsift.audit(np.vstack([cells, np.zeros((60, 6))]), np.append(labels, gold[:60]))
+    assert f1(result, labels != gold.repeat(3)) > 0.85
+
+
+def test_common_rows_that_are_as_noisy_as_the_rest(rng):
+    gold, rows = np.arange(600) % 2, np.append(np.arange(600), np.arange(2).repeat(100))
+    wrong = rng.random(800) < 0.2
+    result = labelsift.audit(rng.normal(4 * np.eye(6)[gold])[rows], gold[rows] ^ wrong)
+    assert np.array_equal((result.wrong | result.check)[600:], wrong[600:])
+
+
+def test_a_few_strays_among_customers(rng):
+    table, rows, labels, _ = related_rows(rng, 0.5)
+    labels[::60] = (labels[::60] + 1) % 3
+    assert read_dataset(table.assign(customer_id=rows), labels).groups is not None
+
+
+def test_a_label_that_strays_from_its_group(rng):
+    gold, groups = np.arange(300) // 4 % 3, np.arange(300) // 4
+    labels = np.where(np.arange(300) == 0, 1, gold)
+    evidence = gather(Views(dense=embedded(gold, rng), groups=groups), labels, 3)
+    shift = corrected(np.full(300, -8.0), evidence, describe(evidence)) + 8
+    assert shift[evidence.copies.kept == 0] > 5 and np.median(shift) == 0

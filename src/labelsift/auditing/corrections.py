@@ -5,7 +5,7 @@ import numpy as np
 from labelsift.auditing.groups import TINY_CLASS, in_stranded_class, in_tiny_class
 from labelsift.auditing.judgement import shifted_to
 from labelsift.common.arrays import ranks, sigmoid, sums_by
-from labelsift.common.families import MOST_COUNTED
+from labelsift.common.families import MOST_COUNTED, outvoted
 from labelsift.signals import Evidence
 from labelsift.signals.meta import MetaFeatures
 
@@ -16,11 +16,11 @@ _UNFLAGGED = -2.5
 
 def corrected(log_odds: np.ndarray, evidence: Evidence, meta: MetaFeatures) -> np.ndarray:
     log_odds = _within_reason(log_odds, meta) + _flagrancy(meta) - _majority(evidence, meta)
+    log_odds += _dissent(evidence)
     # Too low to flag, but still in order.
     held_down = np.minimum(log_odds, _UNFLAGGED + 0.02 * (log_odds.clip(max=10) - 10))
-    return np.where(
-        _may_be_a_rare_class(evidence) | _usual_among_equals(evidence), held_down, log_odds
-    )
+    usual = _usual_among_equals(evidence, float(sigmoid(log_odds).mean()))
+    return np.where(_may_be_a_rare_class(evidence) | usual, held_down, log_odds)
 
 
 def _within_reason(log_odds: np.ndarray, meta: MetaFeatures) -> np.ndarray:
@@ -53,6 +53,15 @@ def _majority(evidence: Evidence, meta: MetaFeatures) -> np.ndarray:
     return (1.5 * min(1, 8 * meta.whole["copies differ"] ** 2) * lead).astype(np.float32)
 
 
+def _dissent(evidence: Evidence) -> np.ndarray:
+    """Log-odds against a label that strays from its group's, which the models could not see."""
+    if evidence.groups is None:
+        return np.zeros(len(evidence.labels), np.float32)
+    return 1.5 * outvoted(evidence.groups[: len(evidence.labels)], evidence.codes).astype(
+        np.float32
+    )
+
+
 def drawn_in(log_odds: np.ndarray, interval_width: float) -> np.ndarray:
     """Where the rate could be almost anything, the models may have learnt the wrong labels as the
     right ones. The highest odds are then drawn in, so that little counts as proved."""
@@ -63,18 +72,24 @@ def drawn_in(log_odds: np.ndarray, interval_width: float) -> np.ndarray:
 def beyond_proof(evidence: Evidence) -> np.ndarray:
     """A mask of the rows that can be `check` at most: all, under coarse probabilities.
 
-    And where equal rows are separate cases, a label that many of them have may be right for those.
+    And where equal rows are separate cases, or very many, a label that many of them have may be
+    right for those.
     """
     copies = evidence.copies
     share = copies.agreeing / (copies.agreeing + copies.opposing + 1)
-    return ((share > _USUAL_SHARE) & (not copies.collapsed)) | evidence.coarse
+    several = (not copies.collapsed) | (
+        np.minimum(copies.agreeing, copies.opposing) >= MOST_COUNTED
+    )
+    return ((share > _USUAL_SHARE) & several) | evidence.coarse
 
 
-def _usual_among_equals(evidence: Evidence) -> np.ndarray:
-    """Rows of a common input that often has this label, and often another: it tells too little."""
+def _usual_among_equals(evidence: Evidence, noise_rate: float) -> np.ndarray:
+    """Rows of a common input that has this label more often than noise explains, and often
+    another: it tells too little."""
     agreeing, opposing = evidence.equals
     many = np.minimum(agreeing, opposing) >= MOST_COUNTED
-    return evidence.copies.collapsed & many & (agreeing > _USUAL_SHARE * (agreeing + opposing))
+    usual = agreeing > (_USUAL_SHARE + noise_rate) * (agreeing + opposing)
+    return evidence.copies.collapsed & many & usual
 
 
 def _may_be_a_rare_class(evidence: Evidence) -> np.ndarray:

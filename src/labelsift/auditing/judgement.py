@@ -8,6 +8,7 @@ import numpy as np
 from labelsift.auditing.assessment import Signal
 from labelsift.auditing.verdicts import assign_verdicts
 from labelsift.common.arrays import logit, sigmoid
+from labelsift.common.intervals import Z
 
 SHOWN_NEIGHBOURS = 5
 VOTERS = 10
@@ -66,7 +67,7 @@ class Judgement:
         rate = float(shifted.mean())
         p_wrong = np.where(np.isnan(self.p_wrong), np.nan, rate)
         p_wrong[judged] = shifted
-        error = 1.645 * (rate * (1 - rate) / len(shifted)) ** 0.5
+        error = Z * (rate * (1 - rate) / len(shifted)) ** 0.5
         interval = max(rate - error, 0.0), min(rate + error, 1.0)
         return replace(self, p_wrong=p_wrong, noise_rate_interval=interval)
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from labelsift.auditing.assessment import VERDICTS, Assessment, factorized
 from labelsift.common.arrays import logit, sigmoid, softmax
+from labelsift.common.intervals import Z
 
-_Z_90 = 1.645
 _SHIFTS = np.linspace(-6, 6, 241)
 _SHIFT_PRIOR = -2 * np.log1p(_SHIFTS**2 / 1.5)  # most splits are alike, and a few differ a lot
 _EDGES = np.linspace(-10, 10, 81)
@@ -72,7 +72,7 @@ def _rates(audit: Assessment, p_wrong: np.ndarray, places: np.ndarray, count: in
     # What the audit cannot tell about the whole, it cannot tell about any part.
     reach = np.abs(np.subtract(audit.noise_rate_interval, audit.noise_rate)) * len(p_wrong)
     shared = np.sqrt(left / max(left.sum(), 1e-12) * undecided / max(undecided.sum(), 1))
-    own = _Z_90 * np.sqrt(variance * (1 - sizes / len(p_wrong)).clip(0))
+    own = Z * np.sqrt(variance * (1 - sizes / len(p_wrong)).clip(0))
     margins = np.hypot(shared[:, None] * reach, own[:, None]) * [-1, 1]
     if audit.noise_rate_interval == (0, 1):
         margins[:] = -np.inf, np.inf

@@ -9,6 +9,7 @@ _LEAST_FAMILIES = 8
 """What a class needs, for each of its families to be judged by the others."""
 MOST_COUNTED = 12
 _MOST_OF_CHANCE = 0.25  # where one class is rare, labels agree nearly always anyway
+_MOST_STRAYS = 0.1
 
 
 def row_weights(family_sizes: np.ndarray) -> np.ndarray:
@@ -21,7 +22,8 @@ def share_labels(family: np.ndarray, codes: np.ndarray) -> bool:
     family, codes = family[codes >= 0], codes[codes >= 0]
 
     def in_conflict(codes: np.ndarray) -> float:
-        return weights[np.bincount(distinct_pairs(family, codes)[0])[family] > 1].sum()
+        """By pairs of rows, so that one dissenter does not speak for a large family."""
+        return (weights * (sizes - _alike(family, codes)) / np.maximum(sizes - 1, 1)).sum()
 
     weights = row_weights(sizes := np.bincount(family)[family])
     related = weights[sizes > 1].sum()
@@ -30,13 +32,19 @@ def share_labels(family: np.ndarray, codes: np.ndarray) -> bool:
 
 
 def in_mixed_families(family: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """A mask of the rows of large families with several dissenters. Those share a placeholder."""
-    sizes, alike = (
-        sums_by(keys, codes >= 0) for keys in (family, family * (codes.max() + 2) + codes + 1)
-    )
-    largest = np.zeros(family.max() + 1)
-    np.maximum.at(largest, family, alike)
-    return (sizes > MOST_COUNTED) & (sizes - largest[family] > 2)
+    """A mask of the rows of large families with many dissenters. Those share a placeholder."""
+    sizes, largest = sums_by(family, codes >= 0), np.zeros(family.max() + 1)
+    np.maximum.at(largest, family, _alike(family, codes))
+    return (sizes > MOST_COUNTED) & (sizes - largest[family] > np.maximum(_MOST_STRAYS * sizes, 2))
+
+
+def outvoted(family: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """For labelled rows: 1 for a tie in the family, 2 for a minority, and else 0. It is all zeros
+    unless families share their labels."""
+    if not share_labels(family, codes):
+        return np.zeros(len(codes))
+    lag = np.bincount(family)[family] - 2 * _alike(family, codes)
+    return (lag + 1).clip(0, 2) * ~in_mixed_families(family, codes)
 
 
 def dissolved(family: np.ndarray, alone: np.ndarray) -> np.ndarray:
@@ -53,3 +61,8 @@ def in_few_families(family: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """A mask of the rows whose class has too few families, or which have no label."""
     classes = distinct_pairs(family[codes >= 0], codes[codes >= 0])[1]
     return np.bincount(classes, minlength=codes.max() + 2)[codes] < _LEAST_FAMILIES
+
+
+def _alike(family: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """For each labelled row, how many of its family have its label, itself included."""
+    return sums_by(family.astype(np.int64) * (codes.max() + 2) + codes + 1, codes >= 0)

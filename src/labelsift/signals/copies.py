@@ -11,6 +11,7 @@ from labelsift.common.views import Views
 
 _MOST_GRID_COLUMNS = 40
 _TOO_FEW_INPUTS, _FEW_INPUTS = 16, 50
+_OUTSIZED = 10
 
 
 class Copies(NamedTuple):
@@ -67,8 +68,11 @@ def find_copies(
         _, first, pair = np.unique(pair * (int(groups.max()) + 1) + groups, True, True)
 
     distinct, count = int(np.count_nonzero(np.bincount(inputs[labelled]))), labelled.sum()
-    # In a table, common rows with mixed labels are rather a sign of coarse columns.
-    weights = labelled * (row_weights(agreeing + opposing + 1) if table is None else 1)
+    # In a table, common rows with mixed labels are rather a sign of coarse columns, unless they
+    # are far commoner than the rest.
+    equals = agreeing + opposing + 1
+    usual = table is not None and equals <= _OUTSIZED * np.median(equals[labelled])
+    weights = labelled * np.where(usual, 1, row_weights(equals))
     conflicting = weights[opposing > 0].sum() > MOST_CONFLICTS * weights.sum()
     coarse = distinct < count / 2 and (distinct < _TOO_FEW_INPUTS or conflicting)
     if table is not None and conflicting and distinct < 0.75 * count:

@@ -6,7 +6,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-CONFIDENCE = 0.9
+from labelsift.common.intervals import CONFIDENCE, wilson_interval
+
 _POWER = 0.8
 
 
@@ -27,10 +28,8 @@ class Estimate:
 
 def accuracy(right: np.ndarray, keys: np.ndarray | None = None) -> Estimate:
     """The share of True, with Wilson's interval. Rows with equal `keys` may go together."""
-    rows, share, z = len(right) / _design_effect(right, keys), float(right.mean()), _z(1)
-    centre = (share * rows + z**2 / 2) / (rows + z**2)
-    reach = z * math.sqrt(rows * share * (1 - share) + z**2 / 4) / (rows + z**2)
-    return Estimate(share, max(centre - reach, 0.0), min(centre + reach, 1.0))
+    rows, share = len(right) / _design_effect(right, keys), float(right.mean())
+    return Estimate(share, *map(float, wilson_interval(share, rows)))
 
 
 def difference(
