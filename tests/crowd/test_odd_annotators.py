@@ -87,3 +87,41 @@ def test_a_class_whose_votes_are_all_outvoted_is_named():
     for first, own in enumerate(votes.values()):
         own[first::15] = 7
     assert "Hardly any item ends up as '7'" in settled(**votes)[1]
+
+
+def test_two_who_never_vary_do_not_outvote_a_careful_one():
+    result, notes = settled(ann=careful(0), lazy=0 * TRUTH, idle=0 * TRUTH)
+    assert np.array_equal(result.labels, careful(0)) and "votes of 'lazy', 'idle'" in notes
+
+
+def test_copies_of_one_source_count_once_but_experts_in_full():
+    source = np.where(np.arange(300) % 3, TRUTH, (TRUTH + 1) % 4)
+    result, notes = settled(ann=careful(0), bob=careful(1), one=source, other=source)
+    assert np.mean(result.labels == TRUTH) > 0.9 and "'one', 'other' are nearly the same" in notes
+    assert "the same" not in settled(ann=careful(0), bob=source, one=TRUTH, other=TRUTH)[1]
+
+
+def test_experts_who_settle_disputes_are_no_copiers():
+    ann, bob = careful(0), np.where(np.arange(300) % 3, TRUTH, (TRUTH + 1) % 4)
+    expert = np.where(ann != bob, TRUTH, np.nan)
+    assert "the same" not in settled(ann=ann, bob=bob, one=expert, other=expert)[1]
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_many_votes_count_in_full_unless_people_err_on_the_same_items(shared):
+    rng = np.random.default_rng(0)
+    slips = rng.beta(1, 4, 300) if shared else 0.2
+    votes = {f"a{i}": (TRUTH + (rng.random(300) < slips)) % 2 for i in range(15)}
+    result = settled(**votes)[0]
+    assert (result.summary["expected_wrong"] > 10) == shared
+    real = np.mean([np.mean(own == TRUTH % 2) for own in votes.values()])
+    assert result.annotators["reliability"].mean() == pytest.approx(real, abs=0.02)
+
+
+def test_lone_votes_stand_where_classes_overlap():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(np.eye(4)[TRUTH]), columns=list("wxyz"))
+    owner = rng.integers(2, size=300)
+    table[["ann", "bob"]] = np.where(owner[:, None] == [0, 1], TRUTH[:, None], np.nan)
+    result = consensus(table, ["ann", "bob"])
+    assert np.sum(result.labels != TRUTH) < 10 < len(result.label_again)

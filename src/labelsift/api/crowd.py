@@ -10,6 +10,7 @@ import numpy as np
 from labelsift.api.crowd_result import Consensus
 from labelsift.common.progress import Progress, silent
 from labelsift.crowd.items import read_items
+from labelsift.crowd.lone_votes import lone_vote_notes
 from labelsift.crowd.reading import Layout, join_inputs, read_votes
 from labelsift.crowd.settling import from_votes, labels_of, vanished_classes, with_inputs
 from labelsift.data import frames
@@ -80,6 +81,7 @@ def consensus(
     featurizer = Featurizer.using(text_model, image_model)
     found, used = with_inputs(votes, found, items, featurizer, progress)
     notes = [*votes.notes, *items.notes, *vanished_classes(votes, found)]
+    notes += lone_vote_notes(votes, found)
     if not used:
         useless = "The inputs say nothing about the labels. " * bool(items.columns)
         notes.append(useless + _VOTES_ALONE)

@@ -6,6 +6,7 @@ import numpy as np
 
 from labelsift.common.arrays import softmax
 from labelsift.crowd.candidates import Belief, choose_candidates, vote_shares
+from labelsift.crowd.correlation import vote_weights
 from labelsift.crowd.echo import estimate_echo
 from labelsift.crowd.first_weights import first_weights
 from labelsift.crowd.mistakes import Mistakes
@@ -13,20 +14,24 @@ from labelsift.crowd.routing import Routing
 
 _ROUNDS, _SETTLING_ROUNDS = 15, 3
 _FIRST_ACCURACY = 0.8
-_CORRELATION = 0.35
-"""People err on the same items, so n votes count as n / (1 + (n - 1) × this): Kish's rule."""
 _MODEL_DISCOUNT = 0.85
-"""The models err on those items too."""
+"""The models err on the same items as people do."""
 _TRUSTS = np.linspace(0.3, 1.3, 21, dtype=np.float32)
 _TRUST_SPREAD = 0.15
 _TRUST_ITEMS = 5_000
 
 
 class Inference(NamedTuple):
-    """Arrays are (items, candidates), likeliest first."""
+    """Arrays are (items, candidates), with the consensus first and the rest by their chances."""
 
     classes: np.ndarray
     probability: np.ndarray
+    at_face_value: np.ndarray
+    """The same, if the votes were independent. Judged by the other, annotators would look worse."""
+
+    def ranked(self, first: np.ndarray | bool = False) -> Inference:
+        order = np.argsort(-(self.probability + first), axis=1, kind="stable")
+        return Inference(*(np.take_along_axis(each, order, 1) for each in self))
 
 
 def infer_classes(
@@ -62,19 +67,18 @@ def infer_classes(
         elif number >= _SETTLING_ROUNDS:
             log_prior = prior.at(trust := prior.best_trust(support))
 
-    # Only now: estimated from discounted votes, the annotators would look worse every round.
-    weight = 1 / (1 + (votes - 1) * _CORRELATION)
+    plain = log_prior + support
+    agrees = hit[np.arange(len(item)), plain.argmax(axis=1)[item]]
+    weight = vote_weights(item, annotator, agrees)[:, None]
     if belief is None:
-        scores = weight * (log_prior + support)
+        scores = weight * plain
     else:
         scores = prior.at(trust * np.where(votes > 1, _MODEL_DISCOUNT, 1)) + weight * support
         # What the votes echo was counted once for the models and again for each of them.
         best, telling = scores.argmax(axis=1)[item], votes[item, 0] > 1
         at = item[telling], best[telling]
         scores /= 1 + estimate_echo(code[telling], classes[at], chance[at]) * weight * votes
-    truth = softmax(scores)
-    order = np.argsort(-truth, axis=1, kind="stable")
-    return Inference(*(np.take_along_axis(each, order, 1) for each in (classes, truth)))
+    return Inference(classes, softmax(scores), softmax(plain)).ranked()
 
 
 class _Prior:

@@ -5,15 +5,16 @@ from itertools import compress
 
 import numpy as np
 
-from labelsift.auditing import judge
+from labelsift.auditing import Judgement, judge
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress
-from labelsift.common.views import Views
 from labelsift.crowd.candidates import Belief, vote_shares
 from labelsift.crowd.inference import Inference, infer_classes
+from labelsift.crowd.lone_votes import as_cautious_as
 from labelsift.data import UNLABELLED, Dataset, Labels
 from labelsift.data.arrow import objects
 from labelsift.data.names import listing
+from labelsift.data.odd_annotators import telling_votes
 from labelsift.data.votes import Votes
 from labelsift.features import Featurizer
 
@@ -26,10 +27,12 @@ def from_votes(votes: Votes, belief: Belief | None = None) -> Inference:
     voted, item = np.unique(votes.item, return_inverse=True)
     if belief is not None:
         belief = Belief(belief.classes[voted], belief.chance[voted])
-    found = infer_classes(item, votes.annotator, votes.code, len(votes.labels.classes), belief)
+    counted = telling_votes(item, votes.annotator, votes.code)
+    cast = item[counted], votes.annotator[counted], votes.code[counted]
+    found = infer_classes(*cast, len(votes.labels.classes), belief)
     shape = len(votes.items), found.classes.shape[1]
-    result = Inference(np.full(shape, UNLABELLED), np.full(shape, np.nan))
-    result.classes[voted], result.probability[voted] = found
+    result = Inference(np.full(shape, UNLABELLED), np.full(shape, np.nan), np.full(shape, np.nan))
+    result.classes[voted], result.probability[voted], result.at_face_value[voted] = found
     return result
 
 
@@ -56,13 +59,14 @@ def with_inputs(
     votes: Votes, first: Inference, items: Dataset, featurizer: Featurizer, progress: Progress
 ) -> tuple[Inference, bool]:
     """Improve on what the votes alone gave, and say whether the inputs were of any use."""
-    belief = None
-    if items.columns:
+    codes = first.classes[:, 0]
+    if items.columns and len(np.unique(codes[codes >= 0])) > 1:
         views = replace(featurizer.fit_transform(items.columns, progress), groups=items.groups)
-        belief = _belief(views, first.classes[:, 0], votes, progress)
-    if belief is not None:
-        progress(_STEP, 0, 1)
-        return from_votes(votes, belief), True
+        judgement = judge(views, codes, len(votes.labels.classes), progress=progress)
+        if judgement.signal != "none":
+            progress(_STEP, 0, 1)
+            found = from_votes(votes, _belief(judgement, votes))
+            return as_cautious_as(judgement.p_wrong, votes, found), True
     if np.bincount(votes.item).max() < 2:
         raise InputError(
             "No item has two votes, and there are no inputs that predict the labels, so nothing "
@@ -71,14 +75,8 @@ def with_inputs(
     return first, False
 
 
-def _belief(views: Views, codes: np.ndarray, votes: Votes, progress: Progress) -> Belief | None:
-    """From the audit's models, trained on `codes`. None if they do no better than chance."""
+def _belief(judgement: Judgement, votes: Votes) -> Belief:
     n_classes = len(votes.labels.classes)
-    if len(np.unique(codes[codes >= 0])) < 2:
-        return None
-    judgement = judge(views, codes, n_classes, progress=progress)
-    if judgement.signal == "none":
-        return None
     assert judgement.beliefs is not None
     classes, chance = judgement.beliefs
     chance[judgement.blank] = vote_shares(votes.code, n_classes)[classes[judgement.blank]]

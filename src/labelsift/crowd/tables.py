@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from labelsift.common.intervals import wilson_interval
 from labelsift.crowd.inference import Inference
 from labelsift.data.arrow import objects
 from labelsift.data.votes import Votes
 
 SURE = 0.9
 """An item whose consensus is less likely than this should be labelled again."""
-_Z_90 = 1.645
 _LEAST_CONFUSION = 0.5  # votes
 
 Columns = dict[str, np.ndarray]
@@ -40,19 +40,15 @@ def annotator_table(votes: Votes, found: Inference) -> Columns:
     count = len(votes.annotators)
     hit = found.classes[votes.item] == votes.code[:, None]
     cast = np.bincount(votes.annotator, minlength=count)
-    right = np.bincount(votes.annotator, (found.probability[votes.item] * hit).sum(axis=1), count)
+    right = np.bincount(votes.annotator, (found.at_face_value[votes.item] * hit).sum(axis=1), count)
     some = np.where(cast > 0, cast, np.nan)
-    # Wilson's interval
-    centre = (right + _Z_90**2 / 2) / (some + _Z_90**2)
-    margin = (
-        _Z_90 * np.sqrt((right * (1 - right / some)).clip(0) + _Z_90**2 / 4) / (some + _Z_90**2)
-    )
+    low, high = wilson_interval(right / some, some)
     table = {
         "annotator": objects(votes.annotators),
         "votes": cast,
         "reliability": right / some,
-        "low": (centre - margin).clip(0),
-        "high": (centre + margin).clip(max=1),
+        "low": low,
+        "high": high,
         "agreement": np.bincount(votes.annotator, hit[:, 0], count) / some,
     }
     return take(table, np.argsort(table["reliability"], kind="stable"))
@@ -63,7 +59,7 @@ def confusion_table(votes: Votes, found: Inference) -> Columns:
     count, values = len(votes.labels.classes), objects(votes.labels.values)
     seen = votes.annotator[:, None] * count + found.classes[votes.item]
     cells, places = np.unique((seen * count + votes.code[:, None]).ravel(), return_inverse=True)
-    expected = np.bincount(places, found.probability[votes.item].ravel())
+    expected = np.bincount(places, found.at_face_value[votes.item].ravel())
     annotator, truth, given = cells // count**2, cells // count % count, cells % count
     of_class = np.unique(cells // count, return_inverse=True)[1]
     table = {
