@@ -164,3 +164,13 @@ def test_a_loader_is_numbered_before_accelerate_prepares_it():
     assert torch.equal(LABELS[indices], labels)
     with pytest.raises(InputError, match="before accelerate"):
         record.numbered(prepare_data_loader(loader))
+
+
+def test_a_loss_for_each_row_is_not_taken_for_the_logits(tmp_path):
+    class Weighted(Classifier):
+        def training_step(self, batch, batch_idx):
+            return self.loss(self.head(self.body(batch[0])), torch.eye(3)[batch[1]]).mean()
+
+    model = Weighted()
+    model.loss = nn.BCEWithLogitsLoss(reduction="none")
+    assert_every_row_is_in_place(fit(tmp_path, model), model.head(model.body(POINTS)), 3)

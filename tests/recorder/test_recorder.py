@@ -175,8 +175,9 @@ def test_findings_come_back_in_the_users_own_words_and_table(task, record):
     assert isinstance(replayed(record, pl.Series(task.labels)).audit().findings, pl.DataFrame)
 
 
-def test_classes_in_another_order_than_the_columns_are_refused(task, train):
-    record = train(Recorder(NAMES[task.labels]), task.points, task.labels)
+@pytest.mark.parametrize("names", [NAMES, np.array([1, 0, 2])])
+def test_classes_in_another_order_than_the_columns_are_refused(task, train, names):
+    record = train(Recorder(names[task.labels]), task.points, task.labels)
     with pytest.raises(InputError, match=r"another order\. Give classes="):
         record.audit()
 
@@ -328,3 +329,24 @@ def test_tensors_can_be_compared_and_a_torch_data_set_is_refused(blobs):
     assert labelsift.compare(labels, {"net": labels}).standings[0].accuracy.value == 1
     with pytest.raises(InputError, match="torch data set"):
         labelsift.audit(torch.utils.data.TensorDataset(blobs().points, labels), labels)
+
+
+def test_a_run_in_class_order_proves_nothing(task, record):
+    ordered, logits = Recorder(task.labels), 5 * np.eye(3)[task.gold]
+    for _ in range(4):
+        for rows in np.array_split(np.argsort(task.labels), 20):
+            ordered.update(rows, logits[rows])
+        ordered.end_epoch()
+    result = replayed(ordered, task.labels).audit()
+    assert result.check.any() and not result.wrong.any()
+    assert "Shuffle the rows" in str(result.summary["notes"])
+    assert "Shuffle the rows" not in str(record.audit().summary["notes"])
+
+
+def test_a_model_that_knew_the_labels_already_leaves_the_rate_open(task):
+    late = Recorder(task.labels)
+    for _ in range(3):
+        late.update(np.arange(600), np.random.default_rng(0).normal(9 * np.eye(3)[task.labels]))
+        late.end_epoch()
+    result = late.audit()
+    assert result.noise_rate_interval[1] >= 0.5 and "from its start" in str(result.summary["notes"])

@@ -19,8 +19,8 @@ _NAME_THEM = "Give classes=, with the class of each column of the logits."
 _LEAST_CLASS = 10
 
 
-def labels_by_column(read: Labels, classes: Sequence[Any] | None) -> tuple[Labels, bool]:
-    """Labels whose codes are columns, and whether the user gave them as such.
+def labels_by_column(read: Labels, classes: Sequence[Any] | None) -> Labels:
+    """Labels whose codes are columns of the logits.
 
     Spellings are not merged, since the model was trained to tell them apart.
     """
@@ -43,7 +43,7 @@ def labels_by_column(read: Labels, classes: Sequence[Any] | None) -> tuple[Label
         raise InputError(f"The labels {listing(strays, 5)} are not among the classes. Add them.")
     codes = np.fromiter((column_of.get(v, UNLABELLED) for v in read.given), np.int64)
     given = np.array([*values, None], object)[codes]
-    return Labels(codes, [str(value) for value in values], values, given), numbered
+    return Labels(codes, [str(value) for value in values], values, given)
 
 
 def without_sigmoid(run: Trajectories, codes: np.ndarray) -> Trajectories:

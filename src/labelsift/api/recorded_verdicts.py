@@ -3,6 +3,7 @@
 import numpy as np
 
 from labelsift.auditing import Assessment, assign_verdicts
+from labelsift.auditing.corrections import MOST_UNPROVEN
 from labelsift.data import Dataset, row_keys
 from labelsift.denoiser.trajectories import Trajectories, without_collapses
 from labelsift.denoiser.trajectory_balance import unbalanced
@@ -10,8 +11,8 @@ from labelsift.denoiser.trajectory_model import judge_run
 
 _SIGNAL = {
     "none": "The model learnt nothing from the inputs, so no label can be called wrong. If it did "
-    "learn, check that the indices are the rows' positions among the labels, and that no "
-    "collate_fn sorts the batch.",
+    "learn, check that the indices are the rows' positions among the labels, that no collate_fn "
+    "sorts the batch, and that classes= names the columns of the logits.",
     "weak": "The model predicts the labels only weakly, so wrong labels and hard rows look alike. "
     "Reviewing a few dozen rows settles which it is.",
 }
@@ -20,6 +21,15 @@ _BALANCED = (
     "taken out of its logits. A sampler also repeats rare rows until they are known by heart, so "
     "a run without one finds more."
 )
+_IN_CLASS_ORDER = (
+    "The model met the classes one after another, so it forgot right labels too, and none is "
+    "marked wrong. Shuffle the rows, and record again."
+)
+_KNOWN_ALREADY = (
+    "The model fitted nearly every label from the first recorded epoch. If it had trained on them "
+    "before, it knew the wrong ones by heart: record a run from its start."
+)
+_NEARLY_ALL, _MOST_HIDDEN = 0.995, 0.5
 _SENTENCES = {
     "fits": "The label fits the row.",
     "overlap": "The model leaned to '{other}', but it often did so with right labels too.",
@@ -33,7 +43,11 @@ _SENTENCES = {
 
 
 def assess_run(
-    run: Trajectories, columns: np.ndarray, code_of_column: np.ndarray, dataset: Dataset
+    run: Trajectories,
+    columns: np.ndarray,
+    code_of_column: np.ndarray,
+    dataset: Dataset,
+    in_class_order: bool,
 ) -> Assessment:
     """`columns` holds the recorded labels, and `code_of_column` turns them into the data set's."""
     epochs, sound = run.margin.shape[1], without_collapses(run, columns)
@@ -46,6 +60,7 @@ def assess_run(
     named = (other >= 0) & (other != codes)
     judged = (seen > 0) & (columns >= 0)
     p_wrong = np.where(other == codes, 0.0, judgement.p_wrong)
+    p_wrong *= MOST_UNPROVEN if in_class_order else 1
     rate = float(p_wrong[judged].mean())
     p_wrong[~judged] = np.where(codes[~judged] >= 0, rate, np.nan)
     second, commonest = np.argsort(np.bincount(codes[columns >= 0], minlength=2), kind="stable")[
@@ -84,6 +99,12 @@ def assess_run(
             "The noise rate is that of the others."
         )
     low, high = judgement.noise_rate_interval
+    if in_class_order:
+        low = 0.0
+        notes.append(_IN_CLASS_ORDER)
+    if np.mean(sound.margin[judged, 0] > 0) > _NEARLY_ALL:
+        high = max(high, _MOST_HIDDEN)
+        notes.append(_KNOWN_ALREADY)
     return Assessment(
         labels=labels,
         p_wrong=p_wrong,

@@ -48,7 +48,7 @@ class Recorder:
         if isinstance(labels, torch.Tensor):
             labels = (labels.double() if labels.is_floating_point() else labels).numpy(force=True)
         bare = read_dataset(None, labels, as_classes=True)
-        self._labels, self._numbered = labels_by_column(bare.labels, classes)
+        self._labels = labels_by_column(bare.labels, classes)
         self._form: dict[str, Any] = {"backend": bare.backend, "index": bare.index}
         self._recorder = TrajectoryRecorder(self._labels.codes)
 
@@ -123,8 +123,8 @@ class Recorder:
             )
         if data is None and (label is not None or reading):
             raise InputError("label and the reading options describe the data. Give the data too.")
-        run = self.trajectories()
-        if not self._numbered:
+        run, in_class_order = self.trajectories(), self._recorder.in_class_order
+        if not in_class_order:  # or each class may pass for the one before it
             check_order(run, self._labels)
         reading |= {"as_classes": True}
         if data is None:
@@ -143,7 +143,8 @@ class Recorder:
             dataset = replace(dataset, notes=[*dataset.notes, _SORTED])
         labels, code_of_column = match_columns(recorded, dataset.labels)
         dataset = replace(dataset, labels=labels)
-        return Audit(assess_run(run, recorded.codes, code_of_column, dataset), dataset)
+        assessment = assess_run(run, recorded.codes, code_of_column, dataset, in_class_order)
+        return Audit(assessment, dataset)
 
     def __repr__(self) -> str:
         return f"<Recorder of {len(self._recorder):,} rows: {self.epochs} epochs>"

@@ -10,6 +10,7 @@ from torch import Tensor, distributed
 from labelsift.common.errors import InputError
 from labelsift.deep.measuring import measure
 from labelsift.deep.sending import send
+from labelsift.deep.visiting_order import VisitingOrder
 from labelsift.denoiser.trajectories import Trajectories, fill_gaps
 
 __all__ = ["Trajectories", "TrajectoryRecorder"]
@@ -36,6 +37,8 @@ class TrajectoryRecorder:
         self._device_labels = self._labels
         self.n_classes = 0
         """How many classes the logits have, or 0 before the first."""
+        self.in_class_order = False
+        """Whether the latest epoch met the classes one after another."""
         self._layout: tuple | None
         self._waiting: int
         self._statistics: list[Tensor] = []
@@ -74,7 +77,7 @@ class TrajectoryRecorder:
         Under `torch.distributed` every process must call this, and each then holds all the rows.
         """
         self._digest()
-        sums, rivals = self._sums, self._rival
+        sums, rivals, order = self._sums, self._rival, self._order
         self._open_epoch()
         if distributed.is_available() and distributed.is_initialized():
             sums, rivals = self._merged(sums, rivals)
@@ -87,6 +90,7 @@ class TrajectoryRecorder:
         if sums[-1].any():
             self._statistics.append((sums[:-1, :-1] / sums[-1, :-1].clamp(min=1)).T)
             self._rivals.append(rivals[:-1])
+            self.in_class_order = order.by_class(self._labels, sums[-1, :-1])
 
     def trajectories(self) -> Trajectories:
         """The epochs that have ended. Where a row missed one, `rival` is -1 and the rest filled."""
@@ -102,6 +106,7 @@ class TrajectoryRecorder:
             "format_version": torch.tensor(FORMAT_VERSION),
             "labels": self._labels.clone(),
             "n_classes": torch.tensor(self.n_classes),
+            "in_class_order": torch.tensor(self.in_class_order),
             "statistics": statistics,
             "rivals": rivals,
             "open_sums": self._sums.T.contiguous().to("cpu", copy=True),
@@ -128,12 +133,13 @@ class TrajectoryRecorder:
         self._statistics, self._rivals = list(statistics), list(rivals)
         self._sums, self._rival = sums.T.contiguous(), rival
         self.n_classes = int(n_classes)
+        self.in_class_order = bool(state.get("in_class_order", False))
 
     @torch.inference_mode(False)
     def _open_epoch(self) -> None:
         self._rows: list[Tensor] = []
         self._logits, self._room, self._waiting = torch.empty(0, device="cpu"), 0, 0
-        self._layout = None
+        self._layout, self._order = None, VisitingOrder()
         # Three statistics and the visits. One more slot collects the indices that are out of range.
         slots = len(self._labels) + 1
         self._sums = torch.zeros((4, slots), dtype=torch.float32, device="cpu")
@@ -178,11 +184,12 @@ class TrajectoryRecorder:
         if not self._rows:
             return
         logits, count = self._logits[: self._waiting], len(self._labels)
-        rows = send(torch.cat(self._rows), logits.device)
+        rows, batch_size = send(torch.cat(self._rows), logits.device), len(self._rows[0])
         self._rows, self._waiting = [], 0
         self._device_labels = send(self._device_labels, logits.device)
         nearest = rows.clamp(0, count - 1)
-        visits, rival = measure(logits, self._device_labels.index_select(0, nearest))
+        self._order.note(labels := self._device_labels.index_select(0, nearest), batch_size)
+        visits, rival = measure(logits, labels)
         strays = nearest != rows
         visits[-1].masked_fill_(strays, 1)
         slots = rows.masked_fill_(strays, count)

@@ -11,7 +11,7 @@ from labelsift.denoiser.trajectories import Trajectories
 
 _POWERS = np.linspace(0, 1.2, 13)
 _LEAST_POWER = 0.35  # a model that has barely begun shows a little without any weights
-_SHARPNESSES = (1.2, 1.5, 2, 3, 5, 10)
+_SHARPNESSES = (0.01, 0.03, 0.1, 1.2, 1.5, 2, 3, 5, 10)
 _LEAST_IMBALANCE = 0.5
 _CELLS = 30_000
 
@@ -35,7 +35,8 @@ def unbalanced(run: Trajectories, labels: np.ndarray) -> Trajectories:
         return np.logaddexp(0, -sharpness * (margins + power * leads)).mean()
 
     power = min(_POWERS, key=lambda power: misfit(power, 1))
-    # Timid logits, as under label smoothing, also give a rare class more than its share.
+    # Timid logits, as under label smoothing, also give a rare class more than its share, and so
+    # do the wild ones of unscaled inputs.
     if power < _LEAST_POWER or misfit(power, 1) > min(misfit(0, each) for each in _SHARPNESSES):
         return run
     shifts *= np.float32(power)

@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from torch import Tensor
+from torch.nn.modules.loss import _Loss
 
 from labelsift.api.adapters.loaders import numbered
 from labelsift.common.errors import InputError
@@ -55,7 +56,8 @@ class _Hooks:
         return _Watched(loader, len(self._recorder))
 
     def on_train_start(self, trainer: Any, module: Any) -> None:
-        parts = (module, *module.children())
+        # A loss for each row has the shape of a single logit.
+        parts = (part for part in (module, *module.children()) if not isinstance(part, _Loss))
         self._handles = [part.register_forward_hook(self._notice) for part in parts]
 
     def on_train_batch_end(
