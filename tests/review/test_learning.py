@@ -142,3 +142,13 @@ def test_stopping_is_not_advised_while_many_may_be_left(most, advice):
 def test_stopping_is_not_advised_before_a_sure_find():
     outlook = Outlook(0, 0, 3.0, (2, 4), 48, 3.0, 3 / 48, (2 / 48, 4 / 48), likeliest=0.95)
     assert "going on" in outlook.advice
+
+
+def test_one_sure_find_that_is_kept_may_be_a_slip_but_two_are_not(made_up_audit):
+    audit = made_up_audit()[0]
+    first, second = np.argsort(-audit.p_wrong)[:2].tolist()
+    after_one, after_two = (
+        updated(audit, dict.fromkeys(rows, Decision("keep"))) for rows in ([first], [first, second])
+    )
+    assert np.sum(after_one.verdict == "wrong") == np.sum(audit.verdict == "wrong") - 1
+    assert after_two.noise_rate < audit.noise_rate - 0.01

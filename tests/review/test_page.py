@@ -170,6 +170,32 @@ def test_a_decision_that_was_not_saved_comes_back(tabs, serve, audit):
     assert shown(page) == row
 
 
+def test_a_later_save_does_not_hide_a_failed_one(tabs, serve, audit):
+    page, held = tabs(serve(audit, None)), []
+    page.route("**/api/decisions*", lambda route: held.append(route), times=1)
+    with page.expect_request("**/api/decisions*"):
+        press(page, "d", "k")
+    held[0].abort()
+    expect(page.locator("#reviewed")).to_have_text("1")
+    expect(page.locator("#saved")).to_have_text("Not saved")
+
+
+def test_a_tile_shows_its_decision_and_a_double_tap_accepts_one_page(
+    tabs, serve, audit, made_up_data
+):
+    page = tabs(serve(audit, made_up_data(audit, "image")))
+    tile = page.locator(f'[data-row="{press(page, "d", "ArrowLeft", "s")}"]')
+    expect(tile).to_have_attribute("data-outcome", "dropped")
+    press(page, "ArrowLeft", "k", "u")
+    expect(tile).to_have_attribute("data-outcome", "dropped")
+    # One event serves both taps, so no time lies between them however slow the machine is.
+    tap = page.evaluate_handle("new KeyboardEvent('keydown', {key: 'b', bubbles: true})")
+    for _ in range(2):
+        expect(page.locator("#bulk")).to_be_enabled()
+        tap.evaluate("tap => document.body.dispatchEvent(tap)")
+        settled(page, 24)
+
+
 def test_unlabelled_rows_can_be_given_their_suggestion(tabs, serve, audit, tmp_path):
     audit.labels.codes[7], audit.p_wrong[7], audit.verdict[7] = -1, np.nan, "unlabelled"
     page = tabs(serve(audit, None))
@@ -177,6 +203,7 @@ def test_unlabelled_rows_can_be_given_their_suggestion(tabs, serve, audit, tmp_p
     page.select_option("#show", "unlabelled")
     assert press(page, "a") == 7
     expect(page.locator("#empty")).to_be_visible()
+    expect(page.locator("#advice")).to_contain_text("that are left: 0")
     assert read_decisions(tmp_path, audit)[7].label == audit.labels.classes[audit.suggested[7]]
 
 
@@ -235,6 +262,8 @@ def test_a_double_click_or_a_held_key_decides_one_row_and_any_alphabet_works(
     page = tabs(serve(audit, made_up_data(audit, "text")))
     shown(page)
     page.dblclick("#keep")
+    page.keyboard.press("Space")  # the clicked button has let the focus go
+    page.focus("#keep")
     for _ in range(4):  # all but the first are repeats
         page.keyboard.down("Enter")
     page.dispatch_event("body", "keydown", {"key": "в", "code": "KeyD"})

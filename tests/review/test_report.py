@@ -9,8 +9,10 @@ from PIL import Image
 
 from labelsift.data import Column, Dataset, Source
 from labelsift.review.cards import Cards
+from labelsift.review.decisions import Decision
 from labelsift.review.folder import save_audit
 from labelsift.review.inputs import find_inputs
+from labelsift.review.learning import updated
 from labelsift.review.projection import plane
 from labelsift.review.report import report_html, write_report
 
@@ -125,3 +127,10 @@ def test_a_card_of_a_folders_row_names_its_file(made_up_audit, made_up_data):
     files = [f"cat/{row}<b>.png" for row in range(len(audit.p_wrong))]
     cards = Cards(replace(made_up_data(audit, "text"), files=files))
     assert "cat/7&lt;b&gt;.png" in cards.card(audit, 7)
+
+
+def test_the_worst_rows_are_open_ones_while_there_are_any(made_up_audit):
+    audit = made_up_audit()[0]
+    for rows, shown in ((np.argsort(-audit.p_wrong)[:30], False), (np.arange(400), True)):
+        reviewed = updated(audit, dict.fromkeys(rows.tolist(), Decision("drop")))
+        assert ("Dropped in review" in report_html(reviewed, None)) == shown

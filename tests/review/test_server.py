@@ -6,6 +6,7 @@ import sys
 from contextlib import contextmanager
 from urllib.request import Request, urlopen
 
+import numpy as np
 import pytest
 
 from labelsift import InputError
@@ -129,11 +130,12 @@ def test_a_confirmed_decision_survives_a_kill_even_with_the_input_gone(made_up_a
     assert read_decisions(tmp_path, audit) == {row: Decision("drop")}
 
 
-def test_ctrl_c_brings_the_folders_files_up_to_date(audit, tmp_path):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_stopping_brings_the_folders_files_up_to_date(audit, tmp_path, ending):
     save_assessment(audit, tmp_path)
     with running(tmp_path) as (process, call):
         call("decisions", KEEP)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(ending)
         assert "labelsift fix" in process.stdout.read()
         assert process.wait() == 0
     assert "Kept in review" in (tmp_path / "findings.csv").read_text()
@@ -144,3 +146,16 @@ def test_a_folder_that_is_no_audit_gets_one_line(command):
     assert done.returncode == 1
     assert done.stderr.count("\n") == 1
     assert "not an audit folder" in done.stderr
+
+
+def test_a_filter_finds_a_chosen_class_and_gives_no_advice_on_the_whole(client, audit):
+    row = int(np.argmin(audit.p_wrong))
+    given = int(audit.labels.codes[row])
+    chosen = 3 - given - int(audit.alternative[row])
+    wanted = {"given": given, "proposed": chosen}
+    likely = np.flatnonzero(audit.p_wrong > 0.01).tolist()
+    view = client.post(f"/api/rows{TOKEN}", json=wanted | {"without": likely}).json
+    assert view["progress"]["advice"] == "Few are left under this filter."
+    client.post(f"/api/decisions{TOKEN}", json=[{"row": row, "action": "relabel", "code": chosen}])
+    listed = client.post(f"/api/rows{TOKEN}", json=wanted | {"show": "decided"}).json
+    assert [each["row"] for each in listed["rows"]] == [row]

@@ -25,11 +25,12 @@ def fix(
 
     result = fix(audit, out, auto=auto)
     by_auto = sum(change.by == "auto" for change in result.changes)
+    again = f"To keep the review for another round, audit {out} with --out {quoted(audit)}"
     lines = [
         f"Wrote {out}: {result.relabelled:,} relabelled, {result.dropped:,} dropped "
         f"({len(result.changes) - by_auto:,} from the review, {by_auto:,} from --auto).",
         f"The changes are listed in {result.changes_file}",
-        f"For another round that keeps the review, audit it with --out {quoted(audit)}",
+        *[again] * (by_auto < len(result.changes)),
         *(f"Note: {note}" for note in result.notes),
     ]
     print(*map(printable, lines), sep="\n")

@@ -24,6 +24,7 @@ def review(
     ] = False,
 ) -> None:
     """Settle the finds on a local page that learns as you go."""
+    import signal
     import threading
     import webbrowser
 
@@ -40,6 +41,9 @@ def review(
     typer.echo(f"Review at {server.url}\nEach decision is saved at once. Press Ctrl-C to stop.")
     if not no_browser:  # a browser in the terminal would wait for a page that is not served yet
         threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+    for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(ending) == signal.SIG_DFL:  # nohup has its own wish
+            signal.signal(ending, signal.default_int_handler)
     server.serve()
 
     if decided := refresh(audit, audited, dataset):

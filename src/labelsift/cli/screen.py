@@ -84,6 +84,8 @@ def _next_steps(result: Audit, data: Path, folder: Path) -> list[str]:
     steps = [f"Wrote findings.csv, summary.json and report.html to {folder}"]
     if (result.wrong | result.check).any():
         steps.append(f"  Review the finds:  labelsift review {audit}")
+    elif result.summary["counts"]["unlabelled"] and result.signal != "none":
+        steps.append(f"  Label the rest:    labelsift review {audit}")
     if result.wrong.any():
         steps.append(f"  Fix the sure ones: labelsift fix {audit} --auto relabel --out {fixed}")
     return steps

@@ -15,8 +15,8 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit, logit
 
 from labelsift.auditing.assessment import Assessment
+from labelsift.common.intervals import Z
 
-_Z_90 = 1.645
 _SUREST = 1e-6
 
 # Prior spreads in log-odds. The first four are scaled together to match the audit's interval.
@@ -112,7 +112,7 @@ def _shared_effects(audit: Assessment, offset: np.ndarray) -> _Effects:
     labelled, p_wrong = audit.labels.codes >= 0, expit(offset)
     spread = np.linalg.norm((p_wrong * (1 - p_wrong) * labelled) @ effects) / labelled.sum()
     low, high = audit.noise_rate_interval
-    wanted = max(high - audit.noise_rate, audit.noise_rate - low) / _Z_90
+    wanted = max(high - audit.noise_rate, audit.noise_rate - low) / Z
     effects *= np.clip(wanted / spread, _LEAST_SCALE, _MOST_SCALE)
     return _Effects(np.zeros(len(offset), np.int32), effects)
 

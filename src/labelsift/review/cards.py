@@ -89,6 +89,7 @@ class Cards:
         decided = decided_action(audit, row)
         certain = decided or verdict == "unlabelled"
         offered = audit.suggested[row] if decided else proposal(audit, row)
+        stays = offered == audit.labels.codes[row] or decided in ("drop", "keep")
         change = html(
             '<span class="arrow">→</span><span class="label suggested">{}</span>',
             _class_name(audit, offered, length),
@@ -99,7 +100,7 @@ class Cards:
             'probability that the label is wrong">{word} {chance}</span> row {row}{file}</span>'
             "</header>",
             given=_class_name(audit, audit.labels.codes[row], length),
-            change=NOTHING if offered == audit.labels.codes[row] or decided == "drop" else change,
+            change=NOTHING if stays else change,
             verdict=verdict,
             word="dropped" if decided == "drop" else verdict,
             chance="" if certain else chance(audit.p_wrong[row]),

@@ -15,7 +15,7 @@ from labelsift.data.dataset import Dataset
 from labelsift.review.cards import Cards, PictureAddress, proposal
 from labelsift.review.decisions import Decision, DecisionStore
 from labelsift.review.learning import Estimate, Learner, revised
-from labelsift.review.queue import HORIZON, Queue
+from labelsift.review.queue import HORIZON, Outlook, Queue
 
 SHOWN = ("open", "unlabelled", "decided")
 
@@ -89,7 +89,7 @@ class Desk:
         changes = now.audit.suggested != now.audit.labels.codes
         outlook = self._queue.outlook(now.estimate, coming)
         return {
-            "progress": vars(outlook) | {"advice": outlook.advice},
+            "progress": vars(outlook) | {"advice": _advice(outlook, now, selection, among)},
             "decided": [row for row in selection.shown if row in now.decisions],
             "rows": [
                 {
@@ -112,8 +112,15 @@ def _filtered(audit: Assessment, selection: Selection) -> np.ndarray:
         unlabelled = selection.show == "unlabelled"
         among &= (audit.suggested if unlabelled else audit.labels.codes) == selection.given
     if selection.proposed is not None:
-        among &= audit.alternative == selection.proposed
+        changes = audit.suggested != audit.labels.codes
+        among &= np.where(changes, audit.suggested, audit.alternative) == selection.proposed
     return among
+
+
+def _advice(outlook: Outlook, now: Standing, selection: Selection, among: np.ndarray) -> str:
+    if selection.show == "unlabelled":
+        return f"Rows without a label that are left: {len(_listed(now, 'unlabelled', among)):,}."
+    return outlook.advice if selection.given is None else outlook.advice_on_a_part
 
 
 def _listed(now: Standing, show: str, among: np.ndarray) -> list[int]:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from labelsift.review.calibration import Calibration
 
 _MISFIT = 1.6  # the model is only roughly right: without this the intervals are too narrow
+_SURE = 0.98
 _HALF_LIFE = 8  # decisions
 _REASONS = {
     "keep": "Kept in review.",
@@ -92,6 +93,9 @@ class Learner:
             return Estimate(audit.p_wrong, open_rows, count, 0, left, (low * count, high * count))
 
         teaches &= truth >= 0  # a row can be dropped for many reasons besides its label
+        # One sure find that was kept may be a slip, and would cast doubt on all the others.
+        surprise = audit.p_wrong[rows] * (teaches & (truth == codes[rows]))
+        teaches[surprise.argmax()] &= surprise.max() < _SURE
         belief = self.calibration.belief(rows[teaches], truth[teaches], open_rows)
         p_wrong = np.where(labelled, belief.p_wrong, np.nan)
         p_wrong[rows] = truth != codes[rows]
@@ -157,6 +161,11 @@ def revised(audit: Assessment, decisions: Mapping[int, Decision], estimate: Esti
 def decided_action(audit: Assessment, row: int) -> str | None:
     """What a reviewer did with that row of an updated audit, if anything."""
     return next((action for action, why in _REASONS.items() if why == audit.reason[row]), None)
+
+
+def decided_rows(audit: Assessment) -> np.ndarray:
+    """A mask of the rows of an updated audit that a reviewer has settled."""
+    return np.isin(audit.reason, list(_REASONS.values()))
 
 
 def _count_interval(p_wrong: np.ndarray, model_variance: float) -> tuple[float, float]:

@@ -40,12 +40,23 @@ class Outlook:
 
     @property
     def advice(self) -> str:
+        return self._plain_advice or self._reason_to_stop
+
+    @property
+    def advice_on_a_part(self) -> str:
+        """Where the next rows are those of a filter, which says nothing of the rest."""
+        return self._plain_advice or "Few are left under this filter."
+
+    @property
+    def _plain_advice(self) -> str:
         if not self.next_rows:
             return "No rows are left to review here."
         if self.next_finds >= _WORTHWHILE * self.next_rows:
             return "It is worth going on."
-        if self.likeliest > 0.5:
-            return "It is worth going on for a few rows more."
+        return "It is worth going on for a few rows more." if self.likeliest > 0.5 else ""
+
+    @property
+    def _reason_to_stop(self) -> str:
         unsettled = self.noise_rate_interval[1] > self.noise_rate + _UNSETTLED
         if unsettled and self.left_interval[1] > max(4 * self.left, 10):
             return (

@@ -14,6 +14,7 @@ from labelsift.common.errors import InputError
 from labelsift.data.dataset import Dataset
 from labelsift.review import charts
 from labelsift.review.cards import Cards, proposal
+from labelsift.review.learning import decided_rows
 from labelsift.review.markup import NOTHING, chance, clipped, counted, html, joined, percent, styles
 from labelsift.review.queue import worst_rows
 
@@ -108,7 +109,11 @@ def notebook_html(audit: Assessment, dataset: Inputs) -> str:
 
 
 def _worst(audit: Assessment, count: int) -> np.ndarray:
-    return worst_rows(audit.p_wrong, audit.doubt, audit.labels.codes >= 0, count)
+    """Those that a review has settled come only when no flagged row is open."""
+    labelled = audit.labels.codes >= 0
+    waiting = labelled & ~decided_rows(audit)
+    among = waiting if (audit.verdict[waiting] != "ok").any() else labelled
+    return worst_rows(audit.p_wrong, audit.doubt, among, count)
 
 
 def _answer(audit: Assessment) -> Markup:
@@ -125,7 +130,7 @@ def _answer(audit: Assessment) -> Markup:
     about += [f"{counted(unlabelled, 'row')} without a label"] if unlabelled else []
     figures = [
         ("Noise rate", rate, f"90% interval: {percent(low)} to {percent(high)}"),
-        ("Wrong", f"{(audit.verdict == 'wrong').sum():,}", "the data prove it"),
+        ("Wrong", f"{(audit.verdict == 'wrong').sum():,}", "each at least 90% sure"),
         ("To check", f"{(audit.verdict == 'check').sum():,}", "a person should look"),
         ("Signal", audit.signal, "how well inputs predict labels"),
     ]

@@ -15,6 +15,7 @@ const state = {
   items: [], // One by one: the row on show, then those to come. In the grid: the page.
   at: 0,
   clicked: 0,
+  bulkKeyed: -Infinity,
   typingInFilter: false,
   passed: new Set(), // Rows not to offer again: skipped, or seen in the list of reviewed rows.
   unsaved: new Set(),
@@ -117,7 +118,9 @@ function draw() {
   const shown = $("rows").children;
   if (elements.length !== shown.length || elements.some((element, i) => element !== shown[i])) {
     $("rows").replaceChildren(...elements);
-    scrollTo(0, 0);
+    // In a short window the top of the page would leave no room for the row.
+    const top = $("show").parentElement.getBoundingClientRect().bottom;
+    if (top < 0) scrollBy(0, top);
   }
   document.body.classList.toggle("grid", state.grid);
   for (const other of state.items) {
@@ -152,12 +155,12 @@ function advance() {
   draw();
 }
 
-function bringBack(items) {
+function bringBack({ items, before = [] }) {
   const [first] = items;
-  for (const item of items) {
-    state.passed.delete(item.row);
-    item.outcome = undefined;
-  }
+  items.forEach((item, i) => {
+    item.outcome = before[i];
+    if (!item.outcome) state.passed.delete(item.row);
+  });
   const drawnAsNow = first?.element?.classList.contains(state.grid ? "tile" : "single");
   if (!drawnAsNow) Object.assign(state, { items: [], wanted: items.map(({ row }) => row) });
   else if (!state.grid) state.items = [first, ...state.items.filter(({ row }) => row !== first.row)];
@@ -170,13 +173,11 @@ function bringBack(items) {
 function write(send, failed) {
   state.asked++;
   $("saved").textContent = "Saving…";
-  const mine = state.writes.then(send).then(
-    () => say("error", ""),
-    (error) => {
-      say("error", `Not saved. ${error.message}`);
-      failed();
-    },
-  );
+  say("error", ""); // Only now: a later write that was already waiting must not hide a failure.
+  const mine = state.writes.then(send).catch((error) => {
+    say("error", `Not saved. ${error.message}`);
+    failed();
+  });
   state.writes = mine;
   mine.then(() => {
     if (state.writes !== mine) return state.items.length < AHEAD / 2 && refresh();
@@ -188,7 +189,7 @@ function write(send, failed) {
 }
 
 function decide(items, action, codeOf = () => undefined) {
-  const step = { items };
+  const step = { items, before: items.map(({ outcome }) => outcome) };
   const decisions = items.map((item) => ({ row: item.row, action, code: codeOf(item) }));
   for (const item of items) {
     item.outcome = OUTCOMES[action] ?? `→ ${state.classes[codeOf(item)]}`;
@@ -205,12 +206,14 @@ function decide(items, action, codeOf = () => undefined) {
     },
     () => {
       state.steps = state.steps.filter((other) => other !== step);
-      bringBack(items);
+      bringBack(step);
     },
   );
 }
 
-function skip(items) {
+function skip(wanted) {
+  // In the grid, a tile goes on showing its decision.
+  const items = wanted.filter(({ outcome }) => !outcome);
   for (const item of items) {
     item.outcome = "skipped";
     state.passed.add(item.row);
@@ -222,7 +225,7 @@ function skip(items) {
 
 function undo() {
   const step = state.steps.pop();
-  bringBack(step.items);
+  bringBack(step);
   if (step.skip) return refresh();
   write(
     () => step.batch && api("undo", { batch: step.batch }),
@@ -245,7 +248,7 @@ const actions = {
   skip: () => skip([current()]),
   undo,
   bulk: () => decide(acceptable(), "relabel", (item) => item.proposed),
-  more: () => skip(state.items.filter((item) => !item.outcome)),
+  more: () => skip(state.items),
   layout: () => ((state.grid = !state.grid), restart()),
 };
 
@@ -265,7 +268,14 @@ function onKey(event) {
   if (!button && !step) return;
   event.preventDefault();
   if (step) move(step);
-  else if (!button.hidden && !event.repeat) button.click();
+  else if (!button.hidden && !event.repeat && !isDoubleBulk(button, event)) button.click();
+}
+
+// Its second tap would accept a whole page unseen.
+function isDoubleBulk(button, { timeStamp }) {
+  const pause = timeStamp - state.bulkKeyed;
+  state.bulkKeyed = button.id === "bulk" ? timeStamp : -Infinity;
+  return button.id === "bulk" && pause < 500;
 }
 
 // Its second click would decide the next row unseen.
@@ -295,7 +305,12 @@ async function start() {
       restart();
     };
   }
-  for (const [id, action] of Object.entries(actions)) $(id).onclick = (event) => isDoubleClick(event) || action();
+  for (const [id, action] of Object.entries(actions)) {
+    $(id).onclick = (event) => {
+      if (event.detail) $(id).blur(); // or Space, meant to scroll, would press it again
+      if (!isDoubleClick(event)) action();
+    };
+  }
   addEventListener("keydown", onKey);
   addEventListener("focus", refresh); // Another tab may have decided rows meanwhile.
   addEventListener("beforeunload", (event) => state.unsaved.size && event.preventDefault());
