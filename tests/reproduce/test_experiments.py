@@ -153,3 +153,8 @@ def test_runs_and_recordings_of_format_1_are_taken_up(lab):
     other_feature = EXPERIMENTS["mede-cifar-n"].only(["mede-l"], ["worst"])
     run_experiment(lab, "mede-cifar-n", other_feature)
     assert len(said) == 1 and "recorded" not in said[0]
+
+
+def test_rows_and_columns_that_do_not_meet_are_refused():
+    with pytest.raises(InputError, match="None of those rows"):
+        EXPERIMENTS["mede-tsne"].only(["mede-l"], ["cifar10"])

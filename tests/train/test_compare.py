@@ -93,9 +93,18 @@ def test_bad_predictions_are_refused(predictions, message):
 
 def test_the_test_labels_are_not_taken_for_predictions():
     test = pd.DataFrame({"id": range(20), "pet": list("ab" * 10)})
-    with pytest.raises(InputError, match="such as 'guess', 'predicted'"):
-        compare(test, {"model": test.assign(guess="a")}, label="pet")
-    assert compare(test, {"perfect": test}, label="pet").standings[0].accuracy.value == 1
+    for copy in (test, test.assign(guess="a"), test.assign(confidence=0.5)):
+        with pytest.raises(InputError, match="copy of the test labels"):
+            compare(test, {"model": copy}, label="pet")
+    perfect = test.rename(columns={"pet": "predicted"})
+    assert compare(test, {"perfect": perfect}, label="pet").standings[0].accuracy.value == 1
+
+
+@pytest.mark.parametrize("kinds", [(int, bool), (bool, int)])
+def test_true_and_false_are_1_and_0(kinds):
+    labels, said = np.arange(20) % 2, np.append(np.arange(18) % 2, [1, 0])
+    found = compare(labels.astype(kinds[0]), {"model": said.astype(kinds[1])})
+    assert found.standings[0].accuracy.value == 0.9
 
 
 def test_rows_in_another_order_are_refused(tmp_path):

@@ -7,11 +7,11 @@ import numpy as np
 from labelsift.common.errors import InputError
 from labelsift.data import Labels, arrow, csv_cell, frames
 from labelsift.data.labels import class_key
-from labelsift.data.names import count_wanted, find_name, loose
+from labelsift.data.names import count_wanted, find_name
 from labelsift.data.reading import read_table
 from labelsift.data.row_order import as_texts, is_reordered, plain_columns, reordered_column
 from labelsift.data.table import Request, Table
-from labelsift.train.predictions import CONFIDENCE, FILE, PREDICTED
+from labelsift.train.predictions import FILE, PREDICTED
 
 
 def read_predictions(
@@ -48,16 +48,10 @@ def read_predictions(
     predicted = as_texts(table, column)
     codes = _as_codes(predicted, labels)
     if present != PREDICTED and np.array_equal(codes, labels.codes[covered]):
-        usual = {*map(loose, test.cells), CONFIDENCE, FILE, "column 1"}  # the last is an index
-        for other in others:
-            if (
-                loose(other) not in usual
-                or (_as_codes(as_texts(table, other), labels) >= 0).mean() > 0.9
-            ):
-                raise InputError(
-                    f"In {name}, {column!r} is a copy of the test labels. Name the column of "
-                    f"predictions, such as {other!r}, {PREDICTED!r}."
-                )
+        raise InputError(
+            f"In {name}, {column!r} is a copy of the test labels. Name the column of predictions "
+            f"{PREDICTED!r}."
+        )
     return predicted[kept], codes[kept]
 
 
@@ -76,6 +70,8 @@ def _as_codes(predicted: np.ndarray, labels: Labels) -> np.ndarray:
     """An exact match comes first, for alphabets in which case tells classes apart."""
     exact = {form: c for c, name in enumerate(labels.classes) for form in (csv_cell(name), name)}
     loose = {class_key(name): code for name, code in exact.items()}
+    for truth, digit in (("false", "0"), ("true", "1")) if len(labels.classes) == 2 else ():
+        loose |= dict.fromkeys((truth, digit), loose.get(truth, loose.get(digit, -1))) | loose
     numbered = {str(n): loose.get(class_key(name), -1) for n, name in enumerate(labels.numbered)}
     said = {class_key(value) for value in set(predicted) if value}
     if said <= numbered.keys() and not said <= loose.keys():  # the names may be numbers too

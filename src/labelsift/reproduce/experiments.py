@@ -30,7 +30,7 @@ class Experiment:
     about: str
     entries: Sequence[Entry]
     output: str = "table"
-    """The function in `outputs` that makes its files."""
+    """The function that makes its files."""
 
     def only(self, rows: Sequence[str], columns: Sequence[str]) -> Self:
         """A name picks the rows or columns that it is, or that it is a word of."""
@@ -46,6 +46,8 @@ class Experiment:
                     )
                 picked |= found
             entries = [entry for entry in entries if getattr(entry, side) in picked]
+        if self.entries and not entries:
+            raise InputError("None of those rows has any of those columns. Choose others.")
         return replace(self, entries=entries)
 
 
