@@ -94,11 +94,19 @@ def test_two_who_never_vary_do_not_outvote_a_careful_one():
     assert np.array_equal(result.labels, careful(0)) and "votes of 'lazy', 'idle'" in notes
 
 
-def test_copies_of_one_source_count_once_but_experts_in_full():
+def test_copies_of_one_source_are_pointed_out():
     source = np.where(np.arange(300) % 3, TRUTH, (TRUTH + 1) % 4)
-    result, notes = settled(ann=careful(0), bob=careful(1), one=source, other=source)
-    assert np.mean(result.labels == TRUTH) > 0.9 and "'one', 'other' are nearly the same" in notes
+    notes = settled(ann=careful(0), bob=careful(1), one=source, other=source)[1]
+    assert "'one', 'other' are nearly the same" in notes
     assert "the same" not in settled(ann=careful(0), bob=source, one=TRUTH, other=TRUTH)[1]
+
+
+def test_rules_that_vote_for_one_class_or_abstain_count():
+    rng = np.random.default_rng(0)
+    weak = {n: np.where(rng.random(300) < 0.5, rng.integers(4, size=300), TRUTH) for n in "ab"}
+    rules = {f"rule{code}": np.where(code == TRUTH, code, np.nan) for code in range(4)}
+    result, notes = settled(**weak, **rules)
+    assert np.mean(result.labels == TRUTH) > 0.8 and "for one class" not in notes
 
 
 def test_experts_who_settle_disputes_are_no_copiers():

@@ -217,9 +217,16 @@ def test_tags_in_one_cell_are_words():
 
 def test_times_of_day_on_either_clock():
     moments = pd.date_range("2024-01-01", periods=40, freq="37min")
-    both = {"us": moments.strftime("%I:%M %p"), "eu": moments.strftime("%H:%M")}
+    both = {"us": moments.strftime("%I:%M %p"), "eu": moments.strftime("%H:%M:%S")}
+    both["us"] = ["12 AM", "12:37:00 a.m.", *both["us"][2:]]
     twelve, twenty_four = read_dataset(pd.DataFrame(both), np.arange(40) % 2, keep="eu").columns
     assert np.array_equal(twelve.values, twenty_four.values)
+
+
+@pytest.mark.parametrize("name", ["annotator", "WorkerId", "labelled_by"])
+def test_who_gave_the_label_is_no_input(name):
+    table = pd.DataFrame({name: np.arange(60) % 5, "inter_rater_score": np.arange(60) % 7})
+    assert list(read_dataset(table, np.arange(60) % 2).ignored) == [name]
 
 
 @pytest.mark.parametrize(("classes", "noted"), [([-1, 0, 1, 2], True), ([-1, 1], False)])

@@ -343,6 +343,15 @@ def test_a_run_in_class_order_proves_nothing(task, record):
     assert "Shuffle the rows" not in str(record.audit().summary["notes"])
 
 
+@pytest.mark.parametrize("slots", [[0, 1, 2] * 4, [0] * 4 + [1] * 4 + [2] * 4])
+def test_balanced_batches_are_no_class_order(slots):
+    record = Recorder(labels := np.tile(slots, 50))
+    for rows in np.arange(600).reshape(50, 12):
+        record.update(rows, np.eye(3)[labels[rows]])
+    record.end_epoch()
+    assert not record.state_dict()["in_class_order"]
+
+
 def test_a_model_that_knew_the_labels_already_leaves_the_rate_open(task):
     late = Recorder(task.labels)
     for _ in range(3):

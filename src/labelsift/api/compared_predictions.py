@@ -70,8 +70,8 @@ def _as_codes(predicted: np.ndarray, labels: Labels) -> np.ndarray:
     """An exact match comes first, for alphabets in which case tells classes apart."""
     exact = {form: c for c, name in enumerate(labels.classes) for form in (csv_cell(name), name)}
     loose = {class_key(name): code for name, code in exact.items()}
-    for truth, digit in (("false", "0"), ("true", "1")) if len(labels.classes) == 2 else ():
-        loose |= dict.fromkeys((truth, digit), loose.get(truth, loose.get(digit, -1))) | loose
+    if loose.keys() in ({"0", "1"}, {"false", "true"}):
+        loose = {"0": 0, "false": 0, "1": 1, "true": 1}
     numbered = {str(n): loose.get(class_key(name), -1) for n, name in enumerate(labels.numbered)}
     said = {class_key(value) for value in set(predicted) if value}
     if said <= numbered.keys() and not said <= loose.keys():  # the names may be numbers too

@@ -102,7 +102,8 @@ def assess_run(
     if in_class_order:
         low = 0.0
         notes.append(_IN_CLASS_ORDER)
-    if np.mean(sound.margin[judged, 0] > 0) > _NEARLY_ALL:
+    by_class = 1 / np.bincount(columns[judged])[columns[judged]]
+    if np.average(sound.margin[judged, 0] > 0, weights=by_class) > _NEARLY_ALL:
         high = max(high, _MOST_HIDDEN)
         notes.append(_KNOWN_ALREADY)
     return Assessment(

@@ -35,7 +35,9 @@ def in_mixed_families(family: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """A mask of the rows of large families with many dissenters. Those share a placeholder."""
     sizes, largest = sums_by(family, codes >= 0), np.zeros(family.max() + 1)
     np.maximum.at(largest, family, _alike(family, codes))
-    return (sizes > MOST_COUNTED) & (sizes - largest[family] > np.maximum(_MOST_STRAYS * sizes, 2))
+    by_chance = 1 - np.bincount(codes[codes >= 0]).max() / np.sum(codes >= 0)
+    strays = min(_MOST_STRAYS, _MOST_OF_CHANCE * by_chance) * sizes
+    return (sizes > MOST_COUNTED) & (sizes - largest[family] > np.maximum(strays, 2))
 
 
 def outvoted(family: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -35,17 +35,15 @@ def odd_annotators(
     if len(copiers := _copiers(item, annotator, labels.codes)):
         yield (
             f"The votes of {names(copiers)} are nearly the same, even where the others agree "
-            "against them. They may come from one source, so where they agree they count once."
+            "against them. Unless they are experts, they may come from one source, such as a "
+            "model's suggestions. Then leave all but one of them out."
         )
 
 
 def telling_votes(item: np.ndarray, annotator: np.ndarray, code: np.ndarray) -> np.ndarray:
-    """A mask that leaves each item a vote. Two who always click one class, or copy one source,
-    would pass for flawless, and outvote the careful."""
+    """A mask that leaves each item a vote. Two who always click one class would pass for flawless,
+    and outvote the careful."""
     idle = _constant(item, annotator, code, share=1)[annotator]
-    copied = np.flatnonzero(np.isin(annotator, _copiers(item, annotator, code)))
-    first = np.unique(item[copied] * (code.max() + 1) + code[copied], return_index=True)[1]
-    idle[np.delete(copied, first)] = True
     return ~idle | (np.bincount(item, ~idle)[item] == 0)
 
 
@@ -63,8 +61,15 @@ def _constant(
     if not steady.any():
         return steady
     varies = ~steady[annotator]
-    others = np.bincount(annotator, habitual * np.bincount(item, varies)[item])
-    return steady & (np.bincount(annotator, habitual * alike(item, varies)) < _USUAL * others - 5)
+    others = habitual * np.bincount(item, varies)[item]
+    usual = np.bincount(code, varies)[code] / max(varies.sum(), 1)
+    agreeing, by_chance, most = (
+        np.bincount(annotator, each)
+        for each in (habitual * alike(item, varies), usual * others, others)
+    )
+    # A rule that votes only where it sees its class is constant too, but beats chance.
+    telling = agreeing > by_chance + np.maximum(_CLEAR_LEAD * most, np.sqrt(most))
+    return steady & (agreeing < _USUAL * most - 5) & ~telling
 
 
 def _strangers(annotator: np.ndarray, labels: Labels) -> np.ndarray:
@@ -77,8 +82,7 @@ def _strangers(annotator: np.ndarray, labels: Labels) -> np.ndarray:
 
 
 def _copiers(item: np.ndarray, annotator: np.ndarray, code: np.ndarray) -> np.ndarray:
-    """Those who vote as one. Experts do too, but then the rest agree with them more than among
-    themselves."""
+    """Those who vote as one, while the rest agree more among themselves than with them."""
     busiest = np.argsort(-np.bincount(annotator), kind="stable")[:_BUSIEST]
     place = np.full(annotator.max() + 1, -1)
     place[busiest] = np.arange(len(busiest))

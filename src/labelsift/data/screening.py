@@ -24,6 +24,9 @@ _ID_NAMES |= {"filename", "file name"}
 _PEOPLE = {"subject", "subj", "patient", "participant", "respondent"}  # ids, unless they are words
 _TIME_WORDS = {"timestamp", "ts", "epoch", "created", "updated", "unixtime"}
 _CLOCK_WORDS = _TIME_WORDS | {"time", "t", "elapsed", "seconds", "sec", "secs", "date", "datetime"}
+_ANNOTATOR = re.compile(
+    r"(annotator|labell?er|rater)( (id|name|email))?|(annotated|labell?ed) by|worker id"
+)
 _DAY = 86_400
 _MEASURE = re.compile(r"[<>≤≥~]?=? ?-?[\d.,]+( ?[^\d\s]{1,6})?")
 _WORD = re.compile(r"[^\W\d_]+")
@@ -41,6 +44,8 @@ def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | N
     if len(distinct) == 1 and known == len(codes):
         return "it has the same value in every row"
     words = name_words(column.name)
+    if _ANNOTATOR.fullmatch(" ".join(words)):
+        return "it names who gave the label"  # a model would excuse their habits
     related = not (LABEL_WORDS - {"y", "category"} | {*name_words(label_name)}).isdisjoint(words)
     related &= column.kind != "text"  # repeated texts rightly tell their label
     if _copies_label(codes, labels, related, _names_version(words, label_name)) or _marks_class(

@@ -20,7 +20,7 @@ _WITH_POINT = r"^[+-]?([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d*)(\.\d*)?([eE][+-]?\d+)?
 _WITH_COMMA = r"^[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?$"
 # A workbook gives a time of day, or a span of some days, as a moment at the start of its calendar.
 _CLOCK = r"^\s*((1899-12-31|1900-01-\d\d) )?\d{1,4}(:[0-5]\d){1,2}(\.\d+)?\s*$"
-_CLOCK += r"|^\s*\d\d?(:[0-5]\d){1,2} ?(?i:[ap]\.? ?m\.?)\s*$"
+_CLOCK += r"|^\s*\d\d?(:[0-5]\d){0,2} ?(?i:[ap]\.? ?m\.?)\s*$"
 _DECIMAL = re.compile(
     r"-?(?:(?:\d*|\d{1,3}(?:[.,]\d{3})+)([.,])(?:\d{1,2}|\d{4,})|(?:0|\d{4,})([.,])\d+)"
 )
@@ -121,7 +121,7 @@ def parse_numbers(texts: pa.Array, decimal_comma: bool, usual: Style | None = No
         seconds = list(
             map(_clock_seconds, arrow.blank_out(distinct, pc.invert(clocks)).to_pylist())
         )
-        long = pc.match_substring_regex(distinct, ":.*:").true_count
+        long = pc.match_substring_regex(distinct.filter(clocks), "(?i):.*:|m").true_count
         # Where both forms occur, the scale is plain.
         unit: Unit | None = "h:mm:ss" if long == clocks.true_count else None if long else "h:mm"
         marks: Style = "0,5" if decimal_comma else "0.5"
@@ -162,7 +162,7 @@ def _clock_seconds(text: str | None) -> float:
     days = int(day[0][-2:]) if day and day[0].startswith("1900") else 0
     parts = list(map(float, clock.split(":")))
     if half:
-        parts[0] = parts[0] % 12 + 12 * (half[0] == "p")
+        parts = [parts[0] % 12 + 12 * (half[0] == "p"), *parts[1:], 0, 0][:3]
     return 86_400 * days + sum(part * 60**place for place, part in enumerate(parts[::-1]))
 
 

@@ -7,7 +7,7 @@ _LEAST_SHARE, _SURE_ERRORS = 0.7, 3
 
 
 class VisitingOrder:
-    """Counts how often a label differs from the one that came a batch before it."""
+    """Counts how often a label differs from the one that came half a batch before it."""
 
     def __init__(self) -> None:
         self._changes: list[Tensor] = []
@@ -15,9 +15,11 @@ class VisitingOrder:
 
     def note(self, labels: Tensor, batch_size: int) -> None:
         """Of several batches in a row. It does not read from the device."""
-        if 0 < batch_size < len(labels):
-            self._changes.append(torch.count_nonzero(labels[batch_size:] != labels[:-batch_size]))
-            self._pairs += len(labels) - batch_size
+        if len(labels) > (lag := batch_size // 2 + 2):
+            # Two distances, since a sampler that takes the classes in turn may be in step with one.
+            changes = torch.stack([labels[:-lag], labels[1 : 1 - lag]]) != labels[lag:]
+            self._changes.append(changes.sum(dim=1).max())
+            self._pairs += len(labels) - lag
 
     def by_class(self, labels: Tensor, visits: Tensor) -> bool:
         """Whether that was far rarer than in a shuffled epoch with these visits to each row."""

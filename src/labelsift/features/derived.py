@@ -12,6 +12,9 @@ from labelsift.data.names import name_words
 from labelsift.data.screening import is_id_name
 
 _MOST_DATES = 5
+_LEAST_ROWS = (
+    20  # for each code; fewer may have been labelled as one, and would vouch for each other
+)
 _CODE_WORDS = {"code", "zip", "zipcode", "postcode", "pincode", "plz"}
 
 
@@ -38,7 +41,7 @@ def _holds_codes(column: Column) -> bool:
     if column.kind != "number" or not named:
         return False
     distinct = np.unique(column.values[np.isfinite(column.values)])
-    return 2 < len(distinct) <= len(column.values) / 2 and not (distinct % 1).any()
+    return 2 < len(distinct) <= len(column.values) / _LEAST_ROWS and not (distinct % 1).any()
 
 
 def _as_category(column: Column) -> Column:

@@ -41,10 +41,9 @@ def encode_table(columns: Sequence[Column], plans: Sequence[Plan]) -> Views:
             scaled.append(codes == np.arange(min(len(plan["levels"]), _MAX_ONE_HOT))[:, None])
             continue
         for numbers, scale in zip(_numbers(column), plan["scales"], strict=True):
-            if "sentinel" in scale:
-                numbers = np.where(numbers == scale["sentinel"], np.nan, numbers)
-            raw.append(_centred(numbers, scale))
-            scaled.append(_scale(numbers, scale))
+            centred, scores = _encoded(numbers, scale)
+            raw.append(centred)
+            scaled.append(scores)
     return Views(
         dense=np.ascontiguousarray(np.vstack(scaled, dtype=np.float32).T),
         table=np.stack(raw, axis=1),
@@ -151,9 +150,9 @@ def _numbers(column: Column) -> list[np.ndarray]:
 
 def _fit_scale(numbers: np.ndarray) -> dict[str, float]:
     known = numbers[~np.isnan(numbers)]
-    # Beside empty cells it means something else than they do.
-    if len(known) == len(numbers) and (sentinel := _sentinel(known)) is not None:
-        return _fit_scale(np.where(numbers == sentinel, np.nan, numbers)) | {"sentinel": sentinel}
+    if (sentinel := _sentinel(known)) is not None:
+        scale = _fit_scale(np.where(numbers == sentinel, np.nan, numbers))
+        return scale | {"sentinel": sentinel, "apart": len(known) < len(numbers)}
     median = float(np.median(known)) if len(known) else 0.0
     deviations = np.abs(known[known != median] - median)
     scale = {"median": median, "spread": 1.0, "mean": 0.0, "deviation": 1.0}
@@ -173,6 +172,16 @@ def _sentinel(known: np.ndarray) -> float | None:
         if 0 < len(rest) < len(known) - 1 and np.abs(rest - extreme).min() > 2 * np.ptp(rest) > 0:
             return float(extreme)
     return None
+
+
+def _encoded(numbers: np.ndarray, scale: dict[str, float]) -> tuple[np.ndarray, np.ndarray]:
+    """Raw and scaled."""
+    if "sentinel" in scale:
+        given, marked = numbers, numbers == scale["sentinel"]
+        numbers = np.where(marked, np.nan, numbers)
+        if scale.get("apart"):  # beside empty cells, it may mean something else than they do
+            return _centred(given, scale), np.vstack([_scale(numbers, scale), marked])
+    return _centred(numbers, scale), _scale(numbers, scale)
 
 
 def _centred(numbers: np.ndarray, scale: dict[str, float]) -> np.ndarray:

@@ -37,7 +37,8 @@ def unfamiliar_values(columns: Sequence[Column], featurizer: Featurizer) -> Iter
     levels = [
         own or plan["levels"] for plan, own in zip(plans, many, strict=True) if "levels" in plan
     ]
-    yield from filter(None, map(_new_categories, categories, levels, strict=True))
+    # Derived categories come last.
+    yield from filter(None, map(_new_categories, categories, levels, strict=False))
 
     numbers = [column for column in columns if column.kind == "number"]
     if numbers and featurizer.plans.get("matrix 0 is an embedding") is False:
