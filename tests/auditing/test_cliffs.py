@@ -12,6 +12,7 @@ from labelsift.common.views import Views
 from labelsift.data import read_dataset
 from labelsift.features import Featurizer
 from labelsift.signals import gather
+from labelsift.signals.column_weights import weigh_columns
 from labelsift.signals.meta import describe
 from labelsift.train.holdout import holding_keys
 
@@ -189,3 +190,12 @@ def test_a_label_that_strays_from_its_group(rng):
     evidence = gather(Views(dense=embedded(gold, rng), groups=groups), labels, 3)
     shift = corrected(np.full(300, -8.0), evidence, describe(evidence)) + 8
     assert shift[evidence.copies.kept == 0] > 5 and np.median(shift) == 0
+
+
+@pytest.mark.parametrize("idle", [True, False])
+def test_an_idle_embedding_beside_a_table_that_tells(rng, idle):
+    gold = np.arange(300) % 3
+    dense = np.hstack([4 * np.eye(3)[gold], embedded(rng.permutation(gold) if idle else gold, rng)])
+    views = Views(dense=dense.astype("f4"), origin=np.append([0, 1, 2], np.full(128, -1)))
+    weigh_columns(views, gold, np.full(3, 1 / 3), 0.5)
+    assert np.linalg.norm(views.dense[0, 3:]) == pytest.approx(0.1 if idle else 1)

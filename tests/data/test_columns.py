@@ -36,7 +36,7 @@ LEFT_OUT = {
     "is_dog": ((SPECIES == "dog") * 1, "copy of the label"),
     "fox": (np.where(SPECIES == "fox", "x", None), "copy of the label"),
     "version": (np.ones(ROWS), "same value"),
-    "mass": ([f"{n / 7:.2f} kg" for n in range(ROWS)], "units or signs, as in '0.00 kg'"),
+    "case": ([f"{n}/2024" for n in range(ROWS)], "an id"),
     "blank": ([None] * ROWS, "empty"),
 }
 USED = {

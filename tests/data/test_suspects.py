@@ -50,4 +50,4 @@ def test_the_classifier_warns_of_a_telling_id_and_can_keep_it():
 def test_a_code_whose_letters_tell_is_named():
     kinds = rng.choice(["AX", "BR", "CT"], ROWS)
     table = TICKETS[["size"]].assign(code=[f"{kind}-{row:05}" for row, kind in enumerate(kinds)])
-    assert "give it to --text" in read_dataset(table, (kinds == "AX") ^ FLIPPED).notes[0]
+    assert "give it to --keep" in read_dataset(table, (kinds == "AX") ^ FLIPPED).notes[0]

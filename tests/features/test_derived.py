@@ -3,6 +3,9 @@ import pandas as pd
 import pytest
 
 import labelsift
+from labelsift.data import read_dataset
+from labelsift.features import Featurizer
+from labelsift.features.derived import derived_columns, plan_derived
 
 
 @pytest.fixture
@@ -35,3 +38,56 @@ def test_the_few_rows_of_a_code_do_not_vouch_for_each_other():
     table = pd.DataFrame(rng.normal(4 * np.eye(2)[product % 2])).assign(product_code=product * 3)
     wrong = product % 7 == 0
     assert labelsift.audit(table, product % 2 ^ wrong).p_wrong[wrong].mean() > 0.5
+
+
+def derived(**cells):
+    columns = read_dataset(pd.DataFrame(cells), np.arange(300) % 2).columns
+    return [column.values for column in derived_columns(columns, plan_derived(columns))]
+
+
+AMOUNTS = np.random.default_rng(0).uniform(10, 5_000, (2, 300)).round(2)
+
+
+@pytest.mark.parametrize(
+    ("form", "count"),
+    [("{} kg", 1), ("R$ {:,.2f}", 1), ("<{}", 1), ("{}/{}", 2), ("{} x {}", 2), ("({}, {})", 2)],
+)
+def test_the_numbers_of_measures(form, count):
+    cells = [form.format(*pair) if row % 5 else "Unknown" for row, pair in enumerate(AMOUNTS.T)]
+    numbers, wording = derived(size=cells)
+    known = np.arange(300) % 5 > 0
+    assert np.array_equal(numbers[known], AMOUNTS.T[known, :count])
+    assert np.isnan(numbers[~known]).all() and len(set(wording)) == 2
+
+
+def test_a_model_reads_a_lone_measure_as_its_training_rows():
+    weights = [f"{amount:,.2f} kg".translate(str.maketrans(",.", ".,")) for amount in AMOUNTS[0]]
+    model, notes = labelsift.train_model(pd.DataFrame({"w": weights}), AMOUNTS[0] > 900), []
+    new = pd.DataFrame({"w": ["1.500 kg"] * 30})
+    assert model.predict(new, on_note=notes.append).all() and not notes
+
+
+def test_grades_tags_and_pairs():
+    rng = np.random.default_rng(0)
+    answers = ["Strongly disagree", "Disagree", "Neither agree nor disagree", "Agree", "No idea"]
+    np.testing.assert_equal(derived(answer=answers * 60)[0][:5], [-2, -1, 0, 1, np.nan])
+    has = (rng.random((300, 8)) < 0.4) | (np.arange(8) == np.arange(300)[:, None] % 8)
+    assert np.array_equal(
+        derived(tags=[", ".join(np.array([*"abcdefgh"])[r]) for r in has])[0], has
+    )
+    short = rng.random(300) < 0.3
+    assert np.array_equal(derived(due=AMOUNTS[0], paid=AMOUNTS[0] - 5 * short)[0] > 0, short)
+    lands = np.array([f"land {letter}" for letter in "abcdefghijkl"])
+    home = rng.integers(12, size=300)
+    assert np.array_equal(derived(billed=lands[home], sent=lands[home - short])[0], ~short)
+    assert not derived(one=AMOUNTS[0], other=AMOUNTS[1], billed=lands[home])
+
+
+@pytest.mark.parametrize("form", ["u{1}@{0}.org", "https://x.org/{0}/{1}", "{0}-{1}"])
+def test_an_id_whose_stem_tells_is_named_and_can_be_kept(form):
+    kinds = np.random.default_rng(0).integers(3, size=300)
+    cells = [form.format("abc"[kind], 7 * row) for row, kind in enumerate(kinds)]
+    table, labels = pd.DataFrame({"contact": cells, "idle": AMOUNTS[0]}), kinds == 0
+    assert "give it to --keep" in read_dataset(table, labels).notes[0]
+    views = Featurizer().fit_transform(read_dataset(table, labels, keep="contact").columns)
+    assert views.dense.shape[1] == 4

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from labelsift.data import arrow, spelling
+from labelsift.data.compound import are_measures, few_tags
 from labelsift.data.dataset import Kind
 from labelsift.data.pictures import is_picture_name, picture_path
 from labelsift.data.table import Table
@@ -17,6 +18,7 @@ _READABLE = 0.9  # the share of cells that must be numbers or dates; the rest co
 # Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese put no spaces between words.
 _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[+-]?[0-9]+)?")
+_FORMULA = re.compile(r"[^\s()]*\(\S*[A-Za-z]\S*\)\S+")
 _FILE_NAME = re.compile(
     r"(?i)[^\n]*\w\.(jpe?g|png|gif|bmp|tiff?|webp|heic|dcm|wav|mp[34]|flac|ogg|avi|mov|txt|pdf"
     r"|docx?|xlsx?|csv|json|xml|html?|eml|npy|dat|log|bin)"
@@ -100,9 +102,9 @@ def _judge_strings(cells: pa.Array, table: Table) -> Kind:
     texts = sample.to_pylist()
     if _are_pictures(texts, table.folder):
         return "image"
-    if _are_tags(texts):
+    if _are_tags(texts) or _are_formulas(texts):
         return "text"
-    if are_file_names(texts) or are_codes(texts):
+    if are_file_names(texts) or are_codes(texts) or are_measures(texts) or few_tags(texts):
         return "category"
     distinct = pc.count_distinct(cells).as_py()
     words = np.mean([len(t[:500].split()) + len(_UNSPACED.findall(t[:500])) / 2 for t in texts])
@@ -115,6 +117,11 @@ def _are_tags(texts: Sequence[str]) -> bool:
     """Like `sku3|sku17`: cells that seldom repeat, made of parts that often do."""
     tags = [tag for text in texts for tag in re.split("[|;]", text[:500])]
     return len(tags) > 2 * len(texts) and len(set(texts)) > max(len(texts) / 2, 2 * len(set(tags)))
+
+
+def _are_formulas(texts: Sequence[str]) -> bool:
+    """Like the molecule CC(=O)Oc1ccccc1, whose digits would make it a code."""
+    return _share([bool(_FORMULA.fullmatch(text[:500])) for text in texts]) > 0.4
 
 
 def _are_pictures(texts: Sequence[str], folder: Path) -> bool:

@@ -8,10 +8,12 @@ from collections import Counter
 
 import numpy as np
 
+from labelsift.data.compound import are_measures, few_tags, numbers_within
 from labelsift.data.dataset import UNLABELLED, Column, Labels
 from labelsift.data.kinds import are_codes, are_file_names
 from labelsift.data.names import name_words
 from labelsift.data.pictures import is_picture_name
+from labelsift.data.spelling import parse_numbers
 
 LABEL_WORDS = {"label", "labels", "class", "target", "category", "y"}
 COPY, ID, STAMP = "it is a copy of the label", "it is an id", "it is a time stamp"
@@ -28,7 +30,7 @@ _ANNOTATOR = re.compile(
     r"(annotator|labell?er|rater)( (id|name|email))?|(annotated|labell?ed) by|worker id"
 )
 _DAY = 86_400
-_MEASURE = re.compile(r"[<>≤≥~]?=? ?-?[\d.,]+( ?[^\d\s]{1,6})?")
+_ID_SAMPLE = 20_000
 _WORD = re.compile(r"[^\W\d_]+")
 _YEAR_AND_CLOCK = re.compile(r"(?=.*(?<!\d)(19|20)\d\d(?!\d)).*\d:\d\d")
 _CALENDAR_WORDS = 30  # months, weekdays, and a few such as PM and GMT
@@ -62,6 +64,10 @@ def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | N
         return _number_reason(column.values[codes >= 0], distinct, named_id, words)
     if column.kind == "date":
         return _date_reason(column.values[codes >= 0], distinct)
+    cells = column.values[codes >= 0]
+    some = cells[:: 1 + known // 500].tolist()
+    if not (named_id or are_file_names(some)) and (are_measures(some) or few_tags(some)):
+        return ID if _hides_an_id(cells[:_ID_SAMPLE].tolist()) else None
     named_id &= " ".join(words) not in _PEOPLE
     return _string_reason(list(distinct[:: 1 + len(distinct) // 500]), column, named_id)
 
@@ -158,6 +164,16 @@ def _number_reason(
     return None
 
 
+def _hides_an_id(cells: list[str]) -> bool:
+    """Like the case number 17/2024."""
+    for spelt in numbers_within(cells):
+        numbers = parse_numbers(spelt, decimal_comma=False).values
+        distinct = np.unique(numbers := numbers[np.isfinite(numbers)])
+        if len(distinct) > len(cells) / 2 and _number_reason(numbers, distinct, False, []):
+            return True
+    return False
+
+
 def _date_reason(values: np.ndarray, distinct: np.ndarray) -> str | None:
     if len(distinct) < (0.5 if _is_ordered(values) else 0.9) * len(values):
         return None
@@ -171,9 +187,6 @@ def _string_reason(sample: list[str], column: Column, named_id: bool) -> str | N
         found = " of images that were not found" if is_picture_name(sample[0]) else ""
         return f"it holds file names{found}"
     if column.kind == "category" and are_codes(sample):
-        odd = [text for text in sample if re.search(r"[^\d.,-]", text)]
-        if odd and not named_id and all(map(_MEASURE.fullmatch, sample)):
-            return f"it has units or signs, as in {odd[0]!r}: save plain numbers to use it"
         return ID
     forms = [re.sub(r"\d+", "0", " ".join(text[:200].split())) for text in sample]
     if column.kind == "text" and _are_moments(sample, forms):

@@ -4,11 +4,12 @@ In a file that was sorted by label it always does, and that is not worth a word.
 come in a run count as one piece of evidence.
 """
 
-import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
+from labelsift.data.compound import stems_of
 from labelsift.data.dataset import Column
 
 STILL_TELLS = "it tells of the labels"
@@ -25,19 +26,20 @@ def doubts_about(
     rows = _known_rows(column, codes)
     if column.kind in ("number", "date"):
         rows = rows[np.argsort(column.values[rows], kind="stable")]
-        values, option = column.values[rows], "keep"
+        values = column.values[rows]
         spans = [np.nan_to_num(each.values[rows] - values) for each in dates if each is not column]
         readings = [*map(_binned, [values, *spans])]
         if column.kind == "date":
             readings += [_binned(values % _DAY), values % _DAY // 3_600, values // _DAY % 7]
     else:
-        stems, option = [re.sub(r"\d+", "", text[:200]) for text in column.values[rows]], "text"
-        readings = [np.array(stems)] if len(set(stems)) < _MOST_STEMS else []
+        stems = stems_of([text[:200] for text in column.values[rows]])
+        usual = dict(Counter(stems).most_common(_MOST_STEMS))
+        readings = [np.array([stem if usual.get(stem, 0) > 4 else "" for stem in stems])]
     if not any(_tells(bins, codes[rows]) for bins in readings):
         return []
     return [
         f"{column.name!r} was left out because {reason}, yet {STILL_TELLS}. If it is a fair input, "
-        f"give it to --{option} ({option}= in Python)."
+        "give it to --keep (keep= in Python)."
     ]
 
 

@@ -9,6 +9,7 @@ from labelsift.common.views import Views
 from labelsift.data import Column
 from labelsift.deep.inputs import Rows
 from labelsift.features import Featurizer, tables
+from labelsift.features.derived import still_read
 from labelsift.train.default import table_worth
 
 _FURTHER, _GAIN = "further levels", "gain of the table"
@@ -25,7 +26,7 @@ def fit_columns(
         worth = table_worth(views.take(codes >= 0), codes[codes >= 0]) ** 0.5
         most = max(embedded / views.table.shape[1], 1) ** 0.5
         featurizer.plans[_GAIN] = float(1 + worth * (most - 1))
-    categories = _categories(columns)
+    categories = _categories(columns, featurizer)
     featurizer.plans[_FURTHER] = found = tables.further_levels(categories)
     return [
         f"The network tells only the commonest values of {column.name!r} apart, and {share:.0%} of "
@@ -43,10 +44,11 @@ def as_rows(views: Views, columns: Sequence[Column], featurizer: Featurizer) -> 
     if embedded.any():
         rows = rows * np.where(embedded, embedded.sum() ** 0.5, gain).astype(np.float32)
     if levels := featurizer.plans.get(_FURTHER):
-        further = (tables.one_hot_rows(_categories(columns), levels) > 0) * gain
+        further = (tables.one_hot_rows(_categories(columns, featurizer), levels) > 0) * gain
         rows = np.hstack([rows, further.toarray()], dtype=np.float32)
     return Rows(torch.from_numpy(rows))
 
 
-def _categories(columns: Sequence[Column]) -> list[Column]:
-    return [column for column in columns if column.kind == "category"]
+def _categories(columns: Sequence[Column], featurizer: Featurizer) -> list[Column]:
+    read = still_read(columns, featurizer.plans.get("derived", ()))
+    return [column for column in read if column.kind == "category"]

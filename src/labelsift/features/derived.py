@@ -1,50 +1,116 @@
-"""Columns that a table only implies: the time between two dates, and codes saved as numbers."""
+"""Columns that a table only implies, such as the time between two dates or the 12 in 12 kg.
 
-from collections.abc import Sequence
+A plan lists them, each as a rule's name, the positions of its columns, and any settings. It never
+depends on the labels.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from labelsift.data import arrow
-from labelsift.data.dataset import Column
+from labelsift.data import arrow, compound, spelling
+from labelsift.data.dataset import Column, Style
 from labelsift.data.names import name_words
 from labelsift.data.screening import is_id_name
+from labelsift.features import grades, related
 
-_MOST_DATES = 5
-_LEAST_ROWS = (
-    20  # for each code; fewer may have been labelled as one, and would vouch for each other
-)
-_CODE_WORDS = {"code", "zip", "zipcode", "postcode", "pincode", "plz"}
+Step = tuple[str, list[int], list[Any]]
+
+_MOST_DATES, _SAMPLE = 5, 2_000
+_LEAST_ROWS = 20  # for each code; fewer may have been labelled as one, and vouch for each other
+_FEW_LEVELS, _MANY_LEVELS = 10, 40
+_REPLACED = "replaced"
+_MONTH = re.compile(r"\d{4}-\d\d")
+_POSTCODE_WORDS = {"zip", "zipcode", "postcode", "postal", "pincode", "plz"}
 
 
-def plan_derived(columns: Sequence[Column]) -> dict[str, Any]:
-    """By the columns' positions."""
+def plan_derived(columns: Sequence[Column]) -> list[Step]:
     dates = [place for place, column in enumerate(columns) if column.kind == "date"]
-    return {
-        "spans": list(combinations(dates[:_MOST_DATES], 2)),
-        "codes": [place for place, column in enumerate(columns) if _holds_codes(column)],
-    }
+    steps: list[Step] = [("span", [*pair], []) for pair in combinations(dates[:_MOST_DATES], 2)]
+    for place, column in enumerate(columns):
+        steps += [(rule, [place], settings) for rule, *settings in _own_rules(column)]
+    steps += [("ratio", pair, []) for pair in related.amounts_in_step(columns)]
+    return steps + [("match", pair, []) for pair in related.categories_alike(columns)]
 
 
-def derived_columns(columns: Sequence[Column], plan: dict[str, Any]) -> list[Column]:
-    """A code also stays a number, since near ones may be alike, as postcodes are."""
-    spans = [columns[end].values - columns[start].values for start, end in plan.get("spans", ())]
-    return [
-        *(Column("span", "number", span) for span in spans),
-        *(_as_category(columns[place]) for place in plan.get("codes", ())),
+def derived_columns(columns: Sequence[Column], plan: Sequence[Step]) -> list[Column]:
+    made = (
+        _RULES[rule](*(columns[place].values for place in places), *settings)
+        for rule, places, settings in plan
+        if rule != _REPLACED
+    )
+    return [Column("", "category" if each.dtype == object else "vector", each) for each in made]
+
+
+def still_read(columns: Sequence[Column], plan: Sequence[Step]) -> list[Column]:
+    """Without the categories whose parts tell all. Their many rare values would only add chance."""
+    replaced = {places[0] for rule, places, _ in plan if rule == _REPLACED}
+    return [column for place, column in enumerate(columns) if place not in replaced]
+
+
+def _own_rules(column: Column) -> Iterator[tuple]:
+    words = name_words(column.name)
+    postal = not _POSTCODE_WORDS.isdisjoint(words)
+    if column.kind == "category":
+        yield from _parts(column.values, postal)
+    elif column.kind == "number" and (postal or words[-1:] == ["code"] or is_id_name(column.name)):
+        distinct = np.unique(column.values[np.isfinite(column.values)])
+        if 2 < len(distinct) <= len(column.values) / _LEAST_ROWS and not (distinct % 1).any():
+            yield ("code",)
+
+
+def _parts(cells: np.ndarray, postal: bool) -> Iterator[tuple]:
+    sample = list(filter(None, cells[:: 1 + len(cells) // _SAMPLE]))
+    if grades.are_grades(levels := set(sample)):
+        yield ("grade",)
+    if len(levels) <= _FEW_LEVELS:
+        return
+    measures = compound.are_measures(sample) or all(map(_MONTH.fullmatch, levels))
+    if measures or (postal and all(map(str.isdecimal, levels))):
+        parsed = [spelling.parse_numbers(each, False) for each in compound.numbers_within(sample)]
+        yield "numbers", *(each.style for each in parsed if np.isfinite(each.values).any())
+    if tags := [] if measures else compound.few_tags(sample):
+        yield "tags", *tags
+    if len(levels) > _MANY_LEVELS:
+        stems = not tags and 1 < len(set(compound.stems_of(sample))) <= len(levels) / 4
+        if stems:
+            yield ("stem",)
+        if measures or tags or (stems and len(set(cells)) > len(cells) / 2):
+            yield (_REPLACED,)
+
+
+def _code(numbers: np.ndarray) -> np.ndarray:
+    distinct, places = np.unique(numbers, return_inverse=True)
+    return arrow.objects([f"{n:.0f}" if np.isfinite(n) else None for n in distinct.tolist()])[
+        places
     ]
 
 
-def _holds_codes(column: Column) -> bool:
-    named = is_id_name(column.name) or not _CODE_WORDS.isdisjoint(name_words(column.name)[-1:])
-    if column.kind != "number" or not named:
-        return False
-    distinct = np.unique(column.values[np.isfinite(column.values)])
-    return 2 < len(distinct) <= len(column.values) / _LEAST_ROWS and not (distinct % 1).any()
+def _numbers(cells: np.ndarray, *styles: Style | None) -> np.ndarray:
+    places = zip(compound.numbers_within(cells.tolist()), styles, strict=False)
+    return np.column_stack([spelling.parse_numbers(each, False, s).values for each, s in places])
 
 
-def _as_category(column: Column) -> Column:
-    distinct, places = np.unique(column.values, return_inverse=True)
-    levels = [f"{code:.0f}" if np.isfinite(code) else None for code in distinct.tolist()]
-    return Column(column.name, "category", arrow.objects(levels)[places])
+def _tags(cells: np.ndarray, *tags: str) -> np.ndarray:
+    place_of = {tag: place for place, tag in enumerate(tags)}
+    codes, distinct = arrow.factorize(arrow.from_texts(cells.tolist()))
+    has = np.zeros((len(distinct) + 1, len(tags)), bool)  # the last is for empty cells
+    for code, cell in enumerate(distinct.to_pylist()):
+        for tag in compound.tags_of(cell) & place_of.keys():
+            has[code, place_of[tag]] = True
+    return has[codes]
+
+
+_RULES: dict[str, Callable[..., np.ndarray]] = {
+    "span": lambda start, end: end - start,
+    "code": _code,
+    "numbers": _numbers,
+    "tags": _tags,
+    "stem": compound.stems_of,
+    "grade": grades.scores,
+    "ratio": related.balance,
+    "match": related.matches,
+}

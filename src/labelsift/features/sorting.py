@@ -10,7 +10,9 @@ import numpy as np
 
 from labelsift.data.dataset import Column
 from labelsift.features import matrices, ngrams, tables
-from labelsift.features.derived import derived_columns, plan_derived
+from labelsift.features.derived import derived_columns, plan_derived, still_read
+
+_CELL_KINDS = ("date", "category")
 
 
 class Sorted(NamedTuple):
@@ -24,8 +26,12 @@ class Sorted(NamedTuple):
 def sort_columns(
     columns: Sequence[Column], plans: dict[str, Any], arrays: dict[str, np.ndarray]
 ) -> Sorted:
-    cells = [column for column in columns if column.kind in ("date", "category")]
-    found = Sorted(cells, [], [], [tables.empty_rows(cells)] if cells else [])
+    if "table" not in plans:  # before format 6, models went without
+        plans["derived"] = plan_derived(columns)
+    derived = plans.get("derived", ())
+    given = [column for column in columns if column.kind in _CELL_KINDS]
+    cells = [column for column in still_read(columns, derived) if column.kind in _CELL_KINDS]
+    found = Sorted(cells, [], [], [tables.empty_rows(given)] if given else [])
     for number, (matrix, names) in enumerate(_numeric(columns)):
         key, is_sparse = f"matrix {number} is an embedding", not isinstance(matrix, np.ndarray)
         # New rows go the way that the training rows went, however they are stored.
@@ -42,9 +48,7 @@ def sort_columns(
         else:
             cells.append(Column(f"matrix {number}", "vector", matrix))
             found.gaps.append(tables.empty_rows(cells[-1:]))
-    if "table" not in plans:  # before format 6, models went without
-        plans["derived"] = plan_derived(columns)
-    cells += derived_columns(columns, plans.get("derived", {}))
+    cells += derived_columns(columns, derived)
     return found
 
 

@@ -2,10 +2,14 @@
 
 import numpy as np
 
+from labelsift.common.arrays import one_hot
 from labelsift.common.views import Views
+from labelsift.signals.centroids import centroid_opinion
 
 _FULL_SKILL = 0.6
 _NARROW = 0.1  # columns for each row
+_SOME_SKILL, _LIFT_ROWS = 0.1, 5_000
+_IDLE_AND_USEFUL_LIFT, _IDLE_WEIGHT = (0.02, 0.05), 0.1
 
 
 def separation(views: Views, labels: np.ndarray, n_classes: int) -> tuple[np.ndarray, float]:
@@ -23,14 +27,14 @@ def separation(views: Views, labels: np.ndarray, n_classes: int) -> tuple[np.nda
     return gains / gains.sum(), float(gains.max())
 
 
-def weigh_columns(views: Views, rows: int, gains: np.ndarray, skill: float) -> None:
+def weigh_columns(views: Views, labels: np.ndarray, gains: np.ndarray, skill: float) -> None:
     """Stretch the useful columns of `dense`, in place, and shrink the idle ones."""
     dense = views.dense
     assert dense is not None
     assert views.origin is not None
     # The gains come from all the labels. Among many columns some fit those by chance, and would
     # hand each row its own label back.
-    narrow = (1 - len(gains) / rows) / (1 - _NARROW)
+    narrow = (1 - len(gains) / len(labels)) / (1 - _NARROW)
     trust = min(max(narrow, (max(skill, 0) / _FULL_SKILL) ** 2), 1)
     gains = trust * gains + (1 - trust) / len(gains)
     in_table = views.origin >= 0
@@ -39,4 +43,23 @@ def weigh_columns(views: Views, rows: int, gains: np.ndarray, skill: float) -> N
         # Beside an embedding, whose rows have unit length, the table counts as far as it predicts.
         spread = np.sum(dense[:2_000, in_table].var(axis=0) * weights[in_table] ** 2)
         weights[in_table] *= np.sqrt(np.clip(2 * skill, 0.01, 1) / (spread + 1e-9))
+        if skill > _SOME_SKILL:  # or people's names would drown the columns that tell
+            lift = _embedding_lift(views, labels[:_LIFT_ROWS])
+            weights[~in_table] = np.interp(lift, _IDLE_AND_USEFUL_LIFT, [_IDLE_WEIGHT, 1])
     dense *= weights.astype(np.float32)
+
+
+def _embedding_lift(views: Views, labels: np.ndarray) -> float:
+    """How much more than chance the embeddings, or else the words, give to the labels."""
+    assert views.dense is not None and views.origin is not None
+    embedded, targets = (
+        views.dense[: len(labels), views.origin < 0],
+        one_hot(labels, labels.max() + 1),
+    )
+    lifts = []
+    for matrix in (embedded - embedded.mean(axis=0), views.sparse):
+        if matrix is not None:
+            probs = centroid_opinion(matrix[: len(labels)], targets)
+            by_chance = probs.mean(axis=0) @ targets.mean(axis=0)
+            lifts.append((np.sum(probs * targets) / len(labels) - by_chance) / (1 - by_chance))
+    return max(lifts)

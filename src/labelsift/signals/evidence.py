@@ -115,7 +115,7 @@ def gather(
     views, labels = views.take(copies.kept), labels[labels >= 0]
     coarse = views.dense is None and views.probs is not None and are_coarse(views.probs, labels)
     if views.table is not None and (effort == "least" or n_classes > _MANY_CLASSES):
-        weigh_columns(views, len(labels), *separation(views, labels, n_classes))
+        weigh_columns(views, labels, *separation(views, labels, n_classes))
     if shortlists or (n_classes > _MANY_CLASSES and len(copies.kept) * n_classes > _MANY_CELLS):
         return replace(_among_shortlists(views, copies, labels, n_classes, progress), coarse=coarse)
     groups = views.groups
@@ -133,7 +133,7 @@ def gather(
         opinions["trees"], gains = boosted_trees(
             views.table, views.categorical, labels, n_classes, groups, coarse=effort == "quick"
         )
-        weigh_columns(views, count, gains, skill(opinions["trees"][:count], labels))
+        weigh_columns(views, labels, gains, skill(opinions["trees"][:count], labels))
     dense -= dense[:count].mean(axis=0)  # in place, as `take` has made a copy
     if views.table is not None and n_classes > 2 and dense.shape[1] <= _WIDEST_DISCRIMINANT:
         opinions["discriminant"] = discriminant_opinion(dense, labels, n_classes, groups)
