@@ -4,6 +4,7 @@ import io
 import json
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -304,3 +305,16 @@ def test_a_users_head_is_redrawn_only_for_the_second_of_a_pair(method, digits):
     fitted = fit(digits.X[:40], digits.noisy[:40], method, network=module, **still)
     kept = [torch.allclose(n.head.weight, module.weight) for n in fitted.networks["Last"].networks]
     assert kept == [True, False][: 1 + (method == "coteaching")]
+
+
+def test_a_second_batch_size_leaves_compiled_networks_with_fixed_shapes(digits, monkeypatch):
+    fixed = []
+
+    def backend(graph, inputs):
+        fixed.append(not any(isinstance(each, torch.SymInt) for each in inputs))
+        return graph
+
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=backend))
+    for size in (20, 30):
+        fit(digits.X[:60], digits.noisy[:60], epochs=1, batch_size=size, compile=True, device="cpu")
+    assert fixed == [True, True]

@@ -12,6 +12,7 @@ from labelsift.deep.networks import Network
 from labelsift.deep.settings import Settings
 
 _NEW_HEADS_RATE = 3e-3  # at a pretrained body's rate, a short run would leave them at chance
+_MOST_SHAPES = 64  # of all networks in a process; further ones run uncompiled
 
 
 class Learner:
@@ -38,7 +39,9 @@ class Learner:
         if hardware.compiled:
             mode = "reduce-overhead" if hardware.device.type == "cuda" else None
             # After a second batch size, PyTorch would turn to slower kernels that fit any size.
-            self._body = torch.compile(network.features, mode=mode, dynamic=False)
+            self._body = torch.compile(
+                network.features, mode=mode, dynamic=False, recompile_limit=_MOST_SHAPES
+            )
         self._momenta = {norm: norm.momentum for norm in batch_norms(network)}
         self.steps = 0
         self._losses: list[Tensor] = []
