@@ -121,7 +121,7 @@ MOMENTS = pd.date_range("2024-03-27", periods=120, freq="97min")
         (MOMENTS.strftime("%d. März %Y, %H:%M Uhr"), "it is a time stamp"),
         (45_322.011 + np.arange(120) ** 1.5 / 7, "it is a time stamp"),
         ([f"{row**2 // 60}:{row**2 % 60:02}" for row in range(120)], "it is a time stamp"),
-        ([f"{row}.5 kg" for row in range(120)], "used"),
+        ([f"{row * 7 % 120}.5 kg" for row in range(120)], "used"),
         ([f"{'good' if row % 3 else 'bad'} film number {row}" for row in range(120)], "used"),
         (MOMENTS.strftime("%Y-%m-%d %H:%M the disk of the second server was full"), "used"),
     ],

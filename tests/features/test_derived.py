@@ -5,7 +5,7 @@ import pytest
 import labelsift
 from labelsift.data import read_dataset
 from labelsift.features import Featurizer
-from labelsift.features.derived import derived_columns, plan_derived
+from labelsift.features.derived import derived_columns, plan_derived, still_read
 
 
 @pytest.fixture
@@ -46,6 +46,7 @@ def derived(**cells):
 
 
 AMOUNTS = np.random.default_rng(0).uniform(10, 5_000, (2, 300)).round(2)
+SORTED = np.arange(300) // 150
 
 
 @pytest.mark.parametrize(
@@ -65,6 +66,36 @@ def test_a_model_reads_a_lone_measure_as_its_training_rows():
     model, notes = labelsift.train_model(pd.DataFrame({"w": weights}), AMOUNTS[0] > 900), []
     new = pd.DataFrame({"w": ["1.500 kg"] * 30})
     assert model.predict(new, on_note=notes.append).all() and not notes
+    model.predict(new.assign(w="1.500 g"), on_note=notes.append)
+    assert "'# g'" in notes[0]
+
+
+def test_tags_in_another_case_or_as_a_list():
+    has = np.random.default_rng(0).random((300, 8)) < 0.5
+    lists = [np.array([*"abcdefgh"])[row].tolist() for row in has]
+    model = labelsift.train_model(pd.DataFrame({"tags": map(", ".join, lists)}), has[:, 3])
+    shouted = [[tag.upper() for tag in tags] for tags in lists]
+    assert np.array_equal(model.predict(pd.DataFrame({"tags": shouted})), has[:, 3])
+
+
+def test_codes_that_only_look_like_measures_stay_categories():
+    versions = [f"1.{row % 7}.{row % 11}" if row % 5 else "other" for row in range(300)]
+    assert [set(each) for each in derived(version=versions)] == [{"#", "other"}]
+    columns = read_dataset(pd.DataFrame({"seat": [f"{n}A" for n in range(50)] * 6}), SORTED).columns
+    assert still_read(columns, plan_derived(columns)) == columns
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [f"{row % 100}/{2020 + row // 100}" for row in range(300)],
+        [f"{seconds:.2f} s" for seconds in AMOUNTS[0].cumsum()],
+        [f"{round(n * 100)}{('cat', 'dog')[y]}" for n, y in zip(AMOUNTS[0], SORTED, strict=True)],
+        [f"P{row}({('cat', 'dog')[y]})_v1" for row, y in enumerate(SORTED)],
+    ],
+)
+def test_ids_that_look_like_measures_stay_out(cells):
+    assert "ref" in read_dataset(pd.DataFrame({"ref": cells, "x": AMOUNTS[1]}), SORTED).ignored
 
 
 def test_grades_tags_and_pairs():

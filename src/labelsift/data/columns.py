@@ -152,10 +152,9 @@ def _note_unread(cells: pa.Array, values: np.ndarray, table: Table, name: str, k
     )
 
 
-def _strings(cells: pa.Array) -> tuple[np.ndarray, list[str]]:
+def _strings(cells: pa.Array, joint: str = " ") -> tuple[np.ndarray, list[str]]:
     if arrow.is_list(cells.type):
-        space = arrow.from_texts([" "])[0]
-        cells = pc.binary_join(cells.cast(pa.large_list(arrow.TEXT)), space)
+        cells = pc.binary_join(cells.cast(pa.large_list(arrow.TEXT)), arrow.from_texts([joint])[0])
     if pa.types.is_floating(cells.type):
         cells = arrow.blank_out(cells, pc.is_nan(cells))
     codes, distinct = arrow.factorize(cells.cast(arrow.TEXT))
@@ -163,7 +162,7 @@ def _strings(cells: pa.Array) -> tuple[np.ndarray, list[str]]:
 
 
 def _categories(cells: pa.Array, table: Table, name: str) -> np.ndarray:
-    codes, levels = _strings(cells)
+    codes, levels = _strings(cells, ", ")
     levels = [
         text.lower() if text.lower() in ("true", "false") else text for text in map(plain, levels)
     ]

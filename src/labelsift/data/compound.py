@@ -47,7 +47,8 @@ def numbers_within(cells: Sequence[str | None]) -> list[pa.Array]:
 
 
 def tags_of(cell: str | None) -> set[str]:
-    return {tag.strip() for tag in re.split("[,;|]", cell or "")} - {""}
+    """Also of a list as Python or JSON prints it."""
+    return {tag.strip(" []'\"").casefold() for tag in re.split("[,;|]", cell or "")} - {""}
 
 
 def few_tags(texts: Sequence[str]) -> list[str]:

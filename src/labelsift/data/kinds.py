@@ -121,7 +121,8 @@ def _are_tags(texts: Sequence[str]) -> bool:
 
 def _are_formulas(texts: Sequence[str]) -> bool:
     """Like the molecule CC(=O)Oc1ccccc1, whose digits would make it a code."""
-    return _share([bool(_FORMULA.fullmatch(text[:500])) for text in texts]) > 0.4
+    varied = len({re.sub(r"\d+", "", text[:500]) for text in texts}) > max(len(texts) / 2, 20)
+    return varied and _share([bool(_FORMULA.fullmatch(text[:500])) for text in texts]) > 0.4
 
 
 def _are_pictures(texts: Sequence[str], folder: Path) -> bool:

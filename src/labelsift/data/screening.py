@@ -8,7 +8,7 @@ from collections import Counter
 
 import numpy as np
 
-from labelsift.data.compound import are_measures, few_tags, numbers_within
+from labelsift.data.compound import are_measures, few_tags, numbers_within, stems_of
 from labelsift.data.dataset import UNLABELLED, Column, Labels
 from labelsift.data.kinds import are_codes, are_file_names
 from labelsift.data.names import name_words
@@ -64,10 +64,12 @@ def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | N
         return _number_reason(column.values[codes >= 0], distinct, named_id, words)
     if column.kind == "date":
         return _date_reason(column.values[codes >= 0], distinct)
-    cells = column.values[codes >= 0]
-    some = cells[:: 1 + known // 500].tolist()
-    if not (named_id or are_file_names(some)) and (are_measures(some) or few_tags(some)):
-        return ID if _hides_an_id(cells[:_ID_SAMPLE].tolist()) else None
+    some = column.values[codes >= 0][:: 1 + known // 500].tolist()
+    if column.kind == "category" and not (named_id or are_file_names(some)):
+        if few_tags(some):
+            return None
+        if are_measures(some):
+            return _compound_reason(column, labels)
     named_id &= " ".join(words) not in _PEOPLE
     return _string_reason(list(distinct[:: 1 + len(distinct) // 500]), column, named_id)
 
@@ -164,14 +166,23 @@ def _number_reason(
     return None
 
 
-def _hides_an_id(cells: list[str]) -> bool:
-    """Like the case number 17/2024."""
-    for spelt in numbers_within(cells):
-        numbers = parse_numbers(spelt, decimal_comma=False).values
-        distinct = np.unique(numbers := numbers[np.isfinite(numbers)])
+def _compound_reason(column: Column, labels: Labels) -> str | None:
+    """What looks like a measure may be a case number such as 17/2024, or an id such as 17cat."""
+    cells = column.values[column.values.astype(bool)][:_ID_SAMPLE].tolist()
+    stems = factorize(Column("", "category", stems_of(column.values.tolist())))[0]
+    if stems.max() and _copies_label(stems, labels, related=False, version=False):
+        return COPY
+    parts = [parse_numbers(each, decimal_comma=False).values for each in numbers_within(cells)]
+    if len(set(cells)) > 0.99 * len(cells):
+        # The parts of an id combine so as never to repeat. Shuffled, they would.
+        shuffled = np.random.default_rng(0).permuted(np.nan_to_num(parts), axis=1)
+        if _is_ordered(parts[0]) or np.unique(shuffled, axis=1).shape[1] < 0.9 * len(cells):
+            return ID
+    for numbers in (part[np.isfinite(part)] for part in parts):
+        distinct = np.unique(numbers)
         if len(distinct) > len(cells) / 2 and _number_reason(numbers, distinct, False, []):
-            return True
-    return False
+            return ID
+    return None
 
 
 def _date_reason(values: np.ndarray, distinct: np.ndarray) -> str | None:

@@ -39,7 +39,7 @@ class Learner:
         if hardware.compiled:
             mode = "reduce-overhead" if hardware.device.type == "cuda" else None
             # After a second batch size, PyTorch would turn to slower kernels that fit any size.
-            self._body = torch.compile(
+            self._body = torch.compile(  # type: ignore[call-overload]
                 network.features, mode=mode, dynamic=False, recompile_limit=_MOST_SHAPES
             )
         self._momenta = {norm: norm.momentum for norm in batch_norms(network)}

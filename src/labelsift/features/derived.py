@@ -6,13 +6,13 @@ depends on the labels.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, takewhile
 from typing import Any
 
 import numpy as np
 
 from labelsift.data import arrow, compound, spelling
-from labelsift.data.dataset import Column, Style
+from labelsift.data.dataset import Column, Kind, Style
 from labelsift.data.names import name_words
 from labelsift.data.screening import is_id_name
 from labelsift.features import grades, related
@@ -37,12 +37,13 @@ def plan_derived(columns: Sequence[Column]) -> list[Step]:
 
 
 def derived_columns(columns: Sequence[Column], plan: Sequence[Step]) -> list[Column]:
-    made = (
-        _RULES[rule](*(columns[place].values for place in places), *settings)
-        for rule, places, settings in plan
-        if rule != _REPLACED
-    )
-    return [Column("", "category" if each.dtype == object else "vector", each) for each in made]
+    made = []
+    for rule, places, settings in plan:
+        if rule != _REPLACED:
+            values = _RULES[rule](*(columns[place].values for place in places), *settings)
+            kind: Kind = "category" if values.dtype == object else "vector"
+            made.append(Column(columns[places[0]].name, kind, values))
+    return made
 
 
 def still_read(columns: Sequence[Column], plan: Sequence[Step]) -> list[Column]:
@@ -69,24 +70,36 @@ def _parts(cells: np.ndarray, postal: bool) -> Iterator[tuple]:
     if len(levels) <= _FEW_LEVELS:
         return
     measures = compound.are_measures(sample) or all(map(_MONTH.fullmatch, levels))
-    if measures or (postal and all(map(str.isdecimal, levels))):
-        parsed = [spelling.parse_numbers(each, False) for each in compound.numbers_within(sample)]
-        yield "numbers", *(each.style for each in parsed if np.isfinite(each.values).any())
-    if tags := [] if measures else compound.few_tags(sample):
+    numeric = measures or (postal and all(map(str.isdecimal, levels)))
+    if styles := _number_styles(sample) if numeric else []:
+        yield "numbers", *styles
+    elif tags := compound.few_tags(sample):
         yield "tags", *tags
-    if len(levels) > _MANY_LEVELS:
-        stems = not tags and 1 < len(set(compound.stems_of(sample))) <= len(levels) / 4
-        if stems:
-            yield ("stem",)
-        if measures or tags or (stems and len(set(cells)) > len(cells) / 2):
+        if _are_rare(cells, 5):
             yield (_REPLACED,)
+        return
+    if len(levels) > _MANY_LEVELS:
+        replaced = measures and styles and _are_rare(cells, 5)
+        if replaced or 1 < len(set(compound.stems_of(sample))) <= len(levels) / 4:
+            yield ("stem",)  # even a lone unit, so that another one in new rows is noticed
+            if replaced or _are_rare(cells, 2):
+                yield (_REPLACED,)
+
+
+def _number_styles(cells: list[str]) -> list[Style | None]:
+    """One for each of the leading numbers that can be read."""
+    parsed = (spelling.parse_numbers(each, False) for each in compound.numbers_within(cells))
+    return [each.style for each in takewhile(lambda p: np.isfinite(p.values).any(), parsed)]
+
+
+def _are_rare(cells: np.ndarray, rows_each: int) -> bool:
+    return len(set(cells)) > max(len(cells) / rows_each, _MANY_LEVELS)
 
 
 def _code(numbers: np.ndarray) -> np.ndarray:
     distinct, places = np.unique(numbers, return_inverse=True)
-    return arrow.objects([f"{n:.0f}" if np.isfinite(n) else None for n in distinct.tolist()])[
-        places
-    ]
+    levels = [f"{code:.0f}" if np.isfinite(code) else None for code in distinct.tolist()]
+    return arrow.objects(levels)[places]
 
 
 def _numbers(cells: np.ndarray, *styles: Style | None) -> np.ndarray:

@@ -9,7 +9,7 @@ from labelsift.data import Column
 from labelsift.data.names import listing
 from labelsift.data.pictures import unreadable_pictures
 from labelsift.features import Featurizer
-from labelsift.features.derived import still_read
+from labelsift.features.derived import derived_columns, still_read
 from labelsift.features.tables import fit_column, level_codes
 
 _OTHER_UNIT = 30
@@ -33,14 +33,14 @@ def unfamiliar_values(columns: Sequence[Column], featurizer: Featurizer) -> Iter
     if empty := [column.name for column in columns if _is_empty(column)]:
         yield f"The model has to do without {listing(empty, 3)}, in which every cell is empty."
     plans = featurizer.plans.get("table", ())
-    columns = still_read(columns, featurizer.plans.get("derived", ()))
-    categories = [column for column in columns if column.kind == "category"]
+    derived = featurizer.plans.get("derived", ())
+    made, columns = derived_columns(columns, derived), still_read(columns, derived)
+    categories = [column for column in (*columns, *made) if column.kind == "category"]
     many = featurizer.plans.get("many levels") or [[]] * len(plans)
     levels = [
         own or plan["levels"] for plan, own in zip(plans, many, strict=True) if "levels" in plan
     ]
-    # Derived categories come last.
-    yield from filter(None, map(_new_categories, categories, levels, strict=False))
+    yield from filter(None, map(_new_categories, categories, levels, strict=True))
 
     numbers = [column for column in columns if column.kind == "number"]
     if numbers and featurizer.plans.get("matrix 0 is an embedding") is False:
