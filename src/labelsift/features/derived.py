@@ -112,8 +112,9 @@ def _tags(cells: np.ndarray, *tags: str) -> np.ndarray:
     codes, distinct = arrow.factorize(arrow.from_texts(cells.tolist()))
     has = np.zeros((len(distinct) + 1, len(tags)), bool)  # the last is for empty cells
     for code, cell in enumerate(distinct.to_pylist()):
-        for tag in compound.tags_of(cell) & place_of.keys():
-            has[code, place_of[tag]] = True
+        found = compound.tags_of(cell)
+        found |= {*" ".join(found - place_of.keys()).split()}  # a list in memory comes as words
+        has[code, [place_of[tag] for tag in found if tag in place_of]] = True
     return has[codes]
 
 
