@@ -42,14 +42,16 @@ def test_a_strict_encoder_inside_another_estimator_meets_every_category(trees):
 def test_columns_are_found_by_name_for_an_estimator_that_goes_by_place(backend):
     X, y = load_wine(return_X_y=True, as_frame=True)
     X.columns = [f"c{place}" for place in range(X.shape[1])]
-    model = RobustClassifier(LGBMClassifier(n_estimators=10, verbosity=-1)).fit(X, y)
+    model = RobustClassifier(LGBMClassifier(n_estimators=10, verbosity=-1, n_jobs=1)).fit(X, y)
     reordered = backend(X.iloc[:, ::-1].assign(extra=1))
     assert np.array_equal(model.predict(reordered), model.predict(X))
 
 
 def test_columns_may_be_named_by_numbers_and_none_may_be_renamed():
     X, y = load_wine(return_X_y=True)
-    model = RobustClassifier(LGBMClassifier(n_estimators=10, verbosity=-1)).fit(pd.DataFrame(X), y)
+    model = RobustClassifier(LGBMClassifier(n_estimators=10, verbosity=-1, n_jobs=1)).fit(
+        pd.DataFrame(X), y
+    )
     reordered = pd.DataFrame(X).iloc[:, ::-1]
     assert model.score(reordered, y) > 0.95
     with pytest.raises(InputError, match="no column '3'"):
