@@ -57,6 +57,7 @@ def text_tree(root, folders):
         ("train/a train/b test/a unlabelled/batch1 unlabelled/batch2 unlabelled/a", "ab", 12),
         ("train/a train/b val/images test/images test/b", "ab", 12),
         ("train/a train/images test/images", ["a", "images"], 0),
+        ("train/a train/b test/test test/b", "ab", 6),
         ("labelled/a labelled/b unlabelled/batch1", "ab", 6),
         ("train/a train/b bus car", ["bus", "car", "train"], 0),
         ("train/a train/unknown test/unknown", ["a", "unknown"], 0),

@@ -13,8 +13,8 @@ from labelsift.common.errors import InputError
 from labelsift.crowd import folder as stored
 from labelsift.crowd import tables
 from labelsift.crowd.inference import Inference
+from labelsift.crowd.votes import Votes
 from labelsift.data import Dataset
-from labelsift.data.votes import Votes
 
 FORMAT_VERSION = 1
 

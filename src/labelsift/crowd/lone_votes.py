@@ -9,7 +9,7 @@ from labelsift.auditing.judgement import shifted_to
 from labelsift.auditing.verdicts import PROOF
 from labelsift.common.arrays import logit, sigmoid
 from labelsift.crowd.inference import Inference
-from labelsift.data.votes import Votes
+from labelsift.crowd.votes import Votes
 
 _LEAST_SHARED = 30  # items with several votes
 

@@ -9,15 +9,7 @@ from typing import Any
 import numpy as np
 
 from labelsift.common.errors import InputError
-from labelsift.data import Column, arrow, frames
-from labelsift.data.choosing import Names, is_kept
-from labelsift.data.columns import judged_column
-from labelsift.data.formats.label_studio import BY_MAJORITY
-from labelsift.data.names import find_name, listing, loose
-from labelsift.data.reading import read_table
-from labelsift.data.row_order import plain_columns, reordered_column
-from labelsift.data.table import Request, Table
-from labelsift.data.votes import (
+from labelsift.crowd.votes import (
     Votes,
     find_columns,
     idle_abstentions,
@@ -26,6 +18,14 @@ from labelsift.data.votes import (
     votes_in_rows,
     with_items,
 )
+from labelsift.data import Column, arrow, frames
+from labelsift.data.choosing import Names, is_kept
+from labelsift.data.columns import judged_column
+from labelsift.data.formats.label_studio import BY_MAJORITY
+from labelsift.data.names import find_name, listing, loose
+from labelsift.data.reading import read_table
+from labelsift.data.row_order import plain_columns, reordered_column
+from labelsift.data.table import Request, Table
 
 
 @dataclass(frozen=True)

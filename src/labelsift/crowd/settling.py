@@ -11,11 +11,11 @@ from labelsift.common.progress import Progress
 from labelsift.crowd.candidates import Belief, vote_shares
 from labelsift.crowd.inference import Inference, infer_classes
 from labelsift.crowd.lone_votes import as_cautious_as
+from labelsift.crowd.odd_annotators import telling_votes
+from labelsift.crowd.votes import Votes
 from labelsift.data import UNLABELLED, Dataset, Labels
 from labelsift.data.arrow import objects
 from labelsift.data.names import listing
-from labelsift.data.odd_annotators import telling_votes
-from labelsift.data.votes import Votes
 from labelsift.features import Featurizer
 
 _STEP = "Weighing the votes"

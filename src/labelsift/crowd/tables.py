@@ -6,8 +6,8 @@ import numpy as np
 
 from labelsift.common.intervals import wilson_interval
 from labelsift.crowd.inference import Inference
+from labelsift.crowd.votes import Votes
 from labelsift.data.arrow import objects
-from labelsift.data.votes import Votes
 
 SURE = 0.9
 """An item whose consensus is less likely than this should be labelled again."""

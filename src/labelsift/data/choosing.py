@@ -12,8 +12,9 @@ from labelsift.common.parallel import thread_map
 from labelsift.data import arrow, frames
 from labelsift.data.columns import judged_column, make_column
 from labelsift.data.dataset import Column, Kind, Labels
+from labelsift.data.label_copies import LABEL_WORDS
 from labelsift.data.names import find_name, listing, loose, name_words
-from labelsift.data.screening import ID, LABEL_WORDS, STAMP, reason_to_ignore
+from labelsift.data.screening import ID, STAMP, reason_to_ignore
 from labelsift.data.suspects import doubts_about
 from labelsift.data.table import Table
 

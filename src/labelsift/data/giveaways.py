@@ -7,7 +7,7 @@ import numpy as np
 
 from labelsift.common.families import labelled_as_one
 from labelsift.data.dataset import Column
-from labelsift.data.screening import factorize, unexplained
+from labelsift.data.label_copies import factorize, unexplained
 
 _SAMPLE, _MOST_COLUMNS, _LEAST_ROWS = 2_000, 200, 50
 _MOST_UNEXPLAINED = 0.4

@@ -13,6 +13,7 @@ HEADER_SAMPLE = 200
 """The header is among this many rows at the top."""
 
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff\0]")
+_WHOLE = re.compile(r"^(\d+)\.0$")
 _STRAIGHT = str.maketrans("‘’“”–", "''\"\"-")
 
 
@@ -35,6 +36,15 @@ def clean_text(text: str) -> str | None:
 def loose(name: str) -> str:
     """What two spellings of one column name have in common."""
     return re.sub(r"[ _-]+", " ", plain(name).casefold())
+
+
+def id_key(value: object) -> str:
+    """The same for 7, 7.0, "7" and "7.0", since two files may hold an id as different types."""
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return str(value) if isinstance(value, int) else _WHOLE.sub(r"\1", tidy(str(value)))
 
 
 def name_words(name: str) -> list[str]:

@@ -8,9 +8,8 @@ import numpy as np
 from labelsift.data import arrow
 from labelsift.data.columns import make_column
 from labelsift.data.dataset import Column
-from labelsift.data.names import loose
+from labelsift.data.names import id_key, loose
 from labelsift.data.table import Table
-from labelsift.data.votes import id_key
 
 
 def plain_columns(table: Table) -> list[str]:

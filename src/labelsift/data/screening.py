@@ -9,17 +9,15 @@ from collections import Counter
 import numpy as np
 
 from labelsift.data.compound import are_measures, few_tags, numbers_within, stems_of
-from labelsift.data.dataset import UNLABELLED, Column, Labels
+from labelsift.data.dataset import Column, Labels
 from labelsift.data.kinds import are_codes, are_file_names
+from labelsift.data.label_copies import copies_label, factorize, is_label_copy
 from labelsift.data.names import name_words
 from labelsift.data.pictures import is_picture_name
 from labelsift.data.spelling import parse_numbers
 
-LABEL_WORDS = {"label", "labels", "class", "target", "category", "y"}
 COPY, ID, STAMP = "it is a copy of the label", "it is an id", "it is a time stamp"
 
-_GUESS_WORDS = {"label", "labels", "predicted", "prediction", "pred"}
-_VERSION_WORDS = {"original", "orig", "old", "new", "raw", "fixed", "corrected", "noisy"}
 _ID_WORDS = {"id", "uid", "uuid", "guid", "idx", "key", "identifier", "rowid", "rownum", "sku"}
 _ID_NAMES = {"index", "row", "row number", "no", "nr", "unnamed 0", "index level 0", "serial"}
 _ID_NAMES |= {"filename", "file name"}
@@ -48,11 +46,7 @@ def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | N
     words = name_words(column.name)
     if _ANNOTATOR.fullmatch(" ".join(words)):
         return "it names who gave the label"  # a model would excuse their habits
-    related = not (LABEL_WORDS - {"y", "category"} | {*name_words(label_name)}).isdisjoint(words)
-    related &= column.kind != "text"  # repeated texts rightly tell their label
-    if _copies_label(codes, labels, related, _names_version(words, label_name)) or _marks_class(
-        codes, labels, words
-    ):
+    if is_label_copy(column, codes, labels, label_name):
         return COPY
     named_id = is_id_name(column.name)
     # The id of a customer or a patient comes several times; that of a shop is a fair category.
@@ -80,71 +74,6 @@ def is_id_name(name: str) -> bool:
     return whole or bool(_ID_WORDS & {*words[-1:]}) or "id" in words[:1]
 
 
-def factorize(column: Column) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's position among the distinct values (-1 where missing), and those values."""
-    values = column.values
-    if column.kind in ("number", "date"):
-        distinct = np.unique(values[np.isfinite(values)], return_counts=True)[0]
-        if len(distinct) > len(values) / 2:  # too many for a copy of the label: skip the search
-            return np.where(np.isfinite(values), np.arange(len(values)), -1), distinct
-        return np.where(np.isfinite(values), np.searchsorted(distinct, values), -1), distinct
-    code_of = {value: code for code, value in enumerate(dict.fromkeys([None, *values]), -1)}
-    codes = np.fromiter(map(code_of.__getitem__, values), np.int64, len(values))
-    return codes, np.array(list(code_of)[1:], object)
-
-
-def _names_version(words: list[str], label_name: str) -> bool:
-    """Such as `predicted_label`, or `species_old` beside `species`."""
-    own = {*name_words(label_name)}
-    return not _GUESS_WORDS.isdisjoint(words) or (
-        not _VERSION_WORDS.isdisjoint(words) and bool(own) and own <= {*words}
-    )
-
-
-def _copies_label(codes: np.ndarray, labels: Labels, related: bool, version: bool) -> bool:
-    """Whether column and label each give the other away.
-
-    One direction alone is what a very good honest column does too, so that counts only when it is
-    exact and the column is named like a label, as `coarse_label` beside `fine_label`.
-    Another `version` of the labels shares most of their mistakes, so it may differ in more rows.
-    """
-    both = (labels.codes != UNLABELLED) & (codes >= 0)
-    if both.sum() < (labels.codes != UNLABELLED).sum() / 2 or codes.max() >= both.sum() / 2:
-        return False
-    if not related and codes.max() > 2 * len(labels.classes) + 10:
-        return False
-    values, classes = codes[both], labels.codes[both]
-    misses = unexplained(values, classes), unexplained(classes, values)
-    if max(misses) <= (0.25 if version else 0.02):
-        return True
-    return min(misses) == 0 and (related or max(misses) <= 0.06)
-
-
-def _marks_class(codes: np.ndarray, labels: Labels, words: list[str]) -> bool:
-    """Like `is_cat`. Without the name it might be an honest sign of one class, as feathers are."""
-    if codes.max() > 1:
-        return False
-    known = labels.codes != UNLABELLED
-    for value in np.unique(codes):
-        marked = codes == value
-        code = labels.codes[np.argmax(marked & known)]
-        if np.array_equal(marked & known, labels.codes == code):
-            own = name_words(labels.classes[code])
-            if own and set(own) <= set(words) and not all(map(str.isdigit, own)):
-                return True
-    return False
-
-
-def unexplained(cause: np.ndarray, effect: np.ndarray) -> float:
-    """The errors in guessing `effect` from `cause`, as a share of those in guessing blindly."""
-    width = int(effect.max()) + 1
-    pairs, counts = np.unique(cause * width + effect, return_counts=True)
-    best = np.zeros(int(cause.max()) + 1, np.int64)
-    np.maximum.at(best, pairs // width, counts)
-    blind = len(effect) - np.bincount(effect).max()
-    return float((len(effect) - best.sum()) / blind) if blind else 1.0
-
-
 def _number_reason(
     values: np.ndarray, distinct: np.ndarray, named_id: bool, words: list[str]
 ) -> str | None:
@@ -170,7 +99,7 @@ def _compound_reason(column: Column, labels: Labels) -> str | None:
     """What looks like a measure may be a case number such as 17/2024, or an id such as 17cat."""
     cells = column.values[column.values.astype(bool)][:_ID_SAMPLE].tolist()
     stems = factorize(Column("", "category", stems_of(column.values.tolist())))[0]
-    if stems.max() and _copies_label(stems, labels, related=False, version=False):
+    if stems.max() and copies_label(stems, labels):
         return COPY
     parts = [parse_numbers(each, decimal_comma=False).values for each in numbers_within(cells)]
     if len(set(cells)) > 0.99 * len(cells):

@@ -13,7 +13,12 @@ from labelsift.data.partitions import (
     split_words,
 )
 
-READINGS = ("loose folder names", "folders without classes", "labelled and other folders")
+READINGS = (
+    "loose folder names",
+    "folders without classes",
+    "labelled and other folders",
+    "classes beside an unpacked split",
+)
 """Each takes more names for what they say. An audit stores those in force, if any mattered."""
 
 _NO_CLASS = {"unsup", "unsupervised", "unlabelled", "unlabeled"}
@@ -31,9 +36,9 @@ def find_layout(files: Sequence[str], readings: int) -> Layout:
     """With the first of `READINGS`, splits may be named like val2017, and folders such as
     unlabelled/ are no class. With the second, nor are those within them, and holdout/ is a split.
     With the third, so is holdout_images/; test/images/ may have class folders beside it; and a lone
-    folder beside unlabelled/ holds the classes.
+    folder beside unlabelled/ holds the classes. With the fourth, test/test/ may have them too.
     """
-    loosely, thoroughly, fully = (readings > earlier for earlier in range(len(READINGS)))
+    loosely, thoroughly, fully, beside = (readings > earlier for earlier in range(len(READINGS)))
     folders = [name.split("/")[:-1] for name in files]
     depth, is_split = 0, is_split_name
     while any(len(parts) > depth + 1 for parts in folders):
@@ -51,7 +56,8 @@ def find_layout(files: Sequence[str], readings: int) -> Layout:
     trained = {name for at, name in pairs if _is_training(at)}
 
     def holds_no_class(parent: str, name: str) -> bool:
-        if fully and name.casefold() == "images" and trained and name not in trained:
+        unpacked = (fully and name.casefold() == "images") or (beside and name == parent)
+        if unpacked and trained and name not in trained:
             return True
         if thoroughly and name not in known and parent.casefold() in _NO_CLASS:
             return True

@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from labelsift import InputError
+from labelsift.crowd.votes import find_columns, votes_in_columns, votes_in_rows, with_items
 from labelsift.data.frames import from_memory
-from labelsift.data.votes import find_columns, votes_in_columns, votes_in_rows, with_items
 
 
 def cast(votes):

@@ -1,6 +1,5 @@
 """Read several annotators' labels: a column for each annotator, or a row for each vote."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,15 +9,14 @@ import pyarrow as pa
 
 from labelsift.common.arrays import distinct_pairs
 from labelsift.common.errors import InputError
+from labelsift.crowd.odd_annotators import odd_annotators
 from labelsift.data import arrow
 from labelsift.data.dataset import Column, Labels
 from labelsift.data.labels import MAY_MEAN_NO_LABEL, class_key, labels_from_column, merge_notes
-from labelsift.data.names import find_name, listing, matching, tidy
-from labelsift.data.odd_annotators import odd_annotators
+from labelsift.data.names import find_name, id_key, listing, matching
 from labelsift.data.table import Table
 
 _MAY_MEAN_NO_VOTE = MAY_MEAN_NO_LABEL | {"none", "-", "-1"}
-_WHOLE = re.compile(r"^(\d+)\.0$")
 
 
 @dataclass(frozen=True)
@@ -97,15 +95,6 @@ def ids(table: Table, name: str) -> tuple[np.ndarray, list[Any]]:
             value = value if isinstance(value, str | int | float) else str(value)
             places[position] = first.setdefault(key, (len(first), value))[0]
     return places[positions], [value for _, value in first.values()]
-
-
-def id_key(value: Any) -> str:
-    """The same for 7, 7.0, "7" and "7.0", since two files may hold an id as different types."""
-    if value is None or value != value:
-        return ""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return str(value) if isinstance(value, int) else _WHOLE.sub(r"\1", tidy(str(value)))
 
 
 def with_items(votes: Votes, items: Sequence[Any], where: str) -> Votes:
