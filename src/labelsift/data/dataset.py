@@ -15,6 +15,8 @@ Unit = Literal["%", "h:mm", "h:mm:ss", "two-digit years"]
 """A spelling that leaves the scale of the values open."""
 CLOCK_UNITS = ("h:mm", "h:mm:ss")
 UNLABELLED = -1
+DAY = 86_400
+"""In seconds, the unit of dates."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from collections import Counter
 import numpy as np
 
 from labelsift.data.compound import are_measures, few_tags, numbers_within, stems_of
-from labelsift.data.dataset import Column, Labels
+from labelsift.data.dataset import DAY, Column, Labels
 from labelsift.data.kinds import are_codes, are_file_names
 from labelsift.data.label_copies import copies_label, factorize, is_label_copy
 from labelsift.data.names import name_words
@@ -27,7 +27,6 @@ _CLOCK_WORDS = _TIME_WORDS | {"time", "t", "elapsed", "seconds", "sec", "secs", 
 _ANNOTATOR = re.compile(
     r"(annotator|labell?er|rater)( (id|name|email))?|(annotated|labell?ed) by|worker id"
 )
-_DAY = 86_400
 _ID_SAMPLE = 20_000
 _WORD = re.compile(r"[^\W\d_]+")
 _YEAR_AND_CLOCK = re.compile(r"(?=.*(?<!\d)(19|20)\d\d(?!\d)).*\d:\d\d")
@@ -117,8 +116,8 @@ def _compound_reason(column: Column, labels: Labels) -> str | None:
 def _date_reason(values: np.ndarray, distinct: np.ndarray) -> str | None:
     if len(distinct) < (0.5 if _is_ordered(values) else 0.9) * len(values):
         return None
-    timed = len(np.unique(distinct % _DAY, return_counts=True)[0]) > 2
-    daily = _is_ordered(values) or _never_repeats(values / _DAY, distinct / _DAY)
+    timed = len(np.unique(distinct % DAY, return_counts=True)[0]) > 2
+    daily = _is_ordered(values) or _never_repeats(values / DAY, distinct / DAY)
     return STAMP if timed or daily else None
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from labelsift.data import arrow
-from labelsift.data.dataset import Style, Unit
+from labelsift.data.dataset import DAY, Style, Unit
 
 _MISSING = r"(?i)^(|-+|[–—?.]|n[./]?a\.?|nan|nat|null|none|nil|missing|<na>|\\n|#[a-z/0]+[!?]?)$"
 _SIGNS = r"(?i)[\p{Sc}%\s\p{Zs}'’]|\b(usd|eur|gbp|chf)\b"
@@ -163,7 +163,7 @@ def _clock_seconds(text: str | None) -> float:
     parts = list(map(float, clock.split(":")))
     if half:
         parts = [parts[0] % 12 + 12 * (half[0] == "p"), *parts[1:], 0, 0][:3]
-    return 86_400 * days + sum(part * 60**place for place, part in enumerate(parts[::-1]))
+    return DAY * days + sum(part * 60**place for place, part in enumerate(parts[::-1]))
 
 
 def plain_style(numbers: np.ndarray, decimal_comma: bool) -> Style | None:

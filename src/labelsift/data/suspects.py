@@ -10,12 +10,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from labelsift.data.compound import stems_of
-from labelsift.data.dataset import Column
+from labelsift.data.dataset import DAY, Column
 
 STILL_TELLS = "it tells of the labels"
 
 _SAMPLE, _BINS, _MOST_STEMS = 10_000, 8, 100
-_DAY = 86_400
 _LEAST_SHARE, _LEAST_CLASS = 0.03, 20
 
 
@@ -30,7 +29,7 @@ def doubts_about(
         spans = [np.nan_to_num(each.values[rows] - values) for each in dates if each is not column]
         readings = [*map(_binned, [values, *spans])]
         if column.kind == "date":
-            readings += [_binned(values % _DAY), values % _DAY // 3_600, values // _DAY % 7]
+            readings += [_binned(values % DAY), values % DAY // 3_600, values // DAY % 7]
     else:
         stems = stems_of([text[:200] for text in column.values[rows]])
         usual = dict(Counter(stems).most_common(_MOST_STEMS))

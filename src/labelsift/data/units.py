@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsift.data.dataset import Column, Unit
+from labelsift.data.dataset import DAY, Column, Unit
 
 _SAMPLE = 2_000
-_CENTURY = 36_525 * 86_400
+_CENTURY = 36_525 * DAY
 _FACTORS: dict[tuple[Unit | None, Unit | None], tuple[float, float]] = {
     ("%", None): (100, 1),
     (None, "%"): (1, 1 / 100),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from labelsift.common.views import Views
-from labelsift.data.dataset import Column
+from labelsift.data.dataset import DAY, Column
 from labelsift.data.spelling import is_missing, truth_value
 
 Plan = dict[str, Any]
@@ -18,7 +18,6 @@ _MAX_ONE_HOT = 40
 _MAX_SPARSE_LEVELS = 50_000
 _MAX_FURTHER_LEVELS, _FURTHER_CELLS = 2_000, 1 << 27
 _SAMPLE = 20_000
-_DAY = 86_400
 _SENTINELS = {10**digits - 1 for digits in range(2, 10)}
 
 
@@ -143,7 +142,7 @@ def _numbers(column: Column) -> list[np.ndarray]:
     values = np.asarray(column.values, np.float64)
     values = np.where(np.isfinite(values), values, np.nan)
     if column.kind == "date":
-        days = values / _DAY
+        days = values / DAY
         return [days, days % 365.2425, (np.floor(days) + 3) % 7, days % 1]
     return list(values.reshape(len(values), -1).T)
 

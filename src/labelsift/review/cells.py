@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from labelsift.data.dataset import CLOCK_UNITS, Column, Dataset
+from labelsift.data.dataset import CLOCK_UNITS, DAY, Column, Dataset
 
 MAX_VECTOR_WIDTH = 64  # the coordinates of anything wider mean nothing to a reader
 _CLASS_SAMPLE = 200
@@ -116,7 +116,7 @@ def _worded(column: Column, value: Any) -> str:
         return str(value)
     if column.kind == "date" and abs(value) < 6e10:
         moment = _EPOCH + timedelta(seconds=float(value))
-        return moment.strftime("%Y-%m-%d %H:%M" if value % 86_400 else "%Y-%m-%d")
+        return moment.strftime("%Y-%m-%d %H:%M" if value % DAY else "%Y-%m-%d")
     if column.unit in CLOCK_UNITS and 0 <= value < 1e15 and not value % 1:
         above, last = divmod(int(value), 60)
         start = above if column.unit == "h:mm" else f"{above // 60}:{above % 60:02}"
