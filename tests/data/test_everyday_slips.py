@@ -232,3 +232,33 @@ def test_who_gave_the_label_is_no_input(name):
 @pytest.mark.parametrize(("classes", "noted"), [([-1, 0, 1, 2], True), ([-1, 1], False)])
 def test_minus_one_may_mean_no_label(classes, noted):
     assert bool(read_dataset(None, classes * 10).notes) == noted
+
+
+@pytest.mark.parametrize(
+    ("form", "is_text"),
+    [
+        ("{shop} {number}", True),
+        ("2023-11-20 10:{minute:02}:{second:02} ERROR {shop} is down", True),
+        ("{shop} cannot open /data/{number}.csv", True),
+        ("{shop} {word}", True),
+        ("{shop} {row}", False),
+        ("{pet} {number}", False),
+    ],
+)
+def test_short_entries_are_texts_unless_they_are_ids(form, is_text):
+    shops, rng = ["tesco", "aldi", "shell", "boots", "asda", "lidl"], np.random.default_rng(0)
+    pets, words = ["cat", "dog", "fox", "owl"], [f"{letter}ay" for letter in "bdghjlmprsw"]
+    cells = [
+        form.format(
+            shop=shops[row % 6],
+            word=words[row % 11],
+            pet=pets[row % 4],
+            number=rng.integers(1_000, 9_999),
+            minute=row // 60,
+            second=row % 60,
+            row=row,
+        )
+        for row in range(300)
+    ]
+    columns = read_dataset(pd.DataFrame({"entry": cells}), np.arange(300) % 4).columns
+    assert [column.kind for column in columns] == ["text"] * is_text

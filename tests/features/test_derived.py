@@ -122,3 +122,9 @@ def test_an_id_whose_stem_tells_is_named_and_can_be_kept(form):
     assert "give it to --keep" in read_dataset(table, labels).notes[0]
     views = Featurizer().fit_transform(read_dataset(table, labels, keep="contact").columns)
     assert views.dense.shape[1] == 4
+
+
+def test_the_letters_of_aligned_sequences():
+    letters = np.random.default_rng(0).choice([*"ACGT"], (300, 12))
+    assert np.array_equal(derived(dna=[*map("".join, letters)]), letters.T)
+    assert not derived(dna=["".join(row) * (1 + at % 3) for at, row in enumerate(letters)])

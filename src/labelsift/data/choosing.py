@@ -1,5 +1,6 @@
 """Choose a table's column of labels, and the columns that are inputs."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,7 @@ from labelsift.common.errors import InputError
 from labelsift.common.parallel import thread_map
 from labelsift.data import arrow, frames
 from labelsift.data.columns import judged_column, make_column
+from labelsift.data.compound import few_tags
 from labelsift.data.dataset import Column, Kind, Labels
 from labelsift.data.label_copies import LABEL_WORDS
 from labelsift.data.names import find_name, listing, loose, name_words
@@ -130,4 +132,13 @@ def choose_columns(
     for stamp in stamps.values():
         table.notes += doubts_about(stamp, STAMP, labels.codes, dates)
     columns = [each for each in prepared.values() if isinstance(each, Column)]
+    if len(columns) == 1 and columns[0].name not in asked and _are_phrases(columns[0]):
+        columns = [replace(columns[0], kind="text")]
     return columns, {name: each for name, each in prepared.items() if isinstance(each, str)}
+
+
+def _are_phrases(column: Column) -> bool:
+    """Like queries that repeat. As the only input and a category, each would vouch for itself."""
+    levels = set(filter(None, column.values)) if column.kind == "category" else set()
+    worded = sum(bool(re.search(r"[^\W\d] [^\W\d]", level)) for level in levels)
+    return len(levels) > 50 and worded > len(levels) / 3 and not few_tags(sorted(levels)[:2_000])

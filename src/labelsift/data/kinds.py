@@ -20,7 +20,8 @@ _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[+-]?[0-9]+)?")
 _FORMULA = re.compile(r"[^\s()]*\(\S*[A-Za-z]\S*\)\S+")
 _FILE_NAME = re.compile(
-    r"(?i)[^\n]*\w\.(jpe?g|png|gif|bmp|tiff?|webp|heic|dcm|wav|mp[34]|flac|ogg|avi|mov|txt|pdf"
+    r"(?i)(?![^/\\]+ (/|https?://|[a-z]:\\))"  # words before a path make a sentence
+    r"[^\n]*\w\.(jpe?g|png|gif|bmp|tiff?|webp|heic|dcm|wav|mp[34]|flac|ogg|avi|mov|txt|pdf"
     r"|docx?|xlsx?|csv|json|xml|html?|eml|npy|dat|log|bin)"
 )
 
@@ -68,7 +69,7 @@ def are_file_names(texts: Sequence[str]) -> bool:
     return _share([len(text) < 300 and bool(_FILE_NAME.fullmatch(text)) for text in texts]) > 0.9
 
 
-def are_codes(texts: Sequence[str]) -> bool:
+def are_codes(texts: Sequence[str], most_stems: float = 3) -> bool:
     """Like A-1042, 3f9c0b or order 17, and unlike words."""
 
     def is_code(text: str) -> bool:
@@ -77,7 +78,7 @@ def are_codes(texts: Sequence[str]) -> bool:
         return bool(re.search(r"\d|\w@\w", text))
 
     stems = {re.sub(r"\d+", "", text) for text in texts if " " in text}
-    return _share(list(map(is_code, texts))) > 0.7 and len(stems) <= max(3, len(texts) / 10)
+    return _share(list(map(is_code, texts))) > 0.7 and len(stems) <= max(3, most_stems)
 
 
 def _judge_strings(cells: pa.Array, table: Table) -> Kind:

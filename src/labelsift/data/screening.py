@@ -63,6 +63,8 @@ def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | N
             return None
         if are_measures(some):
             return _compound_reason(column, labels)
+    if column.kind == "text" and are_codes(some, len(some) / 10):  # like TESCO 2231, or cat 17
+        return ID if named_id else _compound_reason(column, labels)
     named_id &= " ".join(words) not in _PEOPLE
     return _string_reason(list(distinct[:: 1 + len(distinct) // 500]), column, named_id)
 
@@ -95,7 +97,7 @@ def _number_reason(
 
 
 def _compound_reason(column: Column, labels: Labels) -> str | None:
-    """What looks like a measure may be a case number such as 17/2024, or an id such as 17cat."""
+    """Numbers among words may be a case number such as 17/2024, or an id such as 17cat."""
     cells = column.values[column.values.astype(bool)][:_ID_SAMPLE].tolist()
     stems = factorize(Column("", "category", stems_of(column.values.tolist())))[0]
     if stems.max() and copies_label(stems, labels):
@@ -139,6 +141,9 @@ def _are_moments(sample: list[str], forms: list[str]) -> bool:
     layout, count = Counter(_WORD.sub("a", form) for form in forms).most_common(1)[0]
     if count < 0.9 * len(sample) or layout.count("a") > 5:
         return False
+    endings = {form.rpartition("0")[2] for form in forms}
+    if sum(bool(re.search(r"\w \w*[a-z]{3}", ending)) for ending in endings) > 2:
+        return False  # lines of a log
     words = {word for form in forms for word in _WORD.findall(form)}
     timed = sum(bool(_YEAR_AND_CLOCK.match(text[:200])) for text in sample)
     return len(words) <= _CALENDAR_WORDS and timed >= 0.9 * len(sample)

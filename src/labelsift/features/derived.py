@@ -24,6 +24,7 @@ _LEAST_ROWS = 20  # for each code; fewer may have been labelled as one, and vouc
 _FEW_LEVELS, _MANY_LEVELS = 10, 40
 _REPLACED = "replaced"
 _MONTH = re.compile(r"\d{4}-\d\d")
+_SEQUENCE = re.compile("[A-Za-z-]{8,300}")
 _POSTCODE_WORDS = {"zip", "zipcode", "postcode", "postal", "pincode", "plz"}
 
 
@@ -57,6 +58,8 @@ def _own_rules(column: Column) -> Iterator[tuple]:
     postal = not _POSTCODE_WORDS.isdisjoint(words)
     if column.kind == "category":
         yield from _parts(column.values, postal)
+    elif column.kind == "text":
+        yield from (("letter", place) for place in range(_aligned_length(column.values)))
     elif column.kind == "number" and (postal or words[-1:] == ["code"] or is_id_name(column.name)):
         distinct = np.unique(column.values[np.isfinite(column.values)])
         if 2 < len(distinct) <= len(column.values) / _LEAST_ROWS and not (distinct % 1).any():
@@ -84,6 +87,14 @@ def _parts(cells: np.ndarray, postal: bool) -> Iterator[tuple]:
             yield ("stem",)  # even a lone unit, so that another one in new rows is noticed
             if replaced or _are_rare(cells, 2):
                 yield (_REPLACED,)
+
+
+def _aligned_length(cells: np.ndarray) -> int:
+    """Of sequences such as DNA, in which a letter's place matters. 0 for any other texts."""
+    some = list(filter(None, cells[:: 1 + len(cells) // 200]))
+    if len(set(map(len, some))) != 1 or not _SEQUENCE.fullmatch(some[0]):
+        return 0
+    return len(some[0]) * (all(map(_SEQUENCE.fullmatch, some)) and len({*"".join(some)}) <= 25)
 
 
 def _number_styles(cells: list[str]) -> list[Style | None]:
@@ -121,6 +132,7 @@ def _tags(cells: np.ndarray, *tags: str) -> np.ndarray:
 _RULES: dict[str, Callable[..., np.ndarray]] = {
     "span": lambda start, end: end - start,
     "code": _code,
+    "letter": lambda cells, at: arrow.objects([(c or "")[at : at + 1] or None for c in cells]),
     "numbers": _numbers,
     "tags": _tags,
     "stem": compound.stems_of,

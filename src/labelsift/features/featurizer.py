@@ -19,6 +19,7 @@ from labelsift.features.images import Frame, choose_frame, choose_image_model, e
 from labelsift.features.matrices import latent, side_by_side
 from labelsift.features.sorting import sort_columns
 from labelsift.features.texts import choose_text_model, embed_texts, shared_opening
+from labelsift.features.wrappings import are_wrapped, unwrapped
 
 _LIKENESS_SPREAD = 0.3  # beside embeddings of unit length
 
@@ -52,8 +53,9 @@ class Featurizer:
         self.plans, self.arrays = {}, {}
         # Each text counts for some bytes, so the first rows tell whether they are many.
         first = [replace(c, values=c.values[:200_000]) for c in columns if c.kind == "text"]
+        self.plans["wrapped"] = [at for at, each in enumerate(first) if are_wrapped(each.values)]
         if len(first) > 1:
-            self.plans["texts"] = text_columns.fit_texts(_text_cells(first))
+            self.plans["texts"] = text_columns.fit_texts(self._text_cells(first))
         elif first:
             self.plans["shared opening"] = shared_opening(self._texts(first))
         if first:
@@ -81,10 +83,14 @@ class Featurizer:
             return vectors
 
         encoded = [embed(joined)] if (joined := self._texts(columns)) else []
+        if own := text_columns.own_words(self._text_cells(columns), self.plans.get("texts", {})):
+            encoded = [np.hstack([encoded[0], embed(own)]) / np.float32(2**0.5)]
         for cells, frame in self._framed(columns):
             encoded.append(embed_images(cells, frame, self.image_model, progress))
         if joined and self._has_pair():
-            encoded += map(embed, text_columns.compared(_text_cells(columns), self.plans["texts"]))
+            encoded += map(
+                embed, text_columns.compared(self._text_cells(columns), self.plans["texts"])
+            )
         return encoded
 
     def transform(
@@ -137,11 +143,16 @@ class Featurizer:
 
     def _texts(self, columns: Sequence[Column]) -> list[str]:
         """One for each row, or none without a text column."""
-        if (cells := _text_cells(columns)) and "texts" in self.plans:
+        if (cells := self._text_cells(columns)) and "texts" in self.plans:
             return text_columns.joined(cells, self.plans["texts"])
         # A model of format 1 has no plan for several columns, and perhaps no opening.
         texts = ["\n".join(filter(None, row)) for row in zip(*cells, strict=True)]
         return text_columns.shortened(texts, self.plans.get("shared opening", ""))
+
+    def _text_cells(self, columns: Sequence[Column]) -> text_columns.Texts:
+        cells = [column.values for column in columns if column.kind == "text"]
+        wrapped = self.plans.get("wrapped", ())
+        return [[*map(unwrapped, own)] if at in wrapped else own for at, own in enumerate(cells)]
 
     def _has_pair(self) -> bool:
         return "texts" in self.plans and self.plans["texts"]["pair"]
@@ -149,7 +160,7 @@ class Featurizer:
     def _likeness(self, columns: Sequence[Column], pair: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Of two texts: in wording and, if they were embedded as a `pair`, in meaning."""
         plan = self.plans.get("texts")
-        if not plan or not (texts := text_columns.compared(_text_cells(columns), plan)):
+        if not plan or not (texts := text_columns.compared(self._text_cells(columns), plan)):
             return []
         found = [text_columns.shared_wording(*texts)]
         if pair:
@@ -194,10 +205,6 @@ class Featurizer:
         if "ngrams" not in self.arrays:
             self.arrays["ngrams"], self.arrays["ngram weights"] = ngrams.fit_weights(counts)
         return ngrams.weigh(counts, self.arrays["ngrams"], self.arrays["ngram weights"])
-
-
-def _text_cells(columns: Sequence[Column]) -> text_columns.Texts:
-    return [column.values for column in columns if column.kind == "text"]
 
 
 def _in_other_script(texts: Sequence[str]) -> bool:

@@ -29,6 +29,7 @@ def fit_texts(columns: Texts) -> Plan:
     return {
         "order": np.argsort(lengths, kind="stable").tolist(),
         "openings": openings,
+        "repeated": [_are_repeated(cells[:20_000]) for cells in columns],
         "compared": bool(shorter >= _LEAST_COMPARED),
         "pair": bool(shorter >= max(_LEAST_COMPARED, longer / _PAIR_RATIO)),
     }
@@ -54,6 +55,15 @@ def joined(columns: Texts, plan: Plan) -> list[str]:
     return list(map(join, zip(*_in_order(columns, plan), strict=True)))
 
 
+def own_words(columns: Texts, plan: Plan) -> list[str]:
+    """Without a context that many rows share, such as a product's description, which would drown
+    the rest in an embedding. Nothing where there is none, or nothing else."""
+    repeated = plan.get("repeated", ())
+    if all(repeated) or not any(repeated):
+        return []
+    return joined(columns, plan | {"order": [at for at in plan["order"] if not repeated[at]]})
+
+
 def compared(columns: Texts, plan: Plan) -> list[list[str]]:
     """The two longest, unless one is a word or two.
 
@@ -66,6 +76,11 @@ def shared_wording(shorter: Sequence[str], longer: Sequence[str]) -> np.ndarray:
     """For each row, the share of the shorter text's n-grams that the longer one has too."""
     own, other = (count_ngrams(texts).astype(bool) for texts in (shorter, longer))
     return own.multiply(other).getnnz(axis=1) / (own.getnnz(axis=1) + 1)
+
+
+def _are_repeated(cells: Sequence[str | None]) -> bool:
+    texts = list(filter(None, cells))
+    return 4 * len(set(texts)) < len(texts)
 
 
 def _in_order(columns: Texts, plan: Plan) -> list[list[str]]:

@@ -39,7 +39,8 @@ FORMAT_VERSIONS = {"labelsift model": 6, "labelsift network": 6}
 may name an image encoder with registers, and give a network a column for each rarer category and a
 gain for its table. Format 4 may have a shading for its images. Format 5 may have many levels beside
 words, columns of a sparse matrix that only its table has, and numbers that stand for gaps. Format 6
-may have derived columns, and keep such a number apart from empty cells."""
+may have derived columns, keep such a number apart from empty cells, unwrap mails and chats, and
+embed texts without their shared context too."""
 
 
 @dataclass(frozen=True)
