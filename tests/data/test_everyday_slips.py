@@ -241,7 +241,10 @@ def test_minus_one_may_mean_no_label(classes, noted):
         ("2023-11-20 10:{minute:02}:{second:02} ERROR {shop} is down", True),
         ("{shop} cannot open /data/{number}.csv", True),
         ("{shop} {word}", True),
+        ("C1C(=O)N{shop}{word}{site}", True),
         ("{shop} {row}", False),
+        ("{site} {number}", False),
+        ("02 January 2023 03:{minute:02}:{second:02} {zone} Time", False),
         ("{pet} {number}", False),
     ],
 )
@@ -251,6 +254,8 @@ def test_short_entries_are_texts_unless_they_are_ids(form, is_text):
     cells = [
         form.format(
             shop=shops[row % 6],
+            site=shops[row // 50],
+            zone=["Pacific", "Eastern", "Central"][row % 3],
             word=words[row % 11],
             pet=pets[row % 4],
             number=rng.integers(1_000, 9_999),

@@ -33,6 +33,10 @@ def test_mails_and_chats_lose_their_wrapping(embedded):
     assert embedded(mail=[mail.format(n) for n in range(40)]) == ["Lunch\nAt 0?\nann@x.org"]
     chats = [[{"id": n, "role": "user", "content": f"hi {n}"}] for n in range(40)]
     assert embedded(chat=chats) == embedded(chat=[*map(json.dumps, chats)]) == ["user: hi 0"]
+    call = {"role": "assistant", "content": None, "tool_calls": ["refund"]}
+    assert "refund" in embedded(chat=[[*chat, call] for chat in chats])[0]
+    form = "From: ann\nSubject: Form\nMessage: my card was stolen\n\nSent {}"
+    assert "stolen" in embedded(form=[form.format(n) for n in range(40)])[0]
     assert embedded(other=[f'[{{"a": {n}}}]' for n in range(40)]) == ['[{"a": 0}]']
 
 

@@ -19,8 +19,9 @@ _READABLE = 0.9  # the share of cells that must be numbers or dates; the rest co
 _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[+-]?[0-9]+)?")
 _FORMULA = re.compile(r"[^\s()]*\(\S*[A-Za-z]\S*\)\S+")
+_ENTRY = re.compile(r"([^\W\d]\S*) #?\w+")
 _FILE_NAME = re.compile(
-    r"(?i)(?![^/\\]+ (/|https?://|[a-z]:\\))"  # words before a path make a sentence
+    r"(?i)(?![^/\\]+ (/\S|https?://|[a-z]:\\))"  # words before a path make a sentence
     r"[^\n]*\w\.(jpe?g|png|gif|bmp|tiff?|webp|heic|dcm|wav|mp[34]|flac|ogg|avi|mov|txt|pdf"
     r"|docx?|xlsx?|csv|json|xml|html?|eml|npy|dat|log|bin)"
 )
@@ -69,7 +70,7 @@ def are_file_names(texts: Sequence[str]) -> bool:
     return _share([len(text) < 300 and bool(_FILE_NAME.fullmatch(text)) for text in texts]) > 0.9
 
 
-def are_codes(texts: Sequence[str], most_stems: float = 3) -> bool:
+def are_codes(texts: Sequence[str]) -> bool:
     """Like A-1042, 3f9c0b or order 17, and unlike words."""
 
     def is_code(text: str) -> bool:
@@ -78,7 +79,13 @@ def are_codes(texts: Sequence[str], most_stems: float = 3) -> bool:
         return bool(re.search(r"\d|\w@\w", text))
 
     stems = {re.sub(r"\d+", "", text) for text in texts if " " in text}
-    return _share(list(map(is_code, texts))) > 0.7 and len(stems) <= max(3, most_stems)
+    return _share(list(map(is_code, texts))) > 0.7 and len(stems) <= max(3, len(texts) / 10)
+
+
+def are_entries(texts: Sequence[str]) -> bool:
+    """Codes that begin with one of many words, like TESCO 2231 or Galaxy S21."""
+    words = [match[1] for match in map(_ENTRY.fullmatch, texts) if match]
+    return len(words) > 0.7 * len(texts) and len(set(words)) > 3 and are_codes(texts)
 
 
 def _judge_strings(cells: pa.Array, table: Table) -> Kind:
@@ -105,7 +112,8 @@ def _judge_strings(cells: pa.Array, table: Table) -> Kind:
         return "image"
     if _are_tags(texts) or _are_formulas(texts):
         return "text"
-    if are_file_names(texts) or are_codes(texts) or are_measures(texts) or few_tags(texts):
+    coded = are_codes(texts) and not are_entries(texts)
+    if coded or are_file_names(texts) or are_measures(texts) or few_tags(texts):
         return "category"
     distinct = pc.count_distinct(cells).as_py()
     words = np.mean([len(t[:500].split()) + len(_UNSPACED.findall(t[:500])) / 2 for t in texts])

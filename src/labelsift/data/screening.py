@@ -10,7 +10,7 @@ import numpy as np
 
 from labelsift.data.compound import are_measures, few_tags, numbers_within, stems_of
 from labelsift.data.dataset import DAY, Column, Labels
-from labelsift.data.kinds import are_codes, are_file_names
+from labelsift.data.kinds import are_codes, are_entries, are_file_names
 from labelsift.data.label_copies import copies_label, factorize, is_label_copy
 from labelsift.data.names import name_words
 from labelsift.data.pictures import is_picture_name
@@ -63,7 +63,7 @@ def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | N
             return None
         if are_measures(some):
             return _compound_reason(column, labels)
-    if column.kind == "text" and are_codes(some, len(some) / 10):  # like TESCO 2231, or cat 17
+    if column.kind == "text" and are_entries(some):
         return ID if named_id else _compound_reason(column, labels)
     named_id &= " ".join(words) not in _PEOPLE
     return _string_reason(list(distinct[:: 1 + len(distinct) // 500]), column, named_id)
@@ -102,6 +102,8 @@ def _compound_reason(column: Column, labels: Labels) -> str | None:
     stems = factorize(Column("", "category", stems_of(column.values.tolist())))[0]
     if stems.max() and copies_label(stems, labels):
         return COPY
+    if column.kind == "text" and np.mean(np.diff(stems) == 0) > 0.9:  # such as a site and a serial
+        return ID
     parts = [parse_numbers(each, decimal_comma=False).values for each in numbers_within(cells)]
     if len(set(cells)) > 0.99 * len(cells):
         # The parts of an id combine so as never to repeat. Shuffled, they would.
@@ -142,7 +144,7 @@ def _are_moments(sample: list[str], forms: list[str]) -> bool:
     if count < 0.9 * len(sample) or layout.count("a") > 5:
         return False
     endings = {form.rpartition("0")[2] for form in forms}
-    if sum(bool(re.search(r"\w \w*[a-z]{3}", ending)) for ending in endings) > 2:
+    if sum(bool(re.search(r"\w [a-z]{3}", ending)) for ending in endings) > 2:
         return False  # lines of a log
     words = {word for form in forms for word in _WORD.findall(form)}
     timed = sum(bool(_YEAR_AND_CLOCK.match(text[:200])) for text in sample)

@@ -19,8 +19,18 @@ def unwrapped(text: str | None) -> str | None:
     if text and _HEADERS.match(text):
         mail = HeaderParser().parsestr(text)
         if "From" in mail:
-            return f"{mail.get('Subject', '')}\n{mail.get_payload()}\n{mail['From']}".strip()
+            fields = [v for name, v in mail.items() if name.lower() == "subject" or _is_prose(v)]
+            return "\n".join([*fields, str(mail.get_payload()), mail["From"]]).strip()
     if text and text.startswith("[{"):
         with suppress(ValueError, KeyError, TypeError, RecursionError):
-            return "\n".join(f"{turn['role']}: {turn['content']}" for turn in json.loads(text))
+            return "\n".join(map(_turn, json.loads(text)))
     return text
+
+
+def _is_prose(field: str) -> bool:
+    """As the message of a web form is, and unlike an address or a date."""
+    return len(field.split()) > 2 and not re.search(r"[@;=<]|\d:\d", field)
+
+
+def _turn(turn: dict) -> str:
+    return f"{turn['role']}: {turn['content'] or ''} {turn.get('tool_calls') or ''}".strip()
