@@ -57,9 +57,8 @@ def _dissent(evidence: Evidence) -> np.ndarray:
     """Log-odds against a label that strays from its group's, which the models could not see."""
     if evidence.groups is None:
         return np.zeros(len(evidence.labels), np.float32)
-    return 1.5 * outvoted(evidence.groups[: len(evidence.labels)], evidence.codes).astype(
-        np.float32
-    )
+    groups = evidence.groups[: len(evidence.labels)]
+    return 1.5 * outvoted(groups, evidence.codes).astype(np.float32)
 
 
 def drawn_in(log_odds: np.ndarray, interval_width: float) -> np.ndarray:
@@ -77,10 +76,8 @@ def beyond_proof(evidence: Evidence) -> np.ndarray:
     """
     copies = evidence.copies
     share = copies.agreeing / (copies.agreeing + copies.opposing + 1)
-    several = (not copies.collapsed) | (
-        np.minimum(copies.agreeing, copies.opposing) >= MOST_COUNTED
-    )
-    return ((share > _USUAL_SHARE) & several) | evidence.coarse
+    many = np.minimum(copies.agreeing, copies.opposing) >= MOST_COUNTED
+    return ((share > _USUAL_SHARE) & (many | (not copies.collapsed))) | evidence.coarse
 
 
 def _usual_among_equals(evidence: Evidence, noise_rate: float) -> np.ndarray:
