@@ -5,7 +5,7 @@ import numpy as np
 from labelsift.auditing.groups import TINY_CLASS, in_stranded_class, in_tiny_class
 from labelsift.auditing.judgement import shifted_to
 from labelsift.common.arrays import ranks, sigmoid, sums_by
-from labelsift.common.families import MOST_COUNTED, outvoted
+from labelsift.common.families import outvoted
 from labelsift.signals import Evidence
 from labelsift.signals.meta import MetaFeatures
 
@@ -76,17 +76,15 @@ def beyond_proof(evidence: Evidence) -> np.ndarray:
     """
     copies = evidence.copies
     share = copies.agreeing / (copies.agreeing + copies.opposing + 1)
-    many = np.minimum(copies.agreeing, copies.opposing) >= MOST_COUNTED
-    return ((share > _USUAL_SHARE) & (many | (not copies.collapsed))) | evidence.coarse
+    return ((share > _USUAL_SHARE) & (copies.contested | (not copies.collapsed))) | evidence.coarse
 
 
 def _usual_among_equals(evidence: Evidence, noise_rate: float) -> np.ndarray:
     """Rows of a common input that has this label more often than noise explains, and often
     another: it tells too little."""
-    agreeing, opposing = evidence.equals
-    many = np.minimum(agreeing, opposing) >= MOST_COUNTED
+    (agreeing, opposing), copies = evidence.equals, evidence.copies
     usual = agreeing > (_USUAL_SHARE + noise_rate) * (agreeing + opposing)
-    return evidence.copies.collapsed & many & usual
+    return copies.collapsed & copies.contested[copies.kept[: len(usual)]] & usual
 
 
 def _may_be_a_rare_class(evidence: Evidence) -> np.ndarray:

@@ -92,9 +92,8 @@ def _parts(cells: np.ndarray, postal: bool) -> Iterator[tuple]:
 def _aligned_length(cells: np.ndarray) -> int:
     """Of sequences such as DNA, in which a letter's place matters. 0 for any other texts."""
     some = list(filter(None, cells[:: 1 + len(cells) // 200]))
-    if len(set(map(len, some))) != 1 or not _SEQUENCE.fullmatch(some[0]):
-        return 0
-    return len(some[0]) * (all(map(_SEQUENCE.fullmatch, some)) and len({*"".join(some)}) <= 25)
+    aligned = len(set(map(len, some))) == 1 and all(map(_SEQUENCE.fullmatch, some))
+    return len(some[0]) if aligned and len({*"".join(some)}) <= 25 else 0
 
 
 def _number_styles(cells: list[str]) -> list[Style | None]:

@@ -54,12 +54,13 @@ class Featurizer:
         # Each text counts for some bytes, so the first rows tell whether they are many.
         first = [replace(c, values=c.values[:200_000]) for c in columns if c.kind == "text"]
         self.plans["wrapped"] = [at for at, each in enumerate(first) if are_wrapped(each.values)]
-        if len(first) > 1:
-            self.plans["texts"] = text_columns.fit_texts(self._text_cells(first))
-        elif first:
-            self.plans["shared opening"] = shared_opening(self._texts(first))
-        if first:
-            self._text_model(self._texts(first))
+        written = self._text_cells(first)
+        if len(written) > 1:
+            self.plans["texts"] = text_columns.fit_texts(written)
+        elif written:
+            self.plans["shared opening"] = shared_opening(self._texts(written))
+        if written:
+            self._text_model(self._texts(written))
         self._framed(columns)
 
     def fit_part(
@@ -82,15 +83,14 @@ class Featurizer:
             vectors *= np.array([[bool(text.strip())] for text in texts])
             return vectors
 
-        encoded = [embed(joined)] if (joined := self._texts(columns)) else []
-        if own := text_columns.own_words(self._text_cells(columns), self.plans.get("texts", {})):
+        written = self._text_cells(columns)
+        encoded = [embed(joined)] if (joined := self._texts(written)) else []
+        if own := text_columns.own_words(written, self.plans.get("texts", {})):
             encoded = [np.hstack([encoded[0], embed(own)]) / np.float32(2**0.5)]
         for cells, frame in self._framed(columns):
             encoded.append(embed_images(cells, frame, self.image_model, progress))
         if joined and self._has_pair():
-            encoded += map(
-                embed, text_columns.compared(self._text_cells(columns), self.plans["texts"])
-            )
+            encoded += map(embed, text_columns.compared(written, self.plans["texts"]))
         return encoded
 
     def transform(
@@ -106,7 +106,8 @@ class Featurizer:
         cells, embeddings, sparse, gaps = sort_columns(columns, self.plans, self.arrays)
         encoded = self.encode(columns, progress) if encoded is None else encoded
         encoded, pair = (encoded[:-2], encoded[-2:]) if self._has_pair() else (encoded, [])
-        if joined := self._texts(columns):
+        written = self._text_cells(columns)
+        if joined := self._texts(written):
             embeddings.append(encoded[0])
             sparse.append(self._ngrams(joined))
             if "other script" not in self.plans:
@@ -124,7 +125,7 @@ class Featurizer:
             sparse.append(tables.one_hot_rows(cells, self.plans["many levels"]))
         if embeddings:
             parts = [self._centred(f"centre {i}", e) for i, e in enumerate(embeddings)]
-            parts += self._likeness(columns, pair)
+            parts += self._likeness(written, pair)
             origin = np.full(sum(part.shape[1] for part in parts), -1)
             if views.dense is not None and views.origin is not None:
                 parts, origin = [views.dense, *parts], np.concatenate([views.origin, origin])
@@ -141,9 +142,9 @@ class Featurizer:
         unread = np.any([~each.any(axis=1) for each in pictures], axis=0) if pictures else None
         return replace(views, sparse=side_by_side(sparse), blank=blank, unread=unread)
 
-    def _texts(self, columns: Sequence[Column]) -> list[str]:
+    def _texts(self, cells: text_columns.Texts) -> list[str]:
         """One for each row, or none without a text column."""
-        if (cells := self._text_cells(columns)) and "texts" in self.plans:
+        if cells and "texts" in self.plans:
             return text_columns.joined(cells, self.plans["texts"])
         # A model of format 1 has no plan for several columns, and perhaps no opening.
         texts = ["\n".join(filter(None, row)) for row in zip(*cells, strict=True)]
@@ -157,10 +158,10 @@ class Featurizer:
     def _has_pair(self) -> bool:
         return "texts" in self.plans and self.plans["texts"]["pair"]
 
-    def _likeness(self, columns: Sequence[Column], pair: Sequence[np.ndarray]) -> list[np.ndarray]:
+    def _likeness(self, cells: text_columns.Texts, pair: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Of two texts: in wording and, if they were embedded as a `pair`, in meaning."""
         plan = self.plans.get("texts")
-        if not plan or not (texts := text_columns.compared(self._text_cells(columns), plan)):
+        if not plan or not (texts := text_columns.compared(cells, plan)):
             return []
         found = [text_columns.shared_wording(*texts)]
         if pair:

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from email.parser import HeaderParser
 
 _HEADERS = re.compile(r"(?:[A-Za-z][\w-]*:.*\n(?:[ \t].*\n)*){3,}+\n")
 
@@ -17,6 +16,8 @@ def are_wrapped(texts: Sequence[str | None]) -> bool:
 def unwrapped(text: str | None) -> str | None:
     """A mail's subject, body and sender, or a chat's turns. Any other text stays as it is."""
     if text and _HEADERS.match(text):
+        from email.parser import HeaderParser
+
         mail = HeaderParser().parsestr(text)
         if "From" in mail:
             fields = [v for name, v in mail.items() if name.lower() == "subject" or _is_prose(v)]

@@ -52,10 +52,8 @@ def weigh_columns(views: Views, labels: np.ndarray, gains: np.ndarray, skill: fl
 def _embedding_lift(views: Views, labels: np.ndarray) -> float:
     """How much more than chance the embeddings, or else the words, give to the labels."""
     assert views.dense is not None and views.origin is not None
-    embedded, targets = (
-        views.dense[: len(labels), views.origin < 0],
-        one_hot(labels, labels.max() + 1),
-    )
+    embedded = views.dense[: len(labels), views.origin < 0]
+    targets = one_hot(labels, labels.max() + 1)
     lifts = []
     for matrix in (embedded - embedded.mean(axis=0), views.sparse):
         if matrix is not None:

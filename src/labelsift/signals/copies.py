@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelsift.common.arrays import hash_rows
-from labelsift.common.families import MOST_CONFLICTS, row_weights
+from labelsift.common.families import MOST_CONFLICTS, MOST_COUNTED, row_weights
 from labelsift.common.parallel import blocks
 from labelsift.common.views import Views
 
@@ -31,6 +31,11 @@ class Copies(NamedTuple):
     @property
     def conflict(self) -> np.ndarray:
         return self.opposing > 0
+
+    @property
+    def contested(self) -> np.ndarray:
+        """A mask of the rows whose inputs come many times with their label, and many without."""
+        return np.minimum(self.agreeing, self.opposing) >= MOST_COUNTED
 
 
 def view_keys(views: Views) -> np.ndarray:
