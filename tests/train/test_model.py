@@ -32,6 +32,8 @@ def stored(tmp_path):
         (1, "pair_model", "pairs.csv"),
         (2, "pair_model", "pairs.csv"),
         (5, "model", "orders.csv"),
+        (6, "model", "parcels.csv"),
+        (6, "mail_model", "mails.csv"),
     ],
 )
 def test_a_stored_model_still_predicts_the_same(version, folder, data):
