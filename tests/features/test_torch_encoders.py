@@ -67,7 +67,7 @@ def test_a_model_with_registers_and_uneven_gains(both, tmp_path):
     model.save_pretrained(folder := str(tmp_path / "model"))
     cells = [shape("ellipse"), b"not an image"]
     frame = images.choose_frame(cells, folder)
-    assert frame == images.Frame(196, 28)
+    assert frame == images.Frame(196, 28, middle=4)
     ours, theirs = both(images, lambda: images.embed_images(cells, frame, folder))
     assert ours[0] @ theirs[0] > 0.999
     assert not ours[1].any()

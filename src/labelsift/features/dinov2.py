@@ -8,9 +8,8 @@ from PIL import Image
 from safetensors.numpy import load_file
 
 from labelsift.features.graphs import Graph
-from labelsift.features.models import REGISTERS
+from labelsift.features.models import PATCH, REGISTERS
 
-PATCH = 14
 _HEAD_WIDTH, _SMALL_WIDTH = 64, 384
 _READERS = {
     "norm1": [f"attention.attention.{part}" for part in ("query", "key", "value")],
@@ -18,8 +17,8 @@ _READERS = {
 }
 
 
-def build(checkpoint: Path, side: int, unseen: int = 0) -> bytes:
-    """The graph from `patches` (images, patches, 588) to class tokens (images, 1, width).
+def build(checkpoint: Path, side: int, unseen: int, tokens: np.ndarray) -> bytes:
+    """The graph from `patches` (images, patches, 588) to those `tokens` (images, tokens, width).
 
     The images are the middle of a square of that side, without a margin of `unseen` pixels.
     """
@@ -40,7 +39,9 @@ def build(checkpoint: Path, side: int, unseen: int = 0) -> bytes:
     for layer in range(depth):
         # In 8 bits, the small model's first MLP loses the faint shades of flat pictures.
         exact = layer == 0 and projection.shape[1] <= _SMALL_WIDTH
-        x = _block(graph, x, f"encoder.layer.{layer}", exact, last=layer == depth - 1)
+        x = _block(
+            graph, x, f"encoder.layer.{layer}", exact, tokens if layer == depth - 1 else None
+        )
     return graph.serialised({"patches": (TensorProto.FLOAT, 3)}, graph.norm(x, "layernorm"))
 
 
@@ -67,12 +68,12 @@ def _even_out_norms(weights: dict[str, np.ndarray], depth: int) -> None:
                 weights[f"encoder.layer.{layer}.{reader}.weight"] *= scale
 
 
-def _block(graph: Graph, x: str, name: str, exact: bool, last: bool) -> str:
+def _block(graph: Graph, x: str, name: str, exact: bool, only: np.ndarray | None) -> str:
     normed = graph.norm(x, f"{name}.norm1")
     key = graph.linear(normed, f"{name}.attention.attention.key")
     value = graph.linear(normed, f"{name}.attention.attention.value")
-    if last:  # only the class token is read afterwards
-        x, normed = _class_token(graph, x), _class_token(graph, normed)
+    if only is not None:  # no other tokens are read afterwards
+        x, normed = (graph.op("Gather", each, only, axis=1) for each in (x, normed))
     query = graph.linear(normed, f"{name}.attention.attention.query")
     gains = [graph.weights[f"{name}.layer_scale{i}.lambda1"] for i in (1, 2)]
     mixed = graph.attention(query, key, value, len(gains[0]) // _HEAD_WIDTH)
@@ -81,11 +82,6 @@ def _block(graph: Graph, x: str, name: str, exact: bool, last: bool) -> str:
         graph.linear(graph.norm(x, f"{name}.norm2"), f"{name}.mlp.fc1", exact=exact)
     )
     return graph.op("Add", x, graph.linear(hidden, f"{name}.mlp.fc2", gains[1], exact))
-
-
-def _class_token(graph: Graph, x: str) -> str:
-    start, stop = np.array([0], np.int64), np.array([1], np.int64)
-    return graph.op("Slice", x, start, stop, stop)  # along axis 1
 
 
 def resampled(positions: np.ndarray, side: int, unseen: int = 0) -> np.ndarray:

@@ -188,8 +188,9 @@ class Featurizer:
         keys = [f"{part} of {images.name}" for part in Frame._fields]
         if keys[0] not in self.plans:
             self.plans |= zip(keys, choose_frame(images.values, self.image_model), strict=True)
-        side, margin, shading = (self.plans.get(key, 0) for key in keys)  # a stored model has fewer
-        return Frame(side, margin, Shading(*shading) if shading else None)
+        # A stored model may have fewer.
+        side, margin, shading, middle = (self.plans.get(key, 0) for key in keys)
+        return Frame(side, margin, Shading(*shading) if shading else None, middle)
 
     def _centred(self, key: str, embedding: np.ndarray) -> np.ndarray:
         if key not in self.arrays:

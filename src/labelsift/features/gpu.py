@@ -14,7 +14,8 @@ from labelsift.features.pretrained import load_pretrained
 IMAGES_A_BATCH, TOKENS_A_BATCH = 64, 16_384
 
 Encoder = Callable[[np.ndarray], np.ndarray]
-"""From a batch of token ids, or of normalised images (rows, height, width, 3), to a vector each."""
+"""From a batch of token ids to a vector each, or from one of normalised images (rows, height,
+width, 3) to a few tokens each."""
 
 
 def gpu_device() -> str | None:
@@ -36,7 +37,7 @@ def text_encoder(name: str) -> Encoder | None:
     return _encoder(model, lambda ids: model(ids).last_hidden_state.float().mean(dim=1), trial)
 
 
-def image_encoder(name: str, side: int, unseen: int = 0) -> Encoder | None:
+def image_encoder(name: str, side: int, unseen: int, tokens: np.ndarray) -> Encoder | None:
     if (model := _loaded(name, "dinov2", "dinov2_with_registers")) is None:
         return None
     from labelsift.features.dinov2 import resampled
@@ -45,7 +46,8 @@ def image_encoder(name: str, side: int, unseen: int = 0) -> Encoder | None:
     table = model.embeddings.position_embeddings
     table.data = table.new_tensor(resampled(table[0].numpy(force=True), side, unseen)[None])
     trial = np.zeros((IMAGES_A_BATCH, *[side - 2 * unseen] * 2, 3), np.float32)
-    return _encoder(model, lambda x: model(x.permute(0, 3, 1, 2)).last_hidden_state[:, 0], trial)
+    read = tokens.tolist()
+    return _encoder(model, lambda x: model(x.permute(0, 3, 1, 2)).last_hidden_state[:, read], trial)
 
 
 def _loaded(name: str, *kinds: str) -> Any:

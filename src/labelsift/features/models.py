@@ -11,6 +11,7 @@ from labelsift.data.source import fingerprint
 
 WEIGHTS = "model.safetensors"
 REGISTERS = "embeddings.register_tokens"
+PATCH = 14  # the pixels along the side of a DINOv2 token
 
 
 def model_file(model: str, *names: str) -> Path:
