@@ -122,7 +122,10 @@ def test_new_rows_are_read_as_the_model_knows_them(pets, save):
     with pytest.raises(InputError, match="no column 'weight'"):
         read_inputs(save([{"visits": 1, "town": "Oslo"}], "new.csv"), schema)
     with pytest.raises(InputError, match="should hold numbers"):
-        read_inputs(save([row | {"WEIGHT": "heavy"}], "new.csv"), schema)
+        read_inputs(save([row | {"WEIGHT": w} for w in ("heavy", "light")], "new.csv"), schema)
+    notes = []
+    lone = read_inputs(save([row | {"WEIGHT": "Unknown"}], "new.csv"), schema, on_note=notes.append)
+    assert np.isnan(lone[0].values).all() and "'Unknown'" in notes[0]
 
 
 def test_matrices_and_tables_of_numbers_stand_in_for_each_other():

@@ -6,6 +6,8 @@ import labelsift
 from labelsift.data import read_dataset
 from labelsift.features import Featurizer
 from labelsift.features.derived import derived_columns, plan_derived, still_read
+from labelsift.features.gap_codes import gap_codes
+from labelsift.features.related import matches
 
 
 @pytest.fixture
@@ -114,7 +116,7 @@ def test_grades_tags_and_pairs():
     assert not derived(one=AMOUNTS[0], other=AMOUNTS[1], billed=lands[home])
 
 
-@pytest.mark.parametrize("form", ["u{1}@{0}.org", "https://x.org/{0}/{1}", "{0}-{1}"])
+@pytest.mark.parametrize("form", ["u{1}@{0}.org", "{0}-{1}"])
 def test_an_id_whose_stem_tells_is_named_and_can_be_kept(form):
     kinds = np.random.default_rng(0).integers(3, size=300)
     cells = [form.format("abc"[kind], 7 * row) for row, kind in enumerate(kinds)]
@@ -128,3 +130,54 @@ def test_the_letters_of_aligned_sequences():
     letters = np.random.default_rng(0).choice([*"ACGT"], (300, 12))
     assert np.array_equal(derived(dna=[*map("".join, letters)]), letters.T)
     assert not derived(dna=["".join(row) * (1 + at % 3) for at, row in enumerate(letters)])
+    assert len(derived(dna=["ACGTACGTA", *map("".join, letters[1:])])) == 12
+
+
+@pytest.mark.parametrize(
+    "spelt",
+    [
+        lambda n: f"{n // 60}h {n % 60}m" if n >= 60 else f"{n}m",
+        lambda n: f"{n / 100} kg" if n >= 100 else f"{10 * n} g",
+        lambda n: f"${n / 100}M" if n >= 100 else f"${10 * n}K",
+        lambda n: f"{n // 7} weeks" if n % 7 == 0 else f"{n} days",
+    ],
+)
+def test_amounts_in_mixed_units_are_put_on_one_scale(spelt):
+    sizes = np.random.default_rng(0).integers(1, 200, 300)
+    found = derived(size=[*map(spelt, sizes.tolist())])[0]
+    assert found / sizes == pytest.approx(found[0] / sizes[0])
+
+
+def test_measures_have_the_decimal_mark_of_the_tables_numbers():
+    grams = np.random.default_rng(0).integers(500, 3_000, 300)
+    weight = [f"{each:,} g".replace(",", ".") for each in grams]
+    price = [f"{each:.2f}".replace(".", ",") for each in AMOUNTS[0]]
+    assert np.array_equal(derived(weight=weight, price=price)[0][:, 0], grams)
+
+
+def test_categories_match_in_any_letter_case():
+    cells = np.array([["Peru", "Peru", "Peru", None], ["PERU", "Chile", "n/a", "Peru"]], object)
+    assert np.array_equal(matches(*cells), [1, 0, np.nan, np.nan], equal_nan=True)
+
+
+def test_pairs_that_may_have_an_order_are_kept_beside_their_tags():
+    ends = np.random.default_rng(0).permuted(np.tile([*"ABCDEFGHIJKLMNOP"], (300, 1)), axis=1)
+    columns = read_dataset(pd.DataFrame({"route": [*map("|".join, ends[:, :2])]}), SORTED).columns
+    plan = plan_derived(columns)
+    assert plan[0][0] == "tags" and still_read(columns, plan) == columns
+
+
+@pytest.mark.parametrize(
+    ("numbers", "codes"),
+    [
+        ([*range(30), -999.9, -999.9], [-999.9]),
+        ([*range(30), 9998, 9999, 9999], [9998, 9999]),
+        ([*range(30), -9, *[-1] * 9], [-9, -1]),
+        ([*range(-1, 30)] * 5, []),
+        ([*range(99), 99, 99], []),
+        ([*range(30), 5_000, 5_000], []),
+        ([0, 1, *[-1] * 9], []),
+    ],
+)
+def test_numbers_that_stand_for_gaps(numbers, codes):
+    assert gap_codes(np.array(numbers, float)) == codes

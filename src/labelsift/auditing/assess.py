@@ -56,7 +56,9 @@ def assess(
     return put_into_words(judgement.given_rate(noise_rate), dataset, keys)
 
 
-def check_request(dataset: Dataset, noise_rate: float | None, has_probs: bool = False) -> None:
+def check_request(
+    dataset: Dataset, noise_rate: float | None = None, has_probs: bool = False
+) -> None:
     if noise_rate is not None and not 0 <= noise_rate < 1:
         raise InputError(f"The noise rate is a share from 0 to 1, such as 0.15, not {noise_rate}.")
     if dataset.columns or has_probs:

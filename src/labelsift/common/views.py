@@ -32,8 +32,8 @@ class Views:
     """A number for each row. Rows that share one must not vouch for each other."""
 
     def without_input(self, codes: np.ndarray) -> np.ndarray:
-        """`blank`, but for a table's classes whose rows are far more often empty than the others':
-        for those, being empty is what tells."""
+        """`blank`, unless one of a table's classes is far more often empty than the others, as
+        where no box is ticked. Being empty then tells."""
         if self.blank is None or self.table is None:
             return np.zeros(len(codes), bool) if self.blank is None else self.blank
         labelled, size = codes >= 0, codes.max() + 2  # the last place is for unlabelled rows
@@ -41,7 +41,7 @@ class Views:
         filled = np.bincount(codes[labelled & ~self.blank], minlength=size)
         other_odds = (empty.sum() - empty + 0.5) / (filled.sum() - filled + 0.5)
         telling = (empty > _FEW) & (empty / (filled + 0.5) > _TELLING_ODDS * other_odds)
-        return self.blank & ~telling[codes]
+        return self.blank & ~telling.any()
 
     @property
     def plain_table(self) -> np.ndarray | None:

@@ -16,7 +16,7 @@ from labelsift.data.compound import few_tags
 from labelsift.data.dataset import Column, Kind, Labels
 from labelsift.data.label_copies import LABEL_WORDS
 from labelsift.data.names import find_name, listing, loose, name_words
-from labelsift.data.screening import ID, STAMP, reason_to_ignore
+from labelsift.data.screening import ID, LINK, STAMP, reason_to_ignore
 from labelsift.data.suspects import doubts_about
 from labelsift.data.table import Table
 
@@ -100,6 +100,7 @@ def choose_columns(
     names = [name for name in table.cells if name != label]
 
     stamps: dict[str, Column] = {}
+    links: dict[str, Column] = {}
 
     def prepare(name: str) -> Column | str:
         if asked.get(name) in _ASKED_OUT:
@@ -122,11 +123,19 @@ def choose_columns(
         reason = reason_to_ignore(column, labels, label or "")
         if reason == STAMP and column.kind == "date":
             stamps[name] = column
+        elif reason == LINK:
+            links[name] = column
         elif reason in (ID, STAMP):
             table.notes += doubts_about(column, reason, labels.codes)
         return reason or column
 
     prepared = dict(zip(names, thread_map(prepare, names), strict=True))
+    if all(isinstance(each, str) for each in prepared.values()):  # with nothing else to judge by
+        prepared |= {name: replace(column, kind="text") for name, column in links.items()}
+    else:
+        table.notes += [
+            n for each in links.values() for n in doubts_about(each, LINK, labels.codes)
+        ]
     found = [stamps.get(name, each) for name, each in prepared.items()]
     dates = [each for each in found if isinstance(each, Column) and each.kind == "date"]
     for stamp in stamps.values():

@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 from labelsift.common.errors import InputError
 from labelsift.data import arrow, spelling
 from labelsift.data.dataset import Column, Kind, Style, Unit
-from labelsift.data.kinds import judge_kind
+from labelsift.data.kinds import holds_chats, judge_kind
 from labelsift.data.limits import MAX_CELL_BYTES, check_limit
 from labelsift.data.names import clean_text, listing, plain
 from labelsift.data.pictures import picture_path
-from labelsift.data.table import Table
+from labelsift.data.table import Table, as_text
 
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
@@ -145,7 +145,8 @@ def _note_unread(cells: pa.Array, values: np.ndarray, table: Table, name: str, k
     if not len(unread := spelling.without_missing(gaps).drop_null()):
         return
     examples = listing(pc.unique(unread)[:3].to_pylist())
-    if np.isnan(values).all() and not table.excerpt:
+    lone_word = len(pc.unique(unread)) == 1 and spelling.is_placeholder(unread[0].as_py())
+    if np.isnan(values).all() and not (table.excerpt or lone_word):
         raise InputError(f"{table.name}: column {name!r} should hold {kind}s, not {examples}.")
     table.notes.append(
         f"In {name!r}, cells that are not {kind}s count as missing: {len(unread):,}, as {examples}."
@@ -153,7 +154,9 @@ def _note_unread(cells: pa.Array, values: np.ndarray, table: Table, name: str, k
 
 
 def _strings(cells: pa.Array, joint: str = " ") -> tuple[np.ndarray, list[str]]:
-    if arrow.is_list(cells.type):
+    if holds_chats(cells.type):
+        cells = arrow.from_texts(list(map(as_text, cells.to_pylist())))
+    elif arrow.is_list(cells.type):
         cells = pc.binary_join(cells.cast(pa.large_list(arrow.TEXT)), arrow.from_texts([joint])[0])
     if pa.types.is_floating(cells.type):
         cells = arrow.blank_out(cells, pc.is_nan(cells))

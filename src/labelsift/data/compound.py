@@ -18,6 +18,7 @@ _MEASURE = re.compile(
 )
 _PLACES, _MOST_FORMS, _FEW_VALUES, _LONGEST = 3, 8, 10, 60
 _MOST_TAGS = 100
+_LINK = re.compile(r"(?i)(https?://|www\.)\S+|[\w-]+(\.[\w-]+)*\.[a-z]{2,}/\S*")
 _STEMS = (
     (r"^(?:https?://|www\.)([^/?#]+(?:/[^/?#]*/)?).*", r"\1"),  # the site and its section
     (r"^[^@\s]+@", ""),
@@ -44,6 +45,15 @@ def numbers_within(cells: Sequence[str | None]) -> list[pa.Array]:
     """The first few of each cell, as they are spelt."""
     later = "".join(rf"(?:\D+?(?P<n{place}>{_NUMBER}))?" for place in range(1, _PLACES))
     return pc.extract_regex(arrow.from_texts(cells), rf"(?P<n0>{_NUMBER}){later}").flatten()
+
+
+def units_of(cell: str) -> list[str]:
+    """The letters that follow each of those numbers."""
+    return re.findall(rf"(?:{_NUMBER}) ?([a-z]*)", cell[:_LONGEST].casefold())[:_PLACES]
+
+
+def are_links(texts: Sequence[str]) -> bool:
+    return sum(bool(_LINK.fullmatch(text)) for text in texts) > 0.8 * len(texts)
 
 
 def tags_of(cell: str | None) -> set[str]:

@@ -1,6 +1,7 @@
 """Judge what a column holds."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,12 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from labelsift.data import arrow, spelling
-from labelsift.data.compound import are_measures, few_tags
+from labelsift.data.compound import are_links, are_measures, few_tags
 from labelsift.data.dataset import Kind
 from labelsift.data.pictures import is_picture_name, picture_path
 from labelsift.data.table import Table
 
 _READABLE = 0.9  # the share of cells that must be numbers or dates; the rest count as missing
+_MOST_PLACEHOLDERS, _FEW_VALUES = 3, 10
+_CHAT_FIELDS = ({"role", "content"}, {"from", "value"})
 # Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese put no spaces between words.
 _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[+-]?[0-9]+)?")
@@ -42,10 +45,16 @@ def judge_kind(cells: pa.Array, table: Table) -> Kind | None:
     if pa.types.is_boolean(kind) or pa.types.is_null(kind):
         return "category"
     if arrow.is_list(kind):
-        if arrow.is_text(kind.value_type):
+        if arrow.is_text(kind.value_type) or holds_chats(kind):
             return "text"
         return "vector" if _are_even(cells) and arrow.is_number(kind.value_type) else None
     return "image" if holds_pictures(cells) else None
+
+
+def holds_chats(kind: pa.DataType) -> bool:
+    if not (arrow.is_list(kind) and pa.types.is_struct(kind.value_type)):
+        return False
+    return any(fields <= {*kind.value_type.names} for fields in _CHAT_FIELDS)
 
 
 def _are_even(lists: pa.Array | None) -> bool:
@@ -97,20 +106,15 @@ def _judge_strings(cells: pa.Array, table: Table) -> Kind:
         sample = arrow.spread_sample(spelling.without_missing(pc.utf8_trim_whitespace(cells)))
     if not len(sample):
         return "category"
-    if np.mean(~np.isnan(spelling.parse_numbers(sample, table.decimal_comma).values)) >= _READABLE:
-        zero_padded = pc.match_substring_regex(sample, r"^0\d+$").true_count
-        # Spaces and apostrophes set off thousands, but not in 4 8 15, or a height of 5'11.
-        several = pc.match_substring_regex(sample, r"^\d+[ '’]\d\d?( |$)").true_count
-        if not zero_padded and not several:
-            return "number"
-    if np.mean(~np.isnan(spelling.parse_dates(sample).values)) >= _READABLE:
-        return "date"
+    texts = sample.to_pylist()
+    if kind := _number_or_date(sample, table) or _among_placeholders(texts, table):
+        return kind
     if all(_are_even(spelling.parse_lists(each)) for each in (sample, cells)):
         return "vector"
-    texts = sample.to_pylist()
     if _are_pictures(texts, table.folder):
         return "image"
-    if _are_tags(texts) or _are_formulas(texts):
+    links = len(set(texts)) > 0.9 * len(texts) and are_links(texts) and not are_file_names(texts)
+    if links or _are_tags(texts) or _are_formulas(texts):
         return "text"
     coded = are_codes(texts) and not are_entries(texts)
     if coded or are_file_names(texts) or are_measures(texts) or few_tags(texts):
@@ -120,6 +124,30 @@ def _judge_strings(cells: pa.Array, table: Table) -> Kind:
     varied = distinct > max(len(cells) - cells.null_count, 16) / 2
     prose = (words >= 3 and distinct > 50) or (words >= 4 and distinct > 12) or words >= 7
     return "text" if varied or prose else "category"
+
+
+def _number_or_date(sample: pa.Array, table: Table) -> Kind | None:
+    if np.mean(~np.isnan(spelling.parse_numbers(sample, table.decimal_comma).values)) >= _READABLE:
+        zero_padded = pc.match_substring_regex(sample, r"^0\d+$").true_count
+        # Spaces and apostrophes set off thousands, but not in 4 8 15, or a height of 5'11.
+        several = pc.match_substring_regex(sample, r"^\d+[ '’]\d\d?( |$)").true_count
+        if not zero_padded and not several:
+            return "number"
+    return "date" if np.mean(~np.isnan(spelling.parse_dates(sample).values)) >= _READABLE else None
+
+
+def _among_placeholders(texts: Sequence[str], table: Table) -> Kind | None:
+    """The kind of the cells other than a few such as Unknown. None where they do better as
+    measures, which keep those words but know fewer ways to write a number."""
+    usual = Counter(texts).most_common(_MOST_PLACEHOLDERS)
+    words = {text for text, count in usual if count > 1 and spelling.is_placeholder(text)}
+    rest = [text for text in texts if text not in words]
+    if not words or len(set(rest)) <= _FEW_VALUES:
+        return None
+    simple = not table.decimal_comma and all(re.fullmatch(r"-?\d+(\.\d+)?", t) for t in rest)
+    if (simple or len(words) > 1) and are_measures(texts):
+        return None
+    return _number_or_date(arrow.from_texts(rest), table)
 
 
 def _are_tags(texts: Sequence[str]) -> bool:

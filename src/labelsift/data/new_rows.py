@@ -35,10 +35,12 @@ def read_inputs(
     """
     if (path := as_path(data)) and is_picture_name(path.name) and path.is_file():
         data = [path]
-    table = read_table(data, Request([name for name, _ in schema], sheet, encoding, new_rows=True))
+    names = [name for name, _ in schema]
+    table = read_table(data, Request(names, sheet, encoding, new_rows=True))
     if not table.rows:
         raise InputError(f"{table.name} has no rows.")
-    unnest(table, (name for name, _ in schema))
+    nested = {loose(name).partition(".")[0] for name in names if "." in name}
+    unnest(table, names + [n for n in table.cells if loose(n).partition(".")[0] not in nested])
     lone = len(table.cells) == 1 and frames.LIST_COLUMN in (*table.cells, schema[0][0])
     if table.files is not None or (
         lone and (schema[0][1] != "vector" or frames.LIST_COLUMN in table.cells)

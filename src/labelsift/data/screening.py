@@ -8,7 +8,7 @@ from collections import Counter
 
 import numpy as np
 
-from labelsift.data.compound import are_measures, few_tags, numbers_within, stems_of
+from labelsift.data.compound import are_links, are_measures, few_tags, numbers_within, stems_of
 from labelsift.data.dataset import DAY, Column, Labels
 from labelsift.data.kinds import are_codes, are_entries, are_file_names
 from labelsift.data.label_copies import copies_label, factorize, is_label_copy
@@ -17,6 +17,7 @@ from labelsift.data.pictures import is_picture_name
 from labelsift.data.spelling import parse_numbers
 
 COPY, ID, STAMP = "it is a copy of the label", "it is an id", "it is a time stamp"
+LINK = "it holds links"
 
 _ID_WORDS = {"id", "uid", "uuid", "guid", "idx", "key", "identifier", "rowid", "rownum", "sku"}
 _ID_NAMES = {"index", "row", "row number", "no", "nr", "unnamed 0", "index level 0", "serial"}
@@ -59,7 +60,8 @@ def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | N
         return _date_reason(column.values[codes >= 0], distinct)
     some = column.values[codes >= 0][:: 1 + known // 500].tolist()
     if column.kind == "category" and not (named_id or are_file_names(some)):
-        if few_tags(some):
+        seldom_filled = len(distinct) < min(len(codes) / 5, 0.8 * known)  # as a third diagnosis is
+        if seldom_filled or few_tags(some):
             return None
         if are_measures(some):
             return _compound_reason(column, labels)
@@ -129,6 +131,8 @@ def _string_reason(sample: list[str], column: Column, named_id: bool) -> str | N
     if are_file_names(sample):
         found = " of images that were not found" if is_picture_name(sample[0]) else ""
         return f"it holds file names{found}"
+    if are_links(sample):
+        return LINK  # a site or its section may be where the label came from
     if column.kind == "category" and are_codes(sample):
         return ID
     forms = [re.sub(r"\d+", "0", " ".join(text[:200].split())) for text in sample]

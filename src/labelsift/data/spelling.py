@@ -60,6 +60,11 @@ def is_missing(text: str | None) -> bool:
     return re.match(_MISSING, text or "") is not None
 
 
+def is_placeholder(text: str) -> bool:
+    """Whether it may stand where there is no number or date, as Unknown and 0000-00-00 do."""
+    return not re.search("[1-9]", text)
+
+
 def truth_value(text: str | None) -> float:
     """1 for a way to say yes, 0 for one to say no, and else NaN."""
     return _TRUTH_VALUES.get((text or "").strip().casefold(), np.nan)

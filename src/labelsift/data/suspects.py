@@ -22,7 +22,10 @@ def doubts_about(
     column: Column, reason: str, codes: np.ndarray, dates: Sequence[Column] = ()
 ) -> list[str]:
     """A sentence if the column, which is left out, does. `dates` are the table's."""
-    rows = _known_rows(column, codes)
+    labelled = np.flatnonzero(codes >= 0)[:: 1 + len(codes) // _SAMPLE]
+    cells = column.values[labelled]
+    filled = np.isfinite(cells) if cells.dtype != object else cells.astype(bool)
+    rows = labelled[filled]
     if column.kind in ("number", "date"):
         rows = rows[np.argsort(column.values[rows], kind="stable")]
         values = column.values[rows]
@@ -34,18 +37,13 @@ def doubts_about(
         stems = stems_of([text[:200] for text in column.values[rows]])
         usual = dict(Counter(stems).most_common(_MOST_STEMS))
         readings = [np.array([stem if usual.get(stem, 0) > 4 else "" for stem in stems])]
-    if not any(_tells(bins, codes[rows]) for bins in readings):
+        readings.append(_binned(np.array(list(map(len, column.values[rows])))))
+    if not (_tells(filled, codes[labelled]) or any(_tells(bins, codes[rows]) for bins in readings)):
         return []
     return [
         f"{column.name!r} was left out because {reason}, yet {STILL_TELLS}. If it is a fair input, "
         "give it to --keep (keep= in Python)."
     ]
-
-
-def _known_rows(column: Column, codes: np.ndarray) -> np.ndarray:
-    rows = np.flatnonzero(codes >= 0)[:: 1 + len(codes) // _SAMPLE]
-    values = column.values[rows]
-    return rows[np.isfinite(values) if values.dtype != object else values.astype(bool)]
 
 
 def _binned(values: np.ndarray) -> np.ndarray:

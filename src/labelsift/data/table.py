@@ -87,7 +87,7 @@ class Table:
         elif types == {dict} and all("bytes" in value for value in values if value):
             self.cells[name] = pa.array(values)
         else:
-            self.cells[name] = arrow.from_texts([_as_text(value) for value in values])
+            self.cells[name] = arrow.from_texts([as_text(value) for value in values])
 
 
 def _plain(value: Any) -> Any:
@@ -119,7 +119,7 @@ def _matrix(lists: Sequence[Any], known: np.ndarray) -> np.ndarray | None:
     return matrix
 
 
-def _as_text(value: Any) -> str | None:
+def as_text(value: Any) -> str | None:
     if value is None:
         return None
     if isinstance(value, list) and all(isinstance(word, str) for word in value):

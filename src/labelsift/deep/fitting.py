@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from labelsift.auditing.assess import check_request
 from labelsift.common.arrays import place_in_class
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress
@@ -44,6 +45,7 @@ def fit_network(
             f"{', '.join(refused)}: only for `labelsift.deep.fit`, on prepared arrays. "
             "Here there are validation, group and audit."
         )
+    check_request(dataset)
     dataset = without_empty_classes(dataset)
     codes, classes, network = dataset.labels.codes, dataset.labels.classes, choices.get("network")
     columns = list(dataset.columns)

@@ -9,6 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from labelsift.data.dataset import Column
+from labelsift.features.tables import loose_level
 
 _SAMPLE, _MOST_COLUMNS, _MOST_PAIRS = 1_000, 30, 3
 _IN_STEP, _LEAST_AMOUNTS = 0.9, 50
@@ -53,7 +54,10 @@ def balance(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 def matches(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return np.where(one.astype(bool) & other.astype(bool), one == other, np.nan)
+    meanings: dict[str | None, float] = {None: np.nan}
+    code_of = {c: meanings.setdefault(loose_level(c), len(meanings)) for c in {*one, *other}}
+    first, second = (np.array([code_of[cell] for cell in cells], float) for cells in (one, other))
+    return np.where(np.isnan(first + second), np.nan, first == second)
 
 
 def _are_amounts(values: np.ndarray) -> bool:

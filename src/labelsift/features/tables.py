@@ -9,16 +9,16 @@ import numpy as np
 from labelsift.common.views import Views
 from labelsift.data.dataset import DAY, Column
 from labelsift.data.spelling import is_missing, truth_value
+from labelsift.features.gap_codes import gap_codes
 
 Plan = dict[str, Any]
 """What was learnt about one column, as JSON values."""
 
 _MAX_LEVELS = 250
-_MAX_ONE_HOT = 40
+MAX_ONE_HOT = 40
 _MAX_SPARSE_LEVELS = 50_000
 _MAX_FURTHER_LEVELS, _FURTHER_CELLS = 2_000, 1 << 27
 _SAMPLE = 20_000
-_SENTINELS = {10**digits - 1 for digits in range(2, 10)}
 
 
 def fit_column(column: Column) -> Plan:
@@ -37,7 +37,7 @@ def encode_table(columns: Sequence[Column], plans: Sequence[Plan]) -> Views:
             codes = level_codes(column.values, plan["levels"])
             categorical.append(len(raw))
             raw.append(codes)
-            scaled.append(codes == np.arange(min(len(plan["levels"]), _MAX_ONE_HOT))[:, None])
+            scaled.append(codes == np.arange(min(len(plan["levels"]), MAX_ONE_HOT))[:, None])
             continue
         for numbers, scale in zip(_numbers(column), plan["scales"], strict=True):
             centred, scores = _encoded(numbers, scale)
@@ -66,10 +66,10 @@ def many_levels(columns: Sequence[Column], plans: Sequence[Plan]) -> list[list[s
     """For each column, its levels, if many rows have one that the scaled columns leave out."""
 
     def levels(column: Column, plan: Plan) -> list[str | None]:
-        if len(plan.get("levels", ())) <= _MAX_ONE_HOT:
+        if len(plan.get("levels", ())) <= MAX_ONE_HOT:
             return []
         repeated = _repeated(column, _MAX_SPARSE_LEVELS)
-        left_out = sum(list(repeated.values())[_MAX_ONE_HOT:])
+        left_out = sum(list(repeated.values())[MAX_ONE_HOT:])
         return list(repeated) if left_out > len(column.values) / 10 else []
 
     found = list(map(levels, columns, plans, strict=True))
@@ -78,8 +78,8 @@ def many_levels(columns: Sequence[Column], plans: Sequence[Plan]) -> list[list[s
 
 def further_levels(categories: Sequence[Column]) -> list[list[str | None]]:
     """For each column, the levels that the scaled columns leave out, as far as memory allows."""
-    most = _MAX_ONE_HOT + _MAX_FURTHER_LEVELS
-    found = [list(_repeated(column, most))[_MAX_ONE_HOT:] for column in categories]
+    most = MAX_ONE_HOT + _MAX_FURTHER_LEVELS
+    found = [list(_repeated(column, most))[MAX_ONE_HOT:] for column in categories]
     if not any(found):
         return []
     room = _FURTHER_CELLS // (len(categories[0].values) * sum(map(bool, found)))
@@ -89,7 +89,7 @@ def further_levels(categories: Sequence[Column]) -> list[list[str | None]]:
 def unseen_share(category: Column, further: Sequence[str | None]) -> float:
     """The share of rows whose level comes again, and yet has no column of its own."""
     counts = list(_repeated(category, len(category.values)).values())
-    return sum(counts[_MAX_ONE_HOT + len(further) :]) / len(category.values)
+    return sum(counts[MAX_ONE_HOT + len(further) :]) / len(category.values)
 
 
 def one_hot_rows(columns: Sequence[Column], levels: Sequence[Sequence[str | None]]) -> Any:
@@ -113,16 +113,20 @@ def level_codes(values: np.ndarray, levels: Sequence[str | None]) -> np.ndarray:
         yes_or_no = sorted(map(truth_value, words)) == [0, 1]
 
         def meaning(text: str | None) -> str | float | None:
-            if text is None or (len(text) < 9 and is_missing(text)):
-                return None
-            if yes_or_no and (truth := truth_value(text)) in (0, 1):
-                return truth
-            whole = text.removesuffix(".0")
-            return whole.lstrip("0") if whole.isdecimal() else text.casefold()
+            truth = truth_value(text)
+            return truth if yes_or_no and truth in (0, 1) else loose_level(text)
 
         loose = {meaning(level): code for level, code in reversed(code_of.items())}
         code_of |= {text: loose.get(meaning(text), np.nan) for text in others}
     return np.fromiter(map(code_of.__getitem__, values), np.float32, len(values))
+
+
+def loose_level(text: str | None) -> str | None:
+    """What the spellings of one level have in common."""
+    if text is None or (len(text) < 9 and is_missing(text)):
+        return None
+    whole = text.removesuffix(".0")
+    return whole.lstrip("0") if whole.isdecimal() else text.casefold()
 
 
 def _repeated(column: Column, most: int) -> dict[str | None, int]:
@@ -147,14 +151,15 @@ def _numbers(column: Column) -> list[np.ndarray]:
     return list(values.reshape(len(values), -1).T)
 
 
-def _fit_scale(numbers: np.ndarray) -> dict[str, float]:
+def _fit_scale(numbers: np.ndarray) -> Plan:
     known = numbers[~np.isnan(numbers)]
-    if (sentinel := _sentinel(known)) is not None:
-        scale = _fit_scale(np.where(numbers == sentinel, np.nan, numbers))
-        return scale | {"sentinel": sentinel, "apart": len(known) < len(numbers)}
+    scale: Plan = {}
+    if codes := gap_codes(known):
+        scale = {"sentinel": codes, "apart": len(known) < len(numbers)}
+        known = known[~np.isin(known, codes)]
     median = float(np.median(known)) if len(known) else 0.0
     deviations = np.abs(known[known != median] - median)
-    scale = {"median": median, "spread": 1.0, "mean": 0.0, "deviation": 1.0}
+    scale |= {"median": median, "spread": 1.0, "mean": 0.0, "deviation": 1.0}
     if len(deviations):
         scale["spread"] = 2 * float(np.median(deviations))
         squashed = _squash(known, scale)
@@ -162,21 +167,10 @@ def _fit_scale(numbers: np.ndarray) -> dict[str, float]:
     return scale | {"gaps": len(known) < len(numbers)}
 
 
-def _sentinel(known: np.ndarray) -> float | None:
-    """A value such as -999 that stands for a gap: it repeats, and lies far from all others."""
-    for extreme in (known.min(), known.max()) if len(known) else ():
-        if abs(extreme) not in _SENTINELS:
-            continue
-        rest = known[known != extreme]
-        if 0 < len(rest) < len(known) - 1 and np.abs(rest - extreme).min() > 2 * np.ptp(rest) > 0:
-            return float(extreme)
-    return None
-
-
-def _encoded(numbers: np.ndarray, scale: dict[str, float]) -> tuple[np.ndarray, np.ndarray]:
+def _encoded(numbers: np.ndarray, scale: Plan) -> tuple[np.ndarray, np.ndarray]:
     """Raw and scaled."""
     if "sentinel" in scale:
-        given, marked = numbers, numbers == scale["sentinel"]
+        given, marked = numbers, np.isin(numbers, scale["sentinel"])
         numbers = np.where(marked, np.nan, numbers)
         if scale.get("apart"):  # beside empty cells, it may mean something else than they do
             return _centred(given, scale), np.vstack([_scale(numbers, scale), marked])

@@ -1,7 +1,7 @@
 """Apply a review's decisions, and optionally the audit's own verdicts, to a copy of the data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,10 @@ from labelsift.auditing.assess import take_rows
 from labelsift.auditing.folder import EVIDENCE, FILES
 from labelsift.common.destination import real_place, refuse_overlap
 from labelsift.common.errors import InputError
-from labelsift.data import Dataset, Labels, read_dataset, reread, row_keys, write_csv
+from labelsift.data import UNLABELLED, Dataset, Labels, read_dataset, reread, row_keys, write_csv
 from labelsift.data.edits import Edits, make_edits
 from labelsift.data.frames import is_path
+from labelsift.data.label_copies import factorize, is_label_copy
 from labelsift.data.pictures import picture_bytes
 from labelsift.data.reading import read_labels
 from labelsift.data.writing import check_output, fixed_frame, write_fixed
@@ -66,6 +67,7 @@ def fix(folder: Any, out: str | Path, *, auto: Auto | None = None) -> Fix:
     changes, notes = plan_changes(assessment, decisions, auto)
     if has_paths:
         _check_same_images(dataset, assessment, [change.row for change in changes])
+    notes += _new_copies(dataset, labels, changes)
     del dataset  # the writer reads the input again
     written = write_fixed(source, _edits(source.label or "", labels, changes), out)
     _list_changes(changes_file, changes, assessment, files, written.moved)
@@ -132,6 +134,21 @@ def _edits(column: str, labels: Labels, changes: Sequence[Change]) -> Edits:
     code_of = {name: code for code, name in enumerate(labels.classes)}
     codes = {change.row: code_of[change.new] for change in changes if change.new is not None}
     return make_edits(column, labels, codes, [c.row for c in changes if c.new is None])
+
+
+def _new_copies(dataset: Dataset, labels: Labels, changes: Sequence[Change]) -> list[str]:
+    """A very good column may agree so well with the fixed labels that it passes for their copy."""
+    code_of = {name: code for code, name in enumerate(labels.classes)}
+    codes = labels.codes.copy()
+    codes[[c.row for c in changes]] = [code_of.get(c.new or "", UNLABELLED) for c in changes]
+    fixed = replace(labels, codes=codes)
+    return [
+        f"{column.name!r} now agrees with the labels so well that it passes for their copy. "
+        "Give it to --keep when you audit or train on the fixed file."
+        for column in dataset.columns
+        if column.kind in ("number", "category")
+        and is_label_copy(column, factorize(column)[0], fixed, labels.column or "")
+    ]
 
 
 def _has_image_paths(dataset: Dataset) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from labelsift.auditing.assess import check_request
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
@@ -58,6 +59,7 @@ def fit_model(
     try_all: bool = False,
 ) -> Model:
     """`reviewed` marks the rows whose labels a person has settled."""
+    check_request(dataset)
     dataset = without_empty_classes(dataset)
     views = replace(featurizer.fit_transform(dataset.columns, progress), groups=dataset.groups)
     keys = holding_keys(dataset, views)
