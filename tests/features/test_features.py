@@ -217,10 +217,12 @@ def test_thumbnails_get_the_larger_encoder_if_it_can_be_had(monkeypatch, tmp_pat
 
 def test_ngrams_count_words_pairs_and_characters_within_each_text():
     counts = ngrams.count_ngrams(["Ab cd ab", "AB  CD\nab", "", "猫犬"])
-    words, characters = counts[:, : counts.shape[1] // 2], counts[:, counts.shape[1] // 2 :]
+    third = counts.shape[1] // 3
+    words, characters, capitals = (counts[:, at * third : (at + 1) * third] for at in range(3))
     assert sorted(words[0].data) == [1, 1, 1, 2]
     assert characters[0].sum() == 7
-    assert (counts[0] != counts[1]).nnz == counts[2].nnz == 0
+    assert capitals.sum(axis=1).ravel().tolist() == [[2, 6, 0, 0]]
+    assert (counts[0] != counts[1])[:, ngrams.CASELESS].nnz == counts[2].nnz == 0
     assert words[3].nnz == 3
 
 

@@ -15,11 +15,19 @@ def views(texts, featurizer=None):
 def test_the_encoder_reads_past_an_opening_that_all_texts_share():
     featurizer = Featurizer()
     behind = views([HEADER + message for message in MESSAGES], featurizer)
-    assert featurizer.plans["shared opening"] == HEADER + "My "
+    assert featurizer.plans["shared opening"] == [HEADER + "My "]
     assert len(np.unique(behind.dense, axis=0)) == 12
 
 
 def test_texts_that_differ_only_past_the_encoders_reach_are_no_copies():
-    texts = [f"{row % 2} {HEADER}{message}" for row, message in enumerate(MESSAGES)]
-    assert len(np.unique((found := views(texts)).dense, axis=0)) == 2
+    texts = [f"{row % 3} {HEADER}{message}" for row, message in enumerate(MESSAGES)]
+    assert len(np.unique((found := views(texts)).dense, axis=0)) < 6
     assert len(set(view_keys(found))) == 12
+
+
+def test_the_encoder_reads_past_each_of_a_few_openings():
+    texts = [
+        f"{who} {HEADER}{message}" for who in ("Be brief.", "Be kind.") for message in MESSAGES
+    ]
+    found = Featurizer().fit_transform(read_dataset(texts, [0, 1] * 12).columns)
+    assert len(np.unique(found.dense, axis=0)) == 24

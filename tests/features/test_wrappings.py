@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from labelsift.data import read_dataset
-from labelsift.features import Featurizer, featurizer
+from labelsift.features import Featurizer, featurizer, wrappings
+from labelsift.features.writing import plan_writing
 
 LABELS = np.arange(40) % 2
 
@@ -44,3 +45,26 @@ def test_a_shared_context_is_left_out_of_a_second_embedding(embedded):
     reviews = [f"review {n}" for n in range(40)]
     seen = embedded(review=reviews, about=["a fine red lamp", "a small old radio"] * 20)
     assert seen == ["review 0\na fine red lamp", "review 0"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('[{"from": "human", "value": "Hello"}]', "human: Hello"),
+        ("[{'role': 'user', 'content': \"It's late\"}]", "user: It's late"),
+        (
+            "<!DOCTYPE html><style>p {}</style><!-- x --><p>Fish &amp; chips, 1 < 2",
+            "Fish & chips, 1 < 2",
+        ),
+        ("<b>Bold</b> words", "<b>Bold</b> words"),
+    ],
+)
+def test_other_chats_and_pages(text, words):
+    assert wrappings.unwrapped(text) == words
+
+
+def test_the_encoder_gets_a_post_without_its_handles():
+    posts = [f"RT @fan{n}: what a game @club https://t.co/x{n} me@example.org" for n in range(12)]
+    writing = plan_writing(read_dataset(posts, [0, 1] * 6).columns, {})
+    assert writing.joined == posts
+    assert set(writing.for_encoder(posts)) == {"what a game me@example.org"}

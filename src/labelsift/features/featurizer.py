@@ -14,14 +14,15 @@ from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
 from labelsift.data.dataset import Column
 from labelsift.data.shading import Shading
-from labelsift.features import ngrams, tables, text_columns
+from labelsift.features import tables
 from labelsift.features.images import Frame, choose_frame, choose_image_model, embed_images
 from labelsift.features.matrices import latent, side_by_side
 from labelsift.features.sorting import sort_columns
-from labelsift.features.texts import choose_text_model, embed_texts, shared_opening
-from labelsift.features.wrappings import are_wrapped, unwrapped
+from labelsift.features.text_columns import shared_wording
+from labelsift.features.texts import choose_text_model, embed_texts
+from labelsift.features.writing import Writing, plan_writing
 
-_LIKENESS_SPREAD = 0.3  # beside embeddings of unit length
+_LIKENESS_SPREAD, _DIFFERENCE_WEIGHT = 0.3, 0.5  # beside embeddings of unit length
 
 
 @dataclass
@@ -51,16 +52,8 @@ class Featurizer:
     def prepare(self, columns: Sequence[Column]) -> None:
         """Forget all else, and settle how to embed, so that all parts of a set embed alike."""
         self.plans, self.arrays = {}, {}
-        # Each text counts for some bytes, so the first rows tell whether they are many.
-        first = [replace(c, values=c.values[:200_000]) for c in columns if c.kind == "text"]
-        self.plans["wrapped"] = [at for at, each in enumerate(first) if are_wrapped(each.values)]
-        written = self._text_cells(first)
-        if len(written) > 1:
-            self.plans["texts"] = text_columns.fit_texts(written)
-        elif written:
-            self.plans["shared opening"] = shared_opening(self._texts(written))
-        if written:
-            self._text_model(self._texts(written))
+        if texts := plan_writing(columns, self.plans).joined:
+            self._text_model(texts)
         self._framed(columns)
 
     def fit_part(
@@ -77,20 +70,23 @@ class Featurizer:
     def encode(self, columns: Sequence[Column], progress: Progress = silent) -> list[np.ndarray]:
         """The slow step: the vectors of the joined texts, of each image column, and of each text
         of a pair."""
+        return self._encode(columns, Writing(columns, self.plans), progress)
 
+    def _encode(
+        self, columns: Sequence[Column], writing: Writing, progress: Progress
+    ) -> list[np.ndarray]:
         def embed(texts: list[str]) -> np.ndarray:
-            vectors = embed_texts(texts, self._text_model(texts), progress)
+            vectors = embed_texts(writing.for_encoder(texts), self._text_model(texts), progress)
             vectors *= np.array([[bool(text.strip())] for text in texts])
             return vectors
 
-        written = self._text_cells(columns)
-        encoded = [embed(joined)] if (joined := self._texts(written)) else []
-        if own := text_columns.own_words(written, self.plans.get("texts", {})):
+        encoded = [embed(writing.joined)] if writing.joined else []
+        if own := writing.own_words:
             encoded = [np.hstack([encoded[0], embed(own)]) / np.float32(2**0.5)]
         for cells, frame in self._framed(columns):
             encoded.append(embed_images(cells, frame, self.image_model, progress))
-        if joined and self._has_pair():
-            encoded += map(embed, text_columns.compared(written, self.plans["texts"]))
+        if writing.joined and writing.is_pair:
+            encoded += map(embed, writing.compared)
         return encoded
 
     def transform(
@@ -104,17 +100,17 @@ class Featurizer:
         `encoded` is what `encode` gave, if that ran elsewhere. The images are then not needed.
         """
         cells, embeddings, sparse, gaps = sort_columns(columns, self.plans, self.arrays)
-        encoded = self.encode(columns, progress) if encoded is None else encoded
-        encoded, pair = (encoded[:-2], encoded[-2:]) if self._has_pair() else (encoded, [])
-        written = self._text_cells(columns)
-        if joined := self._texts(written):
+        writing = Writing(columns, self.plans)
+        encoded = self._encode(columns, writing, progress) if encoded is None else encoded
+        encoded, pair = (encoded[:-2], encoded[-2:]) if writing.is_pair else (encoded, [])
+        if writing.joined:
             embeddings.append(encoded[0])
-            sparse.append(self._ngrams(joined))
+            sparse.append(writing.ngrams(self.arrays))
             if "other script" not in self.plans:
-                self.plans["other script"] = sparse[-1].shape[1] > 0 and _in_other_script(joined)
+                self.plans["other script"] = sparse[-1].shape[1] > 0 and writing.in_other_script
             if self.plans["other script"]:
                 embeddings.append(latent(sparse[-1], self.arrays, "ngram basis"))
-        embeddings += (pictures := encoded[bool(joined) :])
+        embeddings += (pictures := encoded[bool(writing.joined) :])
 
         if "table" not in self.plans:
             self.plans["table"] = [tables.fit_column(column) for column in cells]
@@ -125,7 +121,7 @@ class Featurizer:
             sparse.append(tables.one_hot_rows(cells, self.plans["many levels"]))
         if embeddings:
             parts = [self._centred(f"centre {i}", e) for i, e in enumerate(embeddings)]
-            parts += self._likeness(written, pair)
+            parts += self._compared(writing, pair)
             origin = np.full(sum(part.shape[1] for part in parts), -1)
             if views.dense is not None and views.origin is not None:
                 parts, origin = [views.dense, *parts], np.concatenate([views.origin, origin])
@@ -142,36 +138,22 @@ class Featurizer:
         unread = np.any([~each.any(axis=1) for each in pictures], axis=0) if pictures else None
         return replace(views, sparse=side_by_side(sparse), blank=blank, unread=unread)
 
-    def _texts(self, cells: text_columns.Texts) -> list[str]:
-        """One for each row, or none without a text column."""
-        if cells and "texts" in self.plans:
-            return text_columns.joined(cells, self.plans["texts"])
-        # A model of format 1 has no plan for several columns, and perhaps no opening.
-        texts = ["\n".join(filter(None, row)) for row in zip(*cells, strict=True)]
-        return text_columns.shortened(texts, self.plans.get("shared opening", ""))
-
-    def _text_cells(self, columns: Sequence[Column]) -> text_columns.Texts:
-        cells = [column.values for column in columns if column.kind == "text"]
-        wrapped = self.plans.get("wrapped", ())
-        return [[*map(unwrapped, own)] if at in wrapped else own for at, own in enumerate(cells)]
-
-    def _has_pair(self) -> bool:
-        return "texts" in self.plans and self.plans["texts"]["pair"]
-
-    def _likeness(self, cells: text_columns.Texts, pair: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """Of two texts: in wording and, if they were embedded as a `pair`, in meaning."""
-        plan = self.plans.get("texts")
-        if not plan or not (texts := text_columns.compared(cells, plan)):
+    def _compared(self, writing: Writing, pair: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """How alike two texts are in wording and, if they were embedded as a `pair`, in meaning,
+        and then how their meanings differ."""
+        if not (texts := writing.compared):
             return []
-        found = [text_columns.shared_wording(*texts)]
-        if pair:
-            centred = (self._centred(f"pair centre {i}", each) for i, each in enumerate(pair))
-            found.append(np.einsum("ij,ij->i", *centred))
+        found = [shared_wording(*texts)]
+        if pair := [self._centred(f"pair centre {i}", each) for i, each in enumerate(pair)]:
+            found.append(np.einsum("ij,ij->i", *pair))
         likeness = np.column_stack(found).astype(np.float32)
         if "likeness" not in self.arrays:
             self.arrays["likeness"] = np.stack([likeness.mean(axis=0), likeness.std(axis=0) + 1e-3])
         mean, deviation = self.arrays["likeness"]
-        return [((likeness - mean) / deviation).clip(-3, 3) * np.float32(_LIKENESS_SPREAD)]
+        scaled = ((likeness - mean) / deviation).clip(-3, 3) * np.float32(_LIKENESS_SPREAD)
+        if pair and writing.has_roles:
+            return [scaled, (pair[0] - pair[1]) * np.float32(_DIFFERENCE_WEIGHT)]
+        return [scaled]
 
     def _text_model(self, texts: Sequence[str]) -> str:
         self.text_model = self.text_model or choose_text_model(texts)
@@ -201,16 +183,3 @@ class Featurizer:
         for block in blocks(len(centred), 4_096):
             centred[block] = unit_rows(centred[block]) * embedding[block].any(axis=1, keepdims=True)
         return centred
-
-    def _ngrams(self, texts: Sequence[str]) -> Any:
-        counts = ngrams.count_ngrams(texts)
-        if "ngrams" not in self.arrays:
-            self.arrays["ngrams"], self.arrays["ngram weights"] = ngrams.fit_weights(counts)
-        return ngrams.weigh(counts, self.arrays["ngrams"], self.arrays["ngram weights"])
-
-
-def _in_other_script(texts: Sequence[str]) -> bool:
-    """An English encoder makes little of these, so n-grams must also help to find neighbours."""
-    sample = [text[:200] for text in texts[:: 1 + len(texts) // 500]]
-    latin = [len(text.encode("latin-1", "ignore")) >= 0.7 * len(text) for text in sample]
-    return bool(np.mean(latin) < 0.8)

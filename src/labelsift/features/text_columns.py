@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from labelsift.features.ngrams import count_ngrams
-from labelsift.features.texts import shared_opening
+from labelsift.features.ngrams import CASELESS, count_ngrams
+from labelsift.features.openings import shared_openings, shortened
 
 Plan = dict[str, Any]
 """What was learnt about the columns, as JSON values."""
@@ -20,7 +20,7 @@ _LEAST_COMPARED, _PAIR_RATIO = 18, 2.5
 def fit_texts(columns: Texts) -> Plan:
     """Shorter columns go first, or a long one would keep the encoder from reading them."""
     samples = [[text or "" for text in cells[:: 1 + len(cells) // 1_000]] for cells in columns]
-    openings = list(map(shared_opening, samples))
+    openings = list(map(shared_openings, samples))
     lengths = [
         np.mean([len(text.encode(errors="replace")) for text in shortened(sample, opening)])
         for sample, opening in zip(samples, openings, strict=True)
@@ -30,17 +30,10 @@ def fit_texts(columns: Texts) -> Plan:
         "order": np.argsort(lengths, kind="stable").tolist(),
         "openings": openings,
         "repeated": [_are_repeated(cells[:20_000]) for cells in columns],
+        "roles": True,
         "compared": bool(shorter >= _LEAST_COMPARED),
         "pair": bool(shorter >= max(_LEAST_COMPARED, longer / _PAIR_RATIO)),
     }
-
-
-def shortened(texts: Sequence[str], opening: str) -> list[str]:
-    """A shared opening keeps its first word, since having it may tell something."""
-    if not opening:
-        return list(texts)
-    word = opening.split()[0][:20]
-    return [f"{word} {t[len(opening) :]}" if t.startswith(opening) else t for t in texts]
 
 
 def joined(columns: Texts, plan: Plan) -> list[str]:
@@ -52,7 +45,7 @@ def joined(columns: Texts, plan: Plan) -> list[str]:
         pieces = [text[:cut] for text, cut in parts] + [text[cut:] for text, cut in parts[::-1]]
         return "\n".join(filter(None, pieces))
 
-    return list(map(join, zip(*_in_order(columns, plan), strict=True)))
+    return list(map(join, zip(*in_order(columns, plan), strict=True)))
 
 
 def own_words(columns: Texts, plan: Plan) -> list[str]:
@@ -69,12 +62,12 @@ def compared(columns: Texts, plan: Plan) -> list[list[str]]:
 
     Labels such as "duplicate" depend on their likeness, which no model finds in the joined text.
     """
-    return _in_order(columns, plan)[-2:] if plan["compared"] else []
+    return in_order(columns, plan)[-2:] if plan["compared"] else []
 
 
 def shared_wording(shorter: Sequence[str], longer: Sequence[str]) -> np.ndarray:
     """For each row, the share of the shorter text's n-grams that the longer one has too."""
-    own, other = (count_ngrams(texts).astype(bool) for texts in (shorter, longer))
+    own, other = (count_ngrams(texts)[:, CASELESS].astype(bool) for texts in (shorter, longer))
     return own.multiply(other).getnnz(axis=1) / (own.getnnz(axis=1) + 1)
 
 
@@ -83,7 +76,7 @@ def _are_repeated(cells: Sequence[str | None]) -> bool:
     return 4 * len(set(texts)) < len(texts)
 
 
-def _in_order(columns: Texts, plan: Plan) -> list[list[str]]:
+def in_order(columns: Texts, plan: Plan) -> list[list[str]]:
     return [
         shortened([text or "" for text in columns[place]], plan["openings"][place])
         for place in plan["order"]

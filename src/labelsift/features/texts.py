@@ -1,10 +1,8 @@
 """Embed texts with a sentence encoder."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +26,6 @@ _GRAPHS = (  # those in 8 bits first
 )
 _MAX_TOKENS = 128  # the n-grams read on from where the encoder stops
 _MAX_CHARACTERS = 10 * _MAX_TOKENS
-_LEAST_OPENING = 100
 
 
 def choose_text_model(texts: Sequence[str]) -> str:
@@ -39,16 +36,6 @@ def choose_text_model(texts: Sequence[str]) -> str:
         if size > _THOROUGH_BYTES:
             return QUICK_MODEL
     return THOROUGH_MODEL
-
-
-def shared_opening(texts: Sequence[str]) -> str:
-    """A long header or instruction before most texts. The encoder would read little else."""
-    ordered = sorted(filter(None, texts[:: 1 + len(texts) // 1_000])) or [""]
-    spare = len(ordered) // 10
-    pairs = zip(ordered[spare], ordered[-1 - spare], strict=False)
-    opening = "".join(letter for letter, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
-    opening = re.sub(r"\w{1,20}$", "", opening)  # it may end within a word
-    return opening if len(opening.strip()) >= _LEAST_OPENING else ""
 
 
 def embed_texts(texts: Sequence[str], model: str, progress: Progress = silent) -> np.ndarray:

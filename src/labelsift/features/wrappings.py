@@ -1,31 +1,62 @@
-"""Take the words out of e-mails and chats, whose headers and ids would be all the encoder reads."""
+"""Take the words out of e-mails, chats, web pages and posts, or the encoder would read little but
+headers, markup and ids."""
 
+import ast
+import html
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 _HEADERS = re.compile(r"(?:[A-Za-z][\w-]*:.*\n(?:[ \t].*\n)*){3,}+\n")
+_PAGE = re.compile(r"(?i)(<\?xml[^<>]*>\s*)?<(!doctype html|html|head|body)\b")
+_MARKUP = re.compile(
+    r"(?is)<(script|style|nav)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)|<[a-z/!?][^<>]*>"
+)
+_HANDLES = re.compile(r"^RT |(?<!\w)@\w+:? ?|https?://t\.co/\w+ ?")
 
 
 def are_wrapped(texts: Sequence[str | None]) -> bool:
-    some = list(filter(None, texts[:: 1 + len(texts) // 50]))
-    return sum(unwrapped(text) != text for text in some) > len(some) / 2
+    return _share(texts, lambda text: unwrapped(text) != text) > 0.5
+
+
+def are_pages(texts: Sequence[str | None]) -> bool:
+    return _share(texts, _PAGE.match) > 0.5
+
+
+def have_handles(texts: Sequence[str | None]) -> bool:
+    """As posts do. Source code, whose decorators look alike, comes in lines."""
+    return _share(texts, lambda text: text.count("\n") < 3 and _HANDLES.search(text)) > 0.25
+
+
+def without_handles(text: str) -> str:
+    return _HANDLES.sub("", text).strip() or text
 
 
 def unwrapped(text: str | None) -> str | None:
-    """A mail's subject, body and sender, or a chat's turns. Any other text stays as it is."""
-    if text and _HEADERS.match(text):
+    """A mail's subject, body and sender, a chat's turns, or the words that a page shows. Any other
+    text stays as it is."""
+    if not text:
+        return text
+    if _HEADERS.match(text):
         from email.parser import HeaderParser
 
         mail = HeaderParser().parsestr(text)
         if "From" in mail:
             fields = [v for name, v in mail.items() if name.lower() == "subject" or _is_prose(v)]
             return "\n".join([*fields, str(mail.get_payload()), mail["From"]]).strip()
-    if text and text.startswith("[{"):
-        with suppress(ValueError, KeyError, TypeError, RecursionError):
-            return "\n".join(map(_turn, json.loads(text)))
+    if text.startswith("[{"):
+        parse = ast.literal_eval if text.startswith("[{'") else json.loads  # as pandas saves it
+        with suppress(ValueError, KeyError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return "\n".join(map(_turn, parse(text)))
+    if _PAGE.match(text):
+        return " ".join(html.unescape(_MARKUP.sub(" ", text)).split()) or text
     return text
+
+
+def _share(texts: Sequence[str | None], holds: Callable[[str], object]) -> float:
+    some = list(filter(None, texts[:: 1 + len(texts) // 50]))
+    return sum(bool(holds(text)) for text in some) / max(len(some), 1)
 
 
 def _is_prose(field: str) -> bool:
@@ -34,4 +65,5 @@ def _is_prose(field: str) -> bool:
 
 
 def _turn(turn: dict) -> str:
-    return f"{turn['role']}: {turn['content'] or ''} {turn.get('tool_calls') or ''}".strip()
+    who, words = ("role", "content") if "role" in turn else ("from", "value")
+    return f"{turn[who]}: {turn[words] or ''} {turn.get('tool_calls') or ''}".strip()
