@@ -47,6 +47,28 @@ def test_json_in_a_cell_reads_as_in_a_json_file(tmp_path):
     assert read_inputs(written[:1], [("message", "text")])[0].values.tolist() == written[:1]
 
 
+def test_new_rows_may_lack_a_key_or_have_a_broken_object():
+    schema = [("log.http.bytes", "number"), ("log.coupon", "category")]
+    notes, cells = [], ['{"http": {"bytes": 5}}'] * 11 + ['{"http": {"by']
+    sizes, coupons = read_inputs(pd.DataFrame({"log": cells}), schema, on_note=notes.append)
+    assert np.nansum(sizes.values) == 55 and not any(coupons.values) and "not objects" in notes[0]
+    assert np.isnan(read_inputs(pd.DataFrame({"log": ["{}"]}), schema)[0].values).all()
+    with pytest.raises(labelsift.InputError, match="no column"):
+        read_inputs(pd.DataFrame({"log": ["no object"]}), schema)
+
+
+@pytest.mark.parametrize(
+    ("spelt", "words"),
+    [
+        (lambda n: str(np.datetime64(17_000 + n, "D")), ["Pending", "Returned"]),
+        (lambda n: f"${n:,}.50", ["Free", None]),
+    ],
+)
+def test_words_that_may_mean_different_things_stay_apart(spelt, words):
+    cells = [(spelt(n), *words)[row % 3] for row, n in enumerate(SIZES.tolist())]
+    assert {*read_dataset(pd.DataFrame({"state": cells}), LABELS).columns[0].values} > {*words}
+
+
 def test_chats_in_parquet_read_as_in_memory(tmp_path):
     chats = [[{"role": "user", "content": f"Where is my order number {n}?"}] for n in SIZES]
     (table := pd.DataFrame({"messages": chats, "y": LABELS})).to_parquet(tmp_path / "chats.parquet")
@@ -61,6 +83,8 @@ def test_codes_in_a_seldom_filled_column_are_no_ids():
     claims = [f"C{row}.1" if gap else None for row, gap in enumerate(GAPS)]
     found = read_dataset(pd.DataFrame({"third diagnosis": codes, "claim": claims}), LABELS)
     assert found.ignored == {"claim": "it is an id"}
+    queues = np.where(GAPS, np.array(["BIL-", "TEC-"])[LABELS] + (SIZES % 30).astype(str), None)
+    assert read_dataset(pd.DataFrame({"case": queues}), LABELS).ignored
 
 
 def test_an_id_that_only_one_class_has_is_named():

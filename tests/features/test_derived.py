@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import labelsift
-from labelsift.data import read_dataset
+from labelsift.data import Column, read_dataset
 from labelsift.features import Featurizer
 from labelsift.features.derived import derived_columns, plan_derived, still_read
 from labelsift.features.gap_codes import gap_codes
@@ -181,3 +181,9 @@ def test_pairs_that_may_have_an_order_are_kept_beside_their_tags():
 )
 def test_numbers_that_stand_for_gaps(numbers, codes):
     assert gap_codes(np.array(numbers, float)) == codes
+
+
+def test_codes_for_gaps_are_told_apart():
+    column = Column("months", "number", np.array([*range(30), *[-1, -8, -9] * 9], float))
+    views = Featurizer().fit_transform([column])
+    assert len(np.unique(views.dense[30:], axis=0)) == len(np.unique(views.table[30:])) == 3

@@ -2,6 +2,7 @@ import numpy as np
 
 from labelsift.data import read_dataset
 from labelsift.features import Featurizer
+from labelsift.features.openings import shared_openings, shortened
 from labelsift.signals.copies import view_keys
 
 HEADER = "You are a careful assistant, and you sort each message into one of our queues. " * 12
@@ -31,3 +32,14 @@ def test_the_encoder_reads_past_each_of_a_few_openings():
     ]
     found = Featurizer().fit_transform(read_dataset(texts, [0, 1] * 12).columns)
     assert len(np.unique(found.dense, axis=0)) == 24
+
+
+def test_templates_keep_every_word_in_which_they_part():
+    forms = [
+        f"The applicant {home} a home in the city, as the form says. They are {job}. {HEADER}"
+        for home in ("owns", "rents")
+        for job in ("employed", "retired")
+    ]
+    texts = [form + message for form in forms for message in MESSAGES]
+    short = shortened(texts, shared_openings(texts))
+    assert len(set(short)) == 48 and max(map(len, short)) < 120

@@ -56,6 +56,7 @@ def test_a_shared_context_is_left_out_of_a_second_embedding(embedded):
             "<!DOCTYPE html><style>p {}</style><!-- x --><p>Fish &amp; chips, 1 < 2",
             "Fish & chips, 1 < 2",
         ),
+        ("<html><nav-bar>Home</nav-bar><p>Fish", "Home Fish"),
         ("<b>Bold</b> words", "<b>Bold</b> words"),
     ],
 )
@@ -64,7 +65,7 @@ def test_other_chats_and_pages(text, words):
 
 
 def test_the_encoder_gets_a_post_without_its_handles():
-    posts = [f"RT @fan{n}: what a game @club https://t.co/x{n} me@example.org" for n in range(12)]
+    posts = [f"RT @fan{n}: what a game @Club https://t.co/x{n} me@example.org" for n in range(12)]
     writing = plan_writing(read_dataset(posts, [0, 1] * 6).columns, {})
     assert writing.joined == posts
-    assert set(writing.for_encoder(posts)) == {"what a game me@example.org"}
+    assert set(writing.for_encoder(posts)) == {"what a game @Club me@example.org"}

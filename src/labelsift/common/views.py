@@ -32,8 +32,8 @@ class Views:
     """A number for each row. Rows that share one must not vouch for each other."""
 
     def without_input(self, codes: np.ndarray) -> np.ndarray:
-        """`blank`, unless one of a table's classes is far more often empty than the others, as
-        where no box is ticked. Being empty then tells."""
+        """`blank`, but for a table's classes whose rows are far more often empty than the others':
+        for those, being empty is what tells. Among tick boxes it then does for every class."""
         if self.blank is None or self.table is None:
             return np.zeros(len(codes), bool) if self.blank is None else self.blank
         labelled, size = codes >= 0, codes.max() + 2  # the last place is for unlabelled rows
@@ -41,7 +41,8 @@ class Views:
         filled = np.bincount(codes[labelled & ~self.blank], minlength=size)
         other_odds = (empty.sum() - empty + 0.5) / (filled.sum() - filled + 0.5)
         telling = (empty > _FEW) & (empty / (filled + 0.5) > _TELLING_ODDS * other_odds)
-        return self.blank & ~telling.any()
+        boxes = len(self.categorical) == self.table.shape[1]
+        return self.blank & ~(telling.any() if boxes else telling[codes])
 
     @property
     def plain_table(self) -> np.ndarray | None:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from labelsift.data import arrow, spelling
-from labelsift.data.compound import are_links, are_measures, few_tags
+from labelsift.data.compound import are_links, are_measures, few_tags, numbers_within
 from labelsift.data.dataset import Kind
 from labelsift.data.pictures import is_picture_name, picture_path
 from labelsift.data.table import Table
@@ -113,15 +113,15 @@ def _judge_strings(cells: pa.Array, table: Table) -> Kind:
         return "vector"
     if _are_pictures(texts, table.folder):
         return "image"
-    links = len(set(texts)) > 0.9 * len(texts) and are_links(texts) and not are_file_names(texts)
+    distinct = pc.count_distinct(cells).as_py()
+    varied = distinct > max(len(cells) - cells.null_count, 16) / 2
+    links = varied and are_links(texts) and not are_file_names(texts)
     if links or _are_tags(texts) or _are_formulas(texts):
         return "text"
     coded = are_codes(texts) and not are_entries(texts)
     if coded or are_file_names(texts) or are_measures(texts) or few_tags(texts):
         return "category"
-    distinct = pc.count_distinct(cells).as_py()
     words = np.mean([len(t[:500].split()) + len(_UNSPACED.findall(t[:500])) / 2 for t in texts])
-    varied = distinct > max(len(cells) - cells.null_count, 16) / 2
     prose = (words >= 3 and distinct > 50) or (words >= 4 and distinct > 12) or words >= 7
     return "text" if varied or prose else "category"
 
@@ -137,17 +137,21 @@ def _number_or_date(sample: pa.Array, table: Table) -> Kind | None:
 
 
 def _among_placeholders(texts: Sequence[str], table: Table) -> Kind | None:
-    """The kind of the cells other than a few such as Unknown. None where they do better as
-    measures, which keep those words but know fewer ways to write a number."""
+    """The kind of the cells other than a few such as Unknown. None for a column that does
+    better as a category, which tells those words apart."""
     usual = Counter(texts).most_common(_MOST_PLACEHOLDERS)
     words = {text for text, count in usual if count > 1 and spelling.is_placeholder(text)}
     rest = [text for text in texts if text not in words]
     if not words or len(set(rest)) <= _FEW_VALUES:
         return None
-    simple = not table.decimal_comma and all(re.fullmatch(r"-?\d+(\.\d+)?", t) for t in rest)
-    if (simple or len(words) > 1) and are_measures(texts):
+    if len(words) > 1 and len(rest) < len(texts) / 2:
         return None
-    return _number_or_date(arrow.from_texts(rest), table)
+    kind = _number_or_date(cells := arrow.from_texts(rest), table)
+    if kind == "number" and are_measures(texts):  # which know fewer ways to write a number
+        whole = spelling.parse_numbers(cells, table.decimal_comma).values
+        first = spelling.parse_numbers(numbers_within(rest)[0], decimal_comma=False).values
+        return None if np.all((whole == first) | np.isnan(whole)) else kind
+    return kind
 
 
 def _are_tags(texts: Sequence[str]) -> bool:

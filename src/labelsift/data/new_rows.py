@@ -10,7 +10,7 @@ from labelsift.data.columns import as_matrix, guess_note, judged_column, make_co
 from labelsift.data.dataset import CLOCK_UNITS, Column, Kind, Style
 from labelsift.data.formats import format_name
 from labelsift.data.names import find_name, listing, loose
-from labelsift.data.nested import unnest
+from labelsift.data.nested import unnest_to
 from labelsift.data.pictures import is_picture_name
 from labelsift.data.reading import as_path, read_table
 from labelsift.data.spelling import contradicts
@@ -39,8 +39,7 @@ def read_inputs(
     table = read_table(data, Request(names, sheet, encoding, new_rows=True))
     if not table.rows:
         raise InputError(f"{table.name} has no rows.")
-    nested = {loose(name).partition(".")[0] for name in names if "." in name}
-    unnest(table, names + [n for n in table.cells if loose(n).partition(".")[0] not in nested])
+    unnest_to(table, names)
     lone = len(table.cells) == 1 and frames.LIST_COLUMN in (*table.cells, schema[0][0])
     if table.files is not None or (
         lone and (schema[0][1] != "vector" or frames.LIST_COLUMN in table.cells)

@@ -11,7 +11,7 @@ import numpy as np
 from labelsift.data.compound import are_links, are_measures, few_tags, numbers_within, stems_of
 from labelsift.data.dataset import DAY, Column, Labels
 from labelsift.data.kinds import are_codes, are_entries, are_file_names
-from labelsift.data.label_copies import copies_label, factorize, is_label_copy
+from labelsift.data.label_copies import copies_label, factorize, is_label_copy, unexplained
 from labelsift.data.names import name_words
 from labelsift.data.pictures import is_picture_name
 from labelsift.data.spelling import parse_numbers
@@ -59,9 +59,13 @@ def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | N
     if column.kind == "date":
         return _date_reason(column.values[codes >= 0], distinct)
     some = column.values[codes >= 0][:: 1 + known // 500].tolist()
+    if are_links(some) and not are_file_names(some):
+        if copies_label(_stems(column), labels, related=True):
+            return COPY
+        return LINK if named_id or are_codes(some) else None
     if column.kind == "category" and not (named_id or are_file_names(some)):
         seldom_filled = len(distinct) < min(len(codes) / 5, 0.8 * known)  # as a third diagnosis is
-        if seldom_filled or few_tags(some):
+        if few_tags(some) or (seldom_filled and not _fixes_label(column, labels)):
             return None
         if are_measures(some):
             return _compound_reason(column, labels)
@@ -98,10 +102,20 @@ def _number_reason(
     return None
 
 
+def _stems(column: Column) -> np.ndarray:
+    return factorize(Column("", "category", stems_of(column.values.tolist())))[0]
+
+
+def _fixes_label(column: Column, labels: Labels) -> bool:
+    """Wherever it is filled, as the number of a refund does, or one that begins with its queue."""
+    stems, codes = _stems(column)[labels.codes >= 0], labels.codes[labels.codes >= 0]
+    return unexplained(stems + 1, np.where(stems >= 0, codes + 1, 0)) <= 0.02
+
+
 def _compound_reason(column: Column, labels: Labels) -> str | None:
     """Numbers among words may be a case number such as 17/2024, or an id such as 17cat."""
     cells = column.values[column.values.astype(bool)][:_ID_SAMPLE].tolist()
-    stems = factorize(Column("", "category", stems_of(column.values.tolist())))[0]
+    stems = _stems(column)
     if stems.max() and copies_label(stems, labels):
         return COPY
     if column.kind == "text" and np.mean(np.diff(stems) == 0) > 0.9:  # such as a site and a serial
@@ -131,8 +145,6 @@ def _string_reason(sample: list[str], column: Column, named_id: bool) -> str | N
     if are_file_names(sample):
         found = " of images that were not found" if is_picture_name(sample[0]) else ""
         return f"it holds file names{found}"
-    if are_links(sample):
-        return LINK  # a site or its section may be where the label came from
     if column.kind == "category" and are_codes(sample):
         return ID
     forms = [re.sub(r"\d+", "0", " ".join(text[:200].split())) for text in sample]

@@ -84,7 +84,7 @@ class Table:
             self.cells[name] = pa.array(values, pa.large_binary())
         elif types == {list} and (matrix := _matrix(values, known)) is not None:
             self.cells[name] = Column(name, "vector", matrix)
-        elif types == {dict} and all("bytes" in value for value in values if value):
+        elif types == {dict} and all(_is_file(value) for value in values if value):
             self.cells[name] = pa.array(values)
         else:
             self.cells[name] = arrow.from_texts([as_text(value) for value in values])
@@ -103,6 +103,11 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Real) and not isinstance(value, Integral):
         return None if value != value else float(value)
     return list(value) if isinstance(value, tuple | set) else value
+
+
+def _is_file(value: dict) -> bool:
+    """As Hugging Face holds an image, and unlike the size of a request in a log."""
+    return isinstance(value.get("bytes", ""), bytes | None)
 
 
 def _matrix(lists: Sequence[Any], known: np.ndarray) -> np.ndarray | None:

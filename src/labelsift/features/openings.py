@@ -45,5 +45,5 @@ def shortened(texts: Sequence[str], openings: Sequence[str] | str) -> list[str]:
 def _stub(opening: str, openings: Sequence[str]) -> str:
     if len(openings) == 1:
         return opening.split()[0][:20]
-    shared = max(_shared_length(opening, other) for other in openings if other != opening)
-    return opening[opening.rfind(" ", 0, shared) + 1 : shared + _TELLING]
+    forks = sorted({_shared_length(opening, other) for other in openings if other != opening})
+    return " ".join(opening[opening.rfind(" ", 0, at) + 1 : at + _TELLING] for at in forks)

@@ -155,7 +155,7 @@ def _fit_scale(numbers: np.ndarray) -> Plan:
     known = numbers[~np.isnan(numbers)]
     scale: Plan = {}
     if codes := gap_codes(known):
-        scale = {"sentinel": codes, "apart": len(known) < len(numbers)}
+        scale = {"sentinel": codes, "apart": len(known) < len(numbers) or len(codes) > 1}
         known = known[~np.isin(known, codes)]
     median = float(np.median(known)) if len(known) else 0.0
     deviations = np.abs(known[known != median] - median)
@@ -170,9 +170,9 @@ def _fit_scale(numbers: np.ndarray) -> Plan:
 def _encoded(numbers: np.ndarray, scale: Plan) -> tuple[np.ndarray, np.ndarray]:
     """Raw and scaled."""
     if "sentinel" in scale:
-        given, marked = numbers, np.isin(numbers, scale["sentinel"])
-        numbers = np.where(marked, np.nan, numbers)
-        if scale.get("apart"):  # beside empty cells, it may mean something else than they do
+        given, marked = numbers, numbers == np.reshape(scale["sentinel"], (-1, 1))
+        numbers = np.where(marked.any(axis=0), np.nan, numbers)
+        if scale.get("apart"):  # each may mean something else than the other gaps do
             return _centred(given, scale), np.vstack([_scale(numbers, scale), marked])
     return _centred(numbers, scale), _scale(numbers, scale)
 

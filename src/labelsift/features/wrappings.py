@@ -5,15 +5,16 @@ import ast
 import html
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
 _HEADERS = re.compile(r"(?:[A-Za-z][\w-]*:.*\n(?:[ \t].*\n)*){3,}+\n")
 _PAGE = re.compile(r"(?i)(<\?xml[^<>]*>\s*)?<(!doctype html|html|head|body)\b")
 _MARKUP = re.compile(
-    r"(?is)<(script|style|nav)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)|<[a-z/!?][^<>]*>"
+    r"(?is)<(script|style|nav)(?=[\s>]).*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)|<[a-z/!?][^<>]*>"
 )
-_HANDLES = re.compile(r"^RT |(?<!\w)@\w+:? ?|https?://t\.co/\w+ ?")
+_HANDLES = re.compile(r"^RT |(?<!\w)@(\w+):? ?|https?://t\.co/\w+ ?")
 
 
 def are_wrapped(texts: Sequence[str | None]) -> bool:
@@ -29,8 +30,16 @@ def have_handles(texts: Sequence[str | None]) -> bool:
     return _share(texts, lambda text: text.count("\n") < 3 and _HANDLES.search(text)) > 0.25
 
 
-def without_handles(text: str) -> str:
-    return _HANDLES.sub("", text).strip() or text
+def usual_handles(texts: Sequence[str]) -> list[str]:
+    """Those that many posts have, such as an airline's, say what they are about."""
+    some = texts[:: 1 + len(texts) // 2_000]
+    counts = Counter(name for text in some for name in {*_HANDLES.findall(text.casefold())})
+    return sorted(name for name in counts if name and counts[name] > max(len(some) / 100, 4))
+
+
+def without_handles(text: str, usual: Collection[str]) -> str:
+    kept = _HANDLES.sub(lambda found: found[0] * ((found[1] or "").casefold() in usual), text)
+    return kept.strip() or text
 
 
 def unwrapped(text: str | None) -> str | None:

@@ -26,7 +26,8 @@ def plan_writing(columns: Sequence[Column], plans: dict[str, Any]) -> Writing:
         plans["texts"] = text_columns.fit_texts(writing.cells)
     elif first:
         plans["shared opening"] = shared_openings(writing.cells[0])
-    plans["handles"] = wrappings.have_handles(writing.joined)
+    if wrappings.have_handles(writing.joined):
+        plans["usual handles"] = wrappings.usual_handles(writing.joined)
     return writing
 
 
@@ -72,7 +73,9 @@ class Writing:
         return bool(self._several.get("roles"))
 
     def for_encoder(self, texts: list[str]) -> list[str]:
-        return [*map(wrappings.without_handles, texts)] if self._plans.get("handles") else texts
+        if (usual := self._plans.get("usual handles")) is None:
+            return texts
+        return [wrappings.without_handles(text, usual) for text in texts]
 
     def ngrams(self, arrays: dict[str, np.ndarray]) -> Any:
         """Of the joined text and, counting as much together, of each column and of any markup."""
