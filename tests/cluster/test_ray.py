@@ -103,11 +103,13 @@ def reads_a_shard_without_usable_cells(folder):
     X, y = make_blobs(210, 3, centers=3, random_state=0)
     table = pd.DataFrame({"price": X[:, 0].round(2).astype(str), "vector": list(X), "kind": y})
     table["queue"] = np.array(["p", "q", "r"])[np.where(np.arange(210) % 6, y, (y + 1) % 3)]
-    table.loc[205:, ["price", "vector"]] = ["pending", None]
+    table["log"] = [f'{{"size": {{"bytes": {size:.2f}}}}}' for size in X[:, 1]]
+    table.loc[205:, ["price", "vector", "log"]] = ["pending", None, "{}"]
     folder.mkdir()
     table[:205].to_parquet(folder / "part-0.parquet", index=False)
     table[205:].to_parquet(folder / "part-1.parquet", index=False)
     spread = labelsift.audit(folder, label="kind", ray=True).assessment
+    assert spread.columns["log.size.bytes"] == "number"
     assert any("mirrors the label" in note for note in spread.notes)
     assert_same(spread, labelsift.audit(folder, label="kind").assessment)
 

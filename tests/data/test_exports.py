@@ -38,12 +38,13 @@ def test_json_in_a_cell_reads_as_in_a_json_file(tmp_path):
     table.to_json(tmp_path / "rows.jsonl", orient="records", lines=True)
     written = [json.dumps(each, separators=",:") for each in objects]
     table.assign(payload=written).to_csv(tmp_path / "rows.csv", index=False)
+    table.to_csv(tmp_path / "python.csv", index=False)
+    table.to_parquet(tmp_path / "rows.parquet")
     nested = read_dataset(tmp_path / "rows.jsonl", label="y").columns
-    for columns in (
-        read_dataset(tmp_path / "rows.csv", label="y").columns,
-        read_inputs(tmp_path / "rows.csv", [(column.name, column.kind) for column in nested]),
-    ):
-        assert np.array_equal(row_keys(columns, 300), row_keys(nested, 300))
+    for path in (tmp_path / name for name in ("rows.csv", "python.csv", "rows.parquet")):
+        new = read_inputs(path, [(column.name, column.kind) for column in nested])
+        for columns in (read_dataset(path, label="y").columns, new):
+            assert np.array_equal(row_keys(columns, 300), row_keys(nested, 300))
     assert read_inputs(written[:1], [("message", "text")])[0].values.tolist() == written[:1]
 
 
@@ -52,7 +53,9 @@ def test_new_rows_may_lack_a_key_or_have_a_broken_object():
     notes, cells = [], ['{"http": {"bytes": 5}}'] * 11 + ['{"http": {"by']
     sizes, coupons = read_inputs(pd.DataFrame({"log": cells}), schema, on_note=notes.append)
     assert np.nansum(sizes.values) == 55 and not any(coupons.values) and "not objects" in notes[0]
-    assert np.isnan(read_inputs(pd.DataFrame({"log": ["{}"]}), schema)[0].values).all()
+    assert np.isnan(
+        read_inputs(pd.DataFrame({"log": ["{}", "n/a", "null"]}), schema)[0].values
+    ).all()
     with pytest.raises(labelsift.InputError, match="no column"):
         read_inputs(pd.DataFrame({"log": ["no object"]}), schema)
 
@@ -67,6 +70,13 @@ def test_new_rows_may_lack_a_key_or_have_a_broken_object():
 def test_words_that_may_mean_different_things_stay_apart(spelt, words):
     cells = [(spelt(n), *words)[row % 3] for row, n in enumerate(SIZES.tolist())]
     assert {*read_dataset(pd.DataFrame({"state": cells}), LABELS).columns[0].values} > {*words}
+
+
+def test_consensus_spreads_objects_too():
+    objects = [{"size": int(size)} for size in SIZES]
+    table = pd.DataFrame({"ann": LABELS, "bob": LABELS[::-1], "eve": LABELS, "log": objects})
+    found = labelsift.consensus(table, ["ann", "bob", "eve"])
+    assert found.summary["input_columns"] == ["log.size"]
 
 
 def test_chats_in_parquet_read_as_in_memory(tmp_path):

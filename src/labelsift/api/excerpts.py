@@ -7,7 +7,8 @@ import numpy as np
 from labelsift.auditing import Assessment
 from labelsift.cluster.shards import Shards
 from labelsift.data import Dataset
-from labelsift.data.choosing import choose_columns
+from labelsift.data.columns import make_column
+from labelsift.data.nested import unnest_to
 from labelsift.data.source import unchanged_path
 
 
@@ -19,7 +20,7 @@ def read_excerpt(audit: Assessment, rows: np.ndarray) -> Dataset:
     places = ((shard, shard.places(rows)) for shard in shards.shards)
     table = shards.joined([shards.read(shard).take(own) for shard, own in places if len(own)])
     labels = replace(audit.labels, codes=audit.labels.codes[rows], given=audit.labels.given[rows])
-    # The audit has chosen the columns. So few rows might suggest others.
-    used = [name for name in table.cells if name != source.label]
-    options = source.options | {"keep": used, "ignore": list(audit.ignored_columns)}
-    return Dataset(choose_columns(table, source.label, labels, options)[0], labels)
+    # The audit has judged the columns. So few rows might suggest other kinds.
+    kinds, table.excerpt = audit.columns or {}, True
+    unnest_to(table, list(kinds))
+    return Dataset([make_column(table, name, kind) for name, kind in kinds.items()], labels)

@@ -137,6 +137,7 @@ def put_into_words(judgement: Judgement, dataset: Dataset, keys: np.ndarray) -> 
         source=dataset.source,
         splits=dataset.splits,
         files=None if dataset.files is None else np.array(dataset.files, object),
+        columns={column.name: column.kind for column in dataset.columns},
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from labelsift.data.dataset import Labels, Source
+from labelsift.data.dataset import Kind, Labels, Source
 
 Signal = Literal["strong", "weak", "none"]
 VERDICTS = ("wrong", "check", "ok", "unlabelled")
@@ -52,6 +52,8 @@ class Assessment:
     """An object array of each row's split, such as "train"; None where a row has none."""
     files: np.ndarray | None = None
     """For a folder, an object array of each row's file, relative to it."""
+    columns: dict[str, Kind] | None = None
+    """Those that the keys were made of. Audits before 0.15 do not say."""
 
     @property
     def has_many_unread(self) -> bool:

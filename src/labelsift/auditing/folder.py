@@ -102,7 +102,7 @@ def _packed(assessment: Assessment) -> bytes:
     facts: dict[str, Any] = {name: getattr(assessment, name) for name in _FACTS}
     facts["source"] = source and asdict(source)
     facts["labels"] = {"classes": labels.classes, "values": labels.values, "merged": labels.merged}
-    facts["label_column"] = labels.column
+    facts["label_column"], facts["columns"] = labels.column, assessment.columns
     objects = {"given": labels.given} | {name: getattr(assessment, name) for name in _OBJECTS}
     for name, values in objects.items():
         if values is not None:
@@ -123,6 +123,7 @@ def _unpacked(arrays: dict[str, np.ndarray]) -> Assessment:
     return Assessment(
         labels=Labels(arrays["codes"], given=fields.pop("given"), **labels),
         source=facts["source"] and Source(**facts["source"]),
+        columns=facts.get("columns"),
         **fields,
     )
 

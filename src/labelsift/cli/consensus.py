@@ -80,10 +80,10 @@ def consensus(
     if as_json:
         print_json(Ending.ok, folder=str(out), **result.summary)
     else:
-        typer.echo(_screen(result.summary, out))
+        typer.echo(_screen(result.summary, out, {"keep": keep or [], "text": text or []}))
 
 
-def _screen(summary: dict[str, Any], folder: Path) -> str:
+def _screen(summary: dict[str, Any], folder: Path, reading: dict[str, list[str]]) -> str:
     from labelsift.crowd.folder import LABEL, LABELLED, TABLES
 
     width, people = screen_width(), summary["annotators"]
@@ -94,9 +94,9 @@ def _screen(summary: dict[str, Any], folder: Path) -> str:
         f"Items to label again: {summary['label_again']:,}.",
         *summary["notes"][:_MOST_NOTES],
     ]
-    for words, names in (("Inputs", "input_columns"), ("Left out", "ignored_columns")):
+    for title, names in (("Inputs", "input_columns"), ("Left out", "ignored_columns")):
         if summary[names]:
-            prose.append(printable(f"{words}: {', '.join(summary[names])}", width))
+            prose.append(printable(f"{title}: {', '.join(summary[names])}", width))
     table = [["annotator", "votes", "reliability"]] + [
         [
             printable(str(person["annotator"]), 30),
@@ -109,7 +109,9 @@ def _screen(summary: dict[str, Any], folder: Path) -> str:
         table.append(["...", "", f"{unlisted:,} more, all more reliable"])
     steps = [printable(f"Wrote {', '.join(TABLES)} to {folder}")]
     if summary["input_columns"]:
-        labelled = printable(quoted(folder / LABELLED))
-        steps.append(f"  Train on it: labelsift train {labelled} --label {LABEL}")
+        words = [quoted(folder / LABELLED), f"--label {LABEL}"]
+        for option, given in reading.items():
+            words += [f"--{option} {quoted(n)}" for n in given if n in summary["input_columns"]]
+        steps.append(printable(f"  Train on it: labelsift train {' '.join(words)}"))
     lines = list(map(paragraph, prose))
     return "\n\n".join("\n".join(part) for part in (lines, aligned(table, width), steps))

@@ -23,7 +23,7 @@ def printable(text: str, width: int | None = None) -> str:
     return line if width is None or len(line) <= width else line[: width - 3] + "..."
 
 
-def quoted(path: Path) -> str:
+def quoted(path: Path | str) -> str:
     """As the user's shell needs it."""
     text = str(path)
     return subprocess.list2cmdline([text]) if sys.platform == "win32" else shlex.quote(text)

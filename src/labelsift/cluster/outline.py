@@ -19,11 +19,13 @@ from labelsift.data.choosing import (
     column_options,
     is_kept,
     label_column,
+    named_columns,
 )
 from labelsift.data.frames import from_arrow
 from labelsift.data.giveaways import giveaway_notes
 from labelsift.data.labels import label_notes, labels_from_column
 from labelsift.data.names import column_names, find_name
+from labelsift.data.nested import unnest
 from labelsift.data.partitions import group_codes, split_names
 from labelsift.data.source import fingerprint
 from labelsift.data.table import Table
@@ -57,6 +59,7 @@ def read_outline(
     labels = labels_from_column(whole, label, is_kept(label, reading.get("keep")))
 
     options = column_options(**{key: reading.get(key) for key in _COLUMN_CHOICES}) | named
+    unnest(table, [label, *named_columns(options)])
     sampled = replace(labels, codes=labels.codes[rows])
     columns, ignored = choose_columns(table, label, sampled, options)
     groups = group_codes(whole, partitions["group"])

@@ -15,6 +15,7 @@ from labelsift.common.progress import silent
 from labelsift.data import Column, Kind, arrow, row_keys
 from labelsift.data.columns import make_column
 from labelsift.data.dataset import Style
+from labelsift.data.nested import unnest_to
 from labelsift.data.spelling import without_missing
 from labelsift.data.table import Table
 from labelsift.denoiser import Denoiser
@@ -52,7 +53,9 @@ class Job:
         raw = self._columns(table, ("text", "image")) if len(wanted) else []
         for number, vectors in enumerate(self.featurizer.encode(raw)):
             arrays[f"encoded {number}"] = vectors.astype(np.float16)  # as the cache holds them
-        cells = pa.table({n: table.cells[n] for n, kind in self.kinds.items() if kind != "image"})
+        # Objects travel whole, since their keys may have other types in another shard.
+        roots = {name.split(".")[0] for name, kind in self.kinds.items() if kind != "image"}
+        cells = pa.table({n: each for n, each in table.cells.items() if n.split(".")[0] in roots})
 
         def piece(part: int) -> tuple[bytes, bytes]:
             rows = np.flatnonzero((arrays["home"] == part) | arrays["guest"])
@@ -79,7 +82,8 @@ class Job:
 
     def _columns(self, table: Table, kinds: Sequence[Kind] | None = None) -> list[Column]:
         chosen = [(n, kind) for n, kind in self.kinds.items() if kinds is None or kind in kinds]
-        table = replace(table, excerpt=True)
+        table = replace(table, cells=dict(table.cells), originals={}, excerpt=True)
+        unnest_to(table, [name for name, _ in chosen])
         return [self._column(table, name, kind) for name, kind in chosen]
 
     def _column(self, table: Table, name: str, kind: Kind) -> Column:

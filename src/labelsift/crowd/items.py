@@ -5,14 +5,16 @@ from typing import Any
 from labelsift.common.errors import InputError
 from labelsift.crowd.folder import LABEL
 from labelsift.data import Dataset, Labels
-from labelsift.data.choosing import choose_columns
+from labelsift.data.choosing import choose_columns, named_columns
 from labelsift.data.names import find_name
+from labelsift.data.nested import unnest
 from labelsift.data.partitions import group_codes
 from labelsift.data.table import Table
 
 
 def read_items(table: Table, labels: Labels, options: dict[str, Any]) -> Dataset:
     """`options` are those of `read_dataset`. `labels` serve to spot columns that copy them."""
+    unnest(table, named_columns(options))
     group = options["group"]
     if isinstance(group, str):
         group = find_name(group, table.cells, table.name)

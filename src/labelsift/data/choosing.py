@@ -23,6 +23,7 @@ from labelsift.data.table import Table
 Names = Sequence[str] | str
 
 PARTITIONS = {"group": "it names the groups", "split": "it names the splits"}
+_OPTIONS = ("keep", "text", "images", "ignore", *PARTITIONS)
 _MANY_ROWS = 100_000
 _ASKED_OUT = {"ignore": "you asked to leave it out", **PARTITIONS}
 
@@ -36,6 +37,13 @@ def as_list(names: Any) -> list[str]:
 def column_options(**chosen: Names | None) -> dict[str, Any]:
     """The options that name columns, such as `ignore`, in the form that an audit stores."""
     return {option: names for option, given in chosen.items() if (names := as_list(given))}
+
+
+def named_columns(options: Mapping[str, Any], among: Sequence[str] = _OPTIONS) -> list[str]:
+    """Groups and splits may also be given as a value for each row, which names none."""
+    given = {key: options.get(key) for key in among}
+    naming = (each for key, each in given.items() if key not in PARTITIONS or isinstance(each, str))
+    return [name for each in naming for name in as_list(each)]
 
 
 def asked_out(ignored: Mapping[str, str]) -> dict[str, Any]:
@@ -91,7 +99,7 @@ def choose_columns(
     """The inputs, which are taken out of the table, and the reason for each column left out."""
     asked = {
         find_name(name, table.cells, table.name): option
-        for option in ("keep", "text", "images", "ignore", *PARTITIONS)
+        for option in _OPTIONS
         for name in as_list(options.get(option))
     }
     if label in asked and asked[label] != "keep":

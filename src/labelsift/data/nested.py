@@ -1,5 +1,6 @@
 """Spread a column of objects over columns named `outer.inner`, as a JSON file's objects are."""
 
+import ast
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -12,11 +13,11 @@ from labelsift.data import arrow
 from labelsift.data.dataset import Column
 from labelsift.data.limits import MAX_JSON_DEPTH
 from labelsift.data.names import loose
+from labelsift.data.spelling import is_missing
 from labelsift.data.table import Table
 
 _MOST_KEYS = 200  # with more, the keys are data themselves, such as words with their counts
 _MOST_OTHERS = 0.1  # for each object
-_EMPTY = {"None", "", "{}", "[]", "null"}
 
 
 def unnest(table: Table, whole: Iterable[str]) -> None:
@@ -29,54 +30,80 @@ def unnest(table: Table, whole: Iterable[str]) -> None:
 
 
 def unnest_to(table: Table, names: Sequence[str]) -> None:
-    """Spread only the objects that those columns are from. A key that no row has is empty."""
-    wanted = {loose(name): name for name in names}
-    nested = [name for name in wanted if "." in name]
-    roots = {name.partition(".")[0] for name in nested}
-    outer = {
-        n for n in table.cells if loose(n).partition(".")[0] in roots and loose(n) not in wanted
-    }
-    unnest(table, [*names, *table.cells.keys() - outer])
-    present = set(map(loose, table.cells))
-    spread = tuple(f"{loose(n)}." for n in outer if n not in table.cells or _is_empty(table, n))
-    for name in nested:
-        if name not in present and name.startswith(spread):
-            table.add_values(wanted[name], [None] * table.rows)
+    """Add those columns, where they are keys of objects. A key that no row has is empty."""
+    if not any("." in name for name in names):
+        return
+    present = {loose(name): name for name in table.cells}
+    missing = {name for name in names if loose(name) not in present}
+    outers = {name[:at] for name in missing for at, sign in enumerate(name) if sign == "."}
+    for outer in sorted(outers, key=len):
+        if (column := present.get(loose(outer), outer)) not in table.cells:
+            continue
+        if (objects := _objects(table, column, _values(table, column))) is None:
+            continue
+        keys = {f"{outer}.{key}": key for key in set().union(*objects)}
+        for name in (missing | outers) & keys.keys():
+            table.add_values(name, [each.get(keys[name]) for each in objects])
+        for name in missing - table.cells.keys():
+            if name.startswith(f"{outer}."):  # until an object further in has it
+                table.add_values(name, [None] * table.rows)
 
 
-def _is_empty(table: Table, name: str) -> bool:
-    cells = table.cells[name]
-    return not isinstance(cells, Column) and {*map(str, cells.to_pylist())} <= _EMPTY
+def written_value(cell: str) -> Any:
+    """From JSON, or from Python's spelling, which pandas saves. Any other cell stays as it is."""
+    parse = ast.literal_eval if cell.startswith(("{'", "[{'")) else json.loads
+    with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        return parse(cell)
+    return cell
 
 
 def _spread(table: Table, name: str) -> list[str]:
     """The names of the columns that take its place, if any do."""
-    cells = table.cells[name]
-    if isinstance(cells, Column) or not arrow.is_text(cells.type):  # images are dicts too
+    if not _seem_objects(table.cells[name]):
         return []
-    values = table.originals.get(name) or _parsed(cells)
-    objects = [value if isinstance(value, dict) else {} for value in values]
-    keys = {key: f"{name}.{key}" for value in objects for key in value}
+    values = _values(table, name)
+    keys = {key: f"{name}.{key}" for value in values if isinstance(value, dict) for key in value}
     if not 0 < len(keys) <= _MOST_KEYS or table.cells.keys() & keys.values():
         return []
-    if others := sum(bool(value) and not isinstance(value, dict) for value in values):
-        if others > _MOST_OTHERS * sum(map(bool, objects)):
-            return []
-        table.notes.append(f"In {name!r}, cells that are not objects count as missing: {others:,}.")
+    if (objects := _objects(table, name, values, _MOST_OTHERS)) is None:
+        return []
     del table.cells[name]
     table.originals.pop(name, None)
     for key, inner in keys.items():
-        table.add_values(inner, [value.get(key) for value in objects])
+        table.add_values(inner, [each.get(key) for each in objects])
     return list(keys.values())
 
 
-def _parsed(cells: pa.Array | pa.ChunkedArray) -> list[Any]:
-    """The values of a column of JSON objects, as a database exports it. Nothing for other text."""
+def _seem_objects(cells: Any) -> bool:
+    if isinstance(cells, Column):
+        return False
+    if pa.types.is_struct(cells.type):  # images and sounds are structs too
+        return not any(arrow.is_binary(field.type) or field.name == "path" for field in cells.type)
+    if not arrow.is_text(cells.type):
+        return False
+    braced = pc.starts_with(cells := cells.cast(arrow.TEXT), "{")
+    return pc.any(braced).as_py() and pc.mean(braced.filter(_filled(cells))).as_py() > 0.5
 
-    def parse(cell: str | None) -> Any:
-        with suppress(ValueError, RecursionError):
-            return json.loads(cell or "null")
-        return cell
 
-    braced = pc.mean(pc.starts_with(cells.cast(arrow.TEXT), "{")).as_py() or 0
-    return list(map(parse, cells.to_pylist())) if braced > 0.5 else []
+def _filled(cells: pa.Array) -> pa.Array:
+    return pc.binary_length(cells).cast(pa.bool_())
+
+
+def _values(table: Table, name: str) -> Sequence[Any]:
+    if isinstance(cells := table.cells[name], Column):
+        return [cells]
+    values = table.originals.get(name) or cells.to_pylist()
+    return [written_value(value) if isinstance(value, str) else value for value in values]
+
+
+def _objects(
+    table: Table, name: str, values: Sequence[Any], most_others: float = 1
+) -> list[dict] | None:
+    """Empty for any other value. None if there are too many of those."""
+    objects = [value if isinstance(value, dict) else {} for value in values]
+    filled = [value for value in values if not isinstance(value, dict | None) and value != []]
+    if others := sum(not (isinstance(value, str) and is_missing(value)) for value in filled):
+        if others > most_others * sum(map(bool, objects)):
+            return None
+        table.notes.append(f"In {name!r}, cells that are not objects count as missing: {others:,}.")
+    return objects

@@ -1,5 +1,6 @@
 """Read whatever the user brings into a `Dataset`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,19 +12,22 @@ from labelsift.data import arrow, frames
 from labelsift.data.choosing import (
     PARTITIONS,
     Names,
+    as_list,
     choose_columns,
     column_options,
     is_kept,
     label_column,
+    named_columns,
 )
-from labelsift.data.dataset import Dataset, Labels, Source
+from labelsift.data.columns import judged_column, make_column
+from labelsift.data.dataset import Column, Dataset, Kind, Labels, Source
 from labelsift.data.formats import BY_SUFFIX, format_of
 from labelsift.data.frames import check_order
 from labelsift.data.giveaways import giveaway_notes
 from labelsift.data.labels import label_notes, labels_from_column, labels_from_y
 from labelsift.data.limits import check_shape
 from labelsift.data.names import find_name
-from labelsift.data.nested import unnest
+from labelsift.data.nested import unnest, unnest_to
 from labelsift.data.partitions import group_codes, ids_that_fix_labels, split_names
 from labelsift.data.source import fingerprint, unchanged_path
 from labelsift.data.table import Request, Table
@@ -95,11 +99,7 @@ def _read(
     known: str = "",
 ) -> Dataset:
     """`known` is the fingerprint of an input that is being read again."""
-    wanted = [] if label is None else [str(label)]
-    named = [options[key] for key in PARTITIONS if isinstance(options.get(key), str)]
-    as_text = [*wanted, *named, *options.get("text", ()), *options.get("images", ())]
-    found = options.get("found", ()) if known else None
-    table = read_table(data, Request(wanted, sheet, options.get("encoding"), as_text, found))
+    table = read_table(data, _request(label, sheet, options, again=bool(known)))
     if y is None:
         label = label_column(table, label)
         labels = labels_from_column(table, label, as_classes or is_kept(label, options.get("keep")))
@@ -108,7 +108,7 @@ def _read(
         if (count := len(labels.codes)) != table.rows:
             raise InputError(f"The data have {table.rows:,} rows, but y has {count:,} labels.")
         check_order(data, y, "y")
-    unnest(table, [*as_text, *options.get("ignore", ()), *options.get("keep", ())])
+    unnest(table, [*as_list(label), *named_columns(options)])
     group, split = (_partition(data, table, options, key) for key in ("group", "split"))
     groups, splits = group_codes(table, group), split_names(table, split, label)
     # Arrays cannot be stored, and the inputs do not depend on them.
@@ -141,6 +141,13 @@ def _read(
     )
 
 
+def _request(label: str | None, sheet: str | None, options: dict[str, Any], again: bool) -> Request:
+    wanted = as_list(label)
+    as_text = [*wanted, *named_columns(options, (*PARTITIONS, "text", "images"))]
+    found = options.get("found", ()) if again else None
+    return Request(wanted, sheet, options.get("encoding"), as_text, found)
+
+
 def read_labels(
     data: Any, label: str | None, sheet: str | None = None, encoding: str | None = None
 ) -> tuple[Labels, str, Table]:
@@ -155,6 +162,16 @@ def reread(source: Source) -> Dataset:
     """The data set that `source` came from. Raises InputError if it is gone or has changed."""
     path = unchanged_path(source)
     return _read(path, None, source.label, source.sheet, source.options, True, source.fingerprint)
+
+
+def reread_columns(source: Source, kinds: Mapping[str, Kind | None]) -> list[Column]:
+    """Just those, each of its kind if it has one, whatever an audit would make of them now."""
+    request = _request(source.label, source.sheet, source.options, again=True)
+    table = read_table(unchanged_path(source), replace(request, as_text=None))
+    unnest_to(table, list(kinds))
+    found = {find_name(name, table.cells, table.name): kind for name, kind in kinds.items()}
+    made = (make_column(table, n, k) if k else judged_column(table, n) for n, k in found.items())
+    return list(filter(None, made))
 
 
 def as_path(data: Any) -> Path | None:

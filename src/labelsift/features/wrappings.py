@@ -1,13 +1,13 @@
 """Take the words out of e-mails, chats, web pages and posts, or the encoder would read little but
 headers, markup and ids."""
 
-import ast
 import html
-import json
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+
+from labelsift.data.nested import written_value
 
 _HEADERS = re.compile(r"(?:[A-Za-z][\w-]*:.*\n(?:[ \t].*\n)*){3,}+\n")
 _PAGE = re.compile(r"(?i)(<\?xml[^<>]*>\s*)?<(!doctype html|html|head|body)\b")
@@ -55,9 +55,8 @@ def unwrapped(text: str | None) -> str | None:
             fields = [v for name, v in mail.items() if name.lower() == "subject" or _is_prose(v)]
             return "\n".join([*fields, str(mail.get_payload()), mail["From"]]).strip()
     if text.startswith("[{"):
-        parse = ast.literal_eval if text.startswith("[{'") else json.loads  # as pandas saves it
-        with suppress(ValueError, KeyError, TypeError, SyntaxError, RecursionError, MemoryError):
-            return "\n".join(map(_turn, parse(text)))
+        with suppress(KeyError, TypeError):
+            return "\n".join(map(_turn, written_value(text)))
     if _PAGE.match(text):
         return " ".join(html.unescape(_MARKUP.sub(" ", text)).split()) or text
     return text
