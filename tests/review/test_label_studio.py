@@ -172,7 +172,7 @@ def test_the_review_comes_back_as_decisions(made_up_audit, made_up_data, saved, 
     assert {r: (d.action, d.label) for r, d in labelsift.load(folder).decisions.items()} == wanted
     assert not wanted.keys() & set(to_label_studio(folder, tmp_path / "again"))
     with pytest.raises(InputError, match="not that of this audit"):
-        from_label_studio(labelsift.Audit(replace(audit, keys=audit.keys[::-1])), saved(tasks))
+        from_label_studio(labelsift.Audit(replace(audit, keys=~audit.keys)), saved(tasks))
 
 
 @pytest.fixture
@@ -223,6 +223,17 @@ def test_tasks_come_back_after_an_audit_of_other_columns(exported, saved, tmp_pa
     labelsift.audit(tmp_path / "pets.csv", label="pet", ignore="b").save(folder)
     export = saved([task | {"annotations": [vote("cat")]}])
     assert from_label_studio(folder, export).decisions[0].label == "cat"
+
+
+def test_a_project_may_hold_tasks_whose_rows_have_moved_or_gone(exported, saved, tmp_path):
+    folder, task = exported
+    header, *lines = (path := tmp_path / "pets.csv").read_text().splitlines()
+    path.write_text("\n".join([header, *lines[::-1]]))
+    labelsift.audit(path, label="pet").save(folder)
+    gone = {"data": task["data"] | {"row_key": "k" + "0" * 16}}
+    export = saved([each | {"annotations": [vote("cat")]} for each in (task, gone)])
+    with pytest.warns(UserWarning, match="left out: 1"):
+        assert [*from_label_studio(folder, export).decisions] == [119]
 
 
 def offered(name):

@@ -62,8 +62,32 @@ def test_decisions_follow_when_a_files_column_is_left_out_in_a_new_order(tmp_pat
     assert decided(again, tmp_path / "audit") == {239}
 
 
-def test_rows_of_one_class_that_changed_places_are_refused_in_any_table():
+def test_decisions_follow_past_a_new_column_and_new_rows(audit, tmp_path):
+    audit(table()).decide(keep=[0, 5]).save(tmp_path / "audit")
+    both = pd.concat([table(30, 1), table()], ignore_index=True)
+    assert decided(audit(both.assign(d=np.arange(270) % 7)), tmp_path / "audit") == {30, 35}
+
+
+def test_decisions_follow_when_a_files_numbers_become_categories(tmp_path):
+    (first := table().assign(rooms=np.arange(240) % 4)).to_csv(path := tmp_path / "rows.csv")
+    labelsift.audit(path, label="label").decide(keep=[0]).save(tmp_path / "audit")
+    pd.concat([table(60, 1).assign(rooms="5 or more"), first], ignore_index=True).to_csv(path)
+    assert decided(labelsift.audit(path, label="label"), tmp_path / "audit") == {60}
+
+
+def test_a_class_that_was_split_since_the_review_stays_split(audit, tmp_path):
+    first = table()
+    kept = np.flatnonzero(first["label"] == 0)[-8:].tolist()
+    audit(first).decide(keep=kept).save(tmp_path / "audit")
+    first.loc[[*kept[:3], 100, 101], "label"] = 3
+    assert decided(audit(first), tmp_path / "audit") == set(kept[3:])
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_rows_of_one_class_that_changed_places_are_refused_in_any_table(nested):
     order = np.arange(len(frame := table()))
+    if nested:
+        frame = frame[["label"]].assign(cells=frame[[*"abc"]].to_dict("records"))
     pair = np.flatnonzero(frame["label"] == 0)[:2]
     order[pair] = pair[::-1]
     with pytest.raises(InputError, match="another order"):

@@ -11,6 +11,7 @@ from labelsift.auditing.assessment import Assessment
 from labelsift.common.errors import InputError
 from labelsift.data.dataset import Dataset
 from labelsift.data.pictures import Cell, open_picture
+from labelsift.features.wrappings import unwrapped
 from labelsift.review.cells import Cells
 from labelsift.review.learning import decided_action
 from labelsift.review.markup import NOTHING, chance, clipped, html, joined, named
@@ -114,7 +115,7 @@ class Cards:
             html(
                 f'<p class="text" dir="auto">{name}{{1}}</p>',
                 clipped(column.name),
-                clipped(column.values[self._place(row)] or "", length) or html("<i>empty</i>"),
+                clipped(_words(column.values[self._place(row)]), length) or html("<i>empty</i>"),
             )
             for column in self._texts[:columns]
         )
@@ -181,10 +182,16 @@ class Cards:
         if self.pictures:
             return self._picture(self.pictures[0], row, side)
         at = self._place(row)
-        words = [column.values[at][: length + 1] for column in self._texts if column.values[at]]
+        words = [
+            _words(column.values[at])[: length + 1] for column in self._texts if column.values[at]
+        ]
         if cells := self._cells:
             words += [f"{cells.columns[i].name}: {cells.value(i, at)}" for i in telling]
         return html("<bdi>{}</bdi>", clipped(" · ".join(words), length) or f"row {row}")
+
+
+def _words(text: str | None) -> str:
+    return unwrapped(text) or ""
 
 
 def _class_name(audit: Assessment, code: int, length: int = 60) -> str:

@@ -29,6 +29,9 @@ CREATE TABLE decisions (
     copies INTEGER, places INTEGER, tally INTEGER, twins INTEGER, twin INTEGER);
 PRAGMA user_version = {FORMAT_VERSION};
 """
+# Files from before 0.15 lack it, and releases from then pass over it.
+_CLASSES = """CREATE TABLE IF NOT EXISTS classes (
+    edition INTEGER PRIMARY KEY REFERENCES editions, names TEXT NOT NULL)"""
 
 
 class DecisionFile:
@@ -66,6 +69,7 @@ class DecisionFile:
             if not self._is_set_up(db):
                 for statement in _SCHEMA.split(";\n"):  # `executescript` would commit
                     db.execute(statement)
+            db.execute(_CLASSES)
             if not _pragma(db, "application_id"):  # it tells this review's file from another's
                 db.execute(f"PRAGMA application_id = {secrets.randbits(31)}")
             yield db

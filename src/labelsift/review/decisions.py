@@ -1,5 +1,6 @@
 """What a reviewer decided, kept in SQLite in the audit folder."""
 
+import json
 import sqlite3
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -152,7 +153,18 @@ class DecisionStore:
         values = self._rows.edition
         db.execute(f"INSERT OR IGNORE INTO editions ({_EDITION}) VALUES (?, ?, ?, ?, ?)", values)
         query = f"SELECT id FROM editions WHERE ({_EDITION}) = (?, ?, ?, ?, ?)"
-        return db.execute(query, values).fetchone()[0]
+        edition = db.execute(query, values).fetchone()[0]
+        names = json.dumps(list(self._assessment.labels.classes))
+        db.execute("INSERT OR IGNORE INTO classes VALUES (?, ?)", (edition, names))
+        return edition
+
+    def _new_classes(self, db: sqlite3.Connection, edition: int) -> set[str]:
+        """Those that the reviewer of that edition could not choose, as far as is known."""
+        if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'classes'").fetchone():
+            for (names,) in db.execute("SELECT names FROM classes WHERE edition = ?", (edition,)):
+                known = set(map(self._rows.class_name, json.loads(names)))
+                return {*self._assessment.labels.classes} - known
+        return set()
 
     def _placed(
         self, db: sqlite3.Connection, finder: RowFinder | None = None
@@ -182,8 +194,12 @@ class DecisionStore:
                     if mark in rows and not dropped
                 }
             )
+            new = self._new_classes(db, number)
             for entry, dropped, truth, teaches, mark in entries:
-                if (row := rows.get(mark)) is None or (renamed and not dropped):
+                if (row := rows.get(mark)) is None:
+                    continue
+                split_off = self._rows.label(row) in new and self._rows.class_name(mark.given)
+                if (renamed or split_off) and not dropped:
                     continue
                 teaches = bool(teaches) and unfixed
                 if dropped:

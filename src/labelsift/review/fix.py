@@ -16,6 +16,7 @@ from labelsift.data import UNLABELLED, Dataset, Labels, read_dataset, reread, ro
 from labelsift.data.edits import Edits, make_edits
 from labelsift.data.frames import is_path
 from labelsift.data.label_copies import factorize, is_label_copy
+from labelsift.data.nested import unnest
 from labelsift.data.pictures import picture_bytes
 from labelsift.data.reading import read_labels
 from labelsift.data.writing import check_output, fixed_frame, write_fixed
@@ -86,6 +87,7 @@ def fix_table(audit: Any, table: Any, *, label: str | None = None, auto: Auto | 
     assessment, decisions, aside = _opened(audit, auto)
     labels, label, read = read_labels(table, label)
     labels = _same_labels(labels, assessment)
+    unnest(read, [label])
     _check_same_order(table, list(read.cells), label, assessment)
     changes, notes = plan_changes(assessment, decisions, auto)
     fixed = fixed_frame(table, _edits(label, labels, changes))

@@ -9,8 +9,8 @@ from labelsift.auditing import Assessment, load_assessment
 from labelsift.auditing.folder import REPORT, ROWS, check_destination, save_evidence, save_findings
 from labelsift.common.atomic import atomic_files
 from labelsift.common.errors import InputError
-from labelsift.data import Dataset, reread, row_keys
-from labelsift.data.choosing import PARTITIONS
+from labelsift.data import Dataset, Kind, row_keys
+from labelsift.data.reading import reread_columns
 from labelsift.review import inputs
 from labelsift.review.decision_file import DecisionFile
 from labelsift.review.decisions import Decision, DecisionStore, read_decisions
@@ -50,19 +50,23 @@ def save_audit(
 
 
 def _with_earlier_columns(audit: Assessment, dataset: Inputs, folder: Path) -> Assessment | None:
-    """Keyed by the columns that the folder's audit read, if those were others. More rows or a new
-    order can change which are left out, as where a constant column begins to vary."""
+    """Keyed by the columns that the folder's audit read, if those were others. Some may be new, and
+    more rows can change a column's kind or whether it is left out."""
     with suppress(InputError):
-        earlier = load_assessment(folder)
-        left_out, source = earlier.ignored_columns, audit.source
-        if not isinstance(dataset, Dataset) or left_out.keys() == audit.ignored_columns.keys():
+        earlier, now = load_assessment(folder), audit.columns or {}
+        if not isinstance(dataset, Dataset) or earlier.columns == now:
             return None
-        if source and (back := [name for name in audit.ignored_columns if name not in left_out]):
-            keep = [*source.options.get("keep", ()), *back]
-            options = {k: v for k, v in source.options.items() if k not in ("ignore", *PARTITIONS)}
-            dataset = reread(replace(source, options=options | {"keep": keep}))
-        if columns := [column for column in dataset.columns if column.name not in left_out]:
-            return replace(audit, keys=row_keys(columns, len(dataset)), ignored_columns=left_out)
+        names, left_out = [*now, *audit.ignored_columns], earlier.ignored_columns
+        # An older audit only tells which it left out.
+        kinds: Mapping[str, Kind | None] = earlier.columns or {
+            name: None for name in names if left_out.keys().isdisjoint((name, name.split(".")[0]))
+        }
+        columns = [column for column in dataset.columns if column.name in kinds]
+        if audit.source and any(kinds[name] != now.get(name, "") for name in kinds):
+            columns = reread_columns(audit.source, kinds)
+        if columns:
+            others = {name: "" for name in names if name not in kinds}
+            return replace(audit, keys=row_keys(columns, len(dataset)), ignored_columns=others)
     return None
 
 

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -59,17 +60,19 @@ def read_review(audit: Assessment, export: Path) -> dict[int, tuple[Decision, Ta
             "not as JSON-MIN."
         )
     class_of = {_in_xml(name): name for name in audit.labels.classes}
+    # A project may also hold tasks from earlier states of the data. The present ones prevail.
+    tasks.sort(key=lambda task: task.get("data.file_key") == _file_key(audit))
+    placed = [(row, task) for task in tasks if (row := _row_of(audit, task)) is not None]
+    if not placed:
+        raise InputError(
+            f"Row {tasks[0].get('data.row')} of {export.name} is not that of this audit. Give the "
+            "audit that the tasks were exported from, or audit the data again as they were then."
+        )
+    if strays := len(tasks) - len(placed):
+        note = f"Tasks whose rows have since changed or gone were left out: {strays:,}."
+        warnings.warn(note, stacklevel=3)
     decisions = {}
-    for task in tasks:
-        row = task.get("data.row")
-        same_file = audit.source is not None and task.get("data.file_key") == _file_key(audit)
-        if not isinstance(row, int) or not (
-            same_file or task["data.row_key"] == _row_key(audit, row)
-        ):
-            raise InputError(
-                f"Row {row} of {export.name} is not that of this audit. Give the audit that the "
-                "tasks were exported from, or audit the data again as they were then."
-            )
+    for row, task in placed:
         labels, drops = _votes(task)
         if drops > len(labels):
             decisions[row] = Decision("drop"), task
@@ -78,6 +81,20 @@ def read_review(audit: Assessment, export: Path) -> dict[int, tuple[Decision, Ta
     if not decisions:
         raise InputError(f"No task in {export.name} has been annotated. Submit some, and export.")
     return decisions
+
+
+def _row_of(audit: Assessment, task: Task) -> int | None:
+    """A row that has moved must be the only one with those inputs, and have the same label."""
+    row, key = task.get("data.row"), str(task["data.row_key"])
+    if not isinstance(row, int) or not re.fullmatch("k[0-9a-f]{16}", key):
+        return None
+    same_file = audit.source is not None and task.get("data.file_key") == _file_key(audit)
+    if same_file or key == _row_key(audit, row):
+        return row
+    rows = np.flatnonzero(audit.keys == np.uint64(int(key[1:], 16)))
+    if len(rows) != 1 or (code := audit.labels.codes[rows[0]]) < 0:
+        return None
+    return int(rows[0]) if audit.labels.classes[code] == task.get("data.given") else None
 
 
 def _votes(task: Task) -> tuple[list[Answer], int]:
