@@ -3,6 +3,7 @@
 import numpy as np
 
 from labelsift.auditing import Assessment, assign_verdicts
+from labelsift.auditing.assessment import facts_of
 from labelsift.auditing.corrections import MOST_UNPROVEN
 from labelsift.data import Dataset, row_keys
 from labelsift.denoiser.trajectories import Trajectories, without_collapses
@@ -121,8 +122,5 @@ def assess_run(
         noise_rate_interval=(min(low, rate), max(high, rate)),
         signal=judgement.signal,
         notes=[*notes, *dataset.notes],
-        ignored_columns=dataset.ignored,
-        source=dataset.source,
-        splits=dataset.splits,
-        files=None if dataset.files is None else np.array(dataset.files, object),
+        **facts_of(dataset),
     )

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from labelsift.auditing.assessment import MANY_UNJUDGED, Assessment
+from labelsift.auditing.assessment import MANY_UNJUDGED, Assessment, facts_of
 from labelsift.auditing.cautions import about_probabilities, cautions
 from labelsift.auditing.engine import in_parts, judge_part
 from labelsift.auditing.groups import TINY_CLASS, group_notes, in_stranded_class, in_tiny_class
@@ -133,11 +133,7 @@ def put_into_words(judgement: Judgement, dataset: Dataset, keys: np.ndarray) -> 
         noise_rate_interval=(min(low, rate), max(high, rate)),
         signal=judgement.signal,
         notes=[*notes, *dataset.notes],
-        ignored_columns=dataset.ignored,
-        source=dataset.source,
-        splits=dataset.splits,
-        files=None if dataset.files is None else np.array(dataset.files, object),
-        columns={column.name: column.kind for column in dataset.columns},
+        **facts_of(dataset),
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from labelsift.data.dataset import Kind, Labels, Source
+from labelsift.data.dataset import Dataset, Kind, Labels, Source
 
 Signal = Literal["strong", "weak", "none"]
 VERDICTS = ("wrong", "check", "ok", "unlabelled")
@@ -66,6 +66,17 @@ class Assessment:
         for name in names:
             options["ignore" if name in self.ignored_columns else "keep"].append(name)
         return options
+
+
+def facts_of(dataset: Dataset) -> dict[str, Any]:
+    """The fields of an `Assessment` that tell what was read."""
+    return {
+        "columns": {column.name: column.kind for column in dataset.columns},
+        "ignored_columns": dataset.ignored,
+        "source": dataset.source,
+        "splits": dataset.splits,
+        "files": None if dataset.files is None else np.array(dataset.files, object),
+    }
 
 
 def factorized(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:

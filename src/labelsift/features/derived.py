@@ -26,6 +26,7 @@ _MOST_DATES, _SAMPLE = 5, 2_000
 _LEAST_ROWS = 20  # for each code; fewer may have been labelled as one, and vouch for each other
 _FEW_LEVELS = 10
 _REPLACED = "replaced"
+_CATEGORY_RULES = ("code", "letter", "stem")
 _MONTH = re.compile(r"\d{4}-\d\d")
 _SEQUENCE = re.compile("[A-Za-z-]{8,300}")
 _POSTCODE_WORDS = {"zip", "zipcode", "postcode", "postal", "pincode", "plz"}
@@ -46,9 +47,15 @@ def derived_columns(columns: Sequence[Column], plan: Sequence[Step]) -> list[Col
     for rule, places, settings in plan:
         if rule != _REPLACED:
             values = _RULES[rule](*(columns[place].values for place in places), *settings)
-            kind: Kind = "category" if values.dtype == object else "vector"
+            kind: Kind = "category" if rule in _CATEGORY_RULES else "vector"
             made.append(Column(columns[places[0]].name, kind, values))
     return made
+
+
+def categories_read(columns: Sequence[Column], plan: Sequence[Step]) -> list[Column]:
+    """The given ones, and then the derived."""
+    given = [column for column in still_read(columns, plan) if column.kind == "category"]
+    return given + derived_columns(columns, [step for step in plan if step[0] in _CATEGORY_RULES])
 
 
 def still_read(columns: Sequence[Column], plan: Sequence[Step]) -> list[Column]:

@@ -9,7 +9,7 @@ from labelsift.data import Column
 from labelsift.data.names import listing
 from labelsift.data.pictures import unreadable_pictures
 from labelsift.features import Featurizer
-from labelsift.features.derived import derived_columns, still_read
+from labelsift.features.derived import categories_read, still_read
 from labelsift.features.tables import fit_column, level_codes
 
 _OTHER_UNIT = 30
@@ -34,8 +34,7 @@ def unfamiliar_values(columns: Sequence[Column], featurizer: Featurizer) -> Iter
         yield f"The model has to do without {listing(empty, 3)}, in which every cell is empty."
     plans = featurizer.plans.get("table", ())
     derived = featurizer.plans.get("derived", ())
-    made, columns = derived_columns(columns, derived), still_read(columns, derived)
-    categories = [column for column in (*columns, *made) if column.kind == "category"]
+    categories, columns = categories_read(columns, derived), still_read(columns, derived)
     many = featurizer.plans.get("many levels") or [[]] * len(plans)
     levels = [
         own or plan["levels"] for plan, own in zip(plans, many, strict=True) if "levels" in plan
