@@ -56,8 +56,16 @@ def test_new_rows_may_lack_a_key_or_have_a_broken_object():
     assert np.isnan(
         read_inputs(pd.DataFrame({"log": ["{}", "n/a", "null"]}), schema)[0].values
     ).all()
-    with pytest.raises(labelsift.InputError, match="no column"):
-        read_inputs(pd.DataFrame({"log": ["no object"]}), schema)
+    assert read_inputs(pd.DataFrame({"LOG": ['{"Coupon": "x"}']}), schema)[1].values == ["x"]
+    for cell in ("no object", '{"other": 1}'):
+        with pytest.raises(labelsift.InputError, match="no column"):
+            read_inputs(pd.DataFrame({"log": [cell]}), schema)
+
+
+def test_the_votes_behind_a_label_are_no_input():
+    votes = [{"label": [int(y), int(y), 1], "annotator_id": [3, 5, 8]} for y in LABELS]
+    found = read_dataset(pd.DataFrame({"annotators": votes, "size": SIZES % 50}), LABELS)
+    assert [column.name for column in found.columns] == ["size"]
 
 
 @pytest.mark.parametrize(

@@ -103,4 +103,5 @@ def test_links_are_read_only_if_they_are_kept_or_all_there_is():
     assert read_dataset(table, gold, keep="url").columns[0].kind == "text"
     assert found_among_the_first(table[["url"]], gold) > 0.9
     sections = pd.DataFrame({"url": [f"https://x.org/{'ab'[g]}/{n}" for n, g in enumerate(gold)]})
-    assert read_dataset(sections, gold).ignored == {"url": "it is a copy of the label"}
+    assert "gives the label away" in read_dataset(sections, gold).notes[0]
+    assert "url" in read_dataset(sections.assign(age=table["age"]), gold).ignored

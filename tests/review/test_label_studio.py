@@ -231,8 +231,9 @@ def test_a_project_may_hold_tasks_whose_rows_have_moved_or_gone(exported, saved,
     path.write_text("\n".join([header, *lines[::-1]]))
     labelsift.audit(path, label="pet").save(folder)
     gone = {"data": task["data"] | {"row_key": "k" + "0" * 16}}
-    export = saved([each | {"annotations": [vote("cat")]} for each in (task, gone)])
-    with pytest.warns(UserWarning, match="left out: 1"):
+    twin = {"data": task["data"] | {"unique": False}}
+    export = saved([each | {"annotations": [vote("cat")]} for each in (task, gone, twin)])
+    with pytest.warns(UserWarning, match="left out: 2"):
         assert [*from_label_studio(folder, export).decisions] == [119]
 
 

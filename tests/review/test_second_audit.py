@@ -78,20 +78,28 @@ def test_decisions_follow_when_a_files_numbers_become_categories(tmp_path):
 def test_a_class_that_was_split_since_the_review_stays_split(audit, tmp_path):
     first = table()
     kept = np.flatnonzero(first["label"] == 0)[-8:].tolist()
-    audit(first).decide(keep=kept).save(tmp_path / "audit")
+    audit(first).decide(keep=kept[1:], relabel={kept[0]: 1}).save(tmp_path / "audit")
     first.loc[[*kept[:3], 100, 101], "label"] = 3
-    assert decided(audit(first), tmp_path / "audit") == set(kept[3:])
+    assert decided(audit(first), tmp_path / "audit") == {kept[0], *kept[3:]}
 
 
-@pytest.mark.parametrize("nested", [False, True])
-def test_rows_of_one_class_that_changed_places_are_refused_in_any_table(nested):
+def test_a_new_twin_with_another_id_does_not_take_a_decision(audit, tmp_path):
+    first = table().assign(id=[f"r{row}" for row in range(240)])
+    audit(first).decide(drop=[100, 101]).save(tmp_path / "audit")
+    both = pd.concat([first[100:101].assign(id="r999"), first], ignore_index=True)
+    assert decided(audit(both), tmp_path / "audit") == {102}
+
+
+@pytest.mark.parametrize("ignore", [["cells"], ["more"], []])
+def test_rows_of_one_class_that_changed_places_are_refused_in_any_table(ignore):
     order = np.arange(len(frame := table()))
-    if nested:
-        frame = frame[["label"]].assign(cells=frame[[*"abc"]].to_dict("records"))
+    objects = frame[[*"bc"]].to_dict("records")
+    frame = frame[["a", "label"]].assign(cells=objects, more=objects[::-1])
     pair = np.flatnonzero(frame["label"] == 0)[:2]
     order[pair] = pair[::-1]
+    result = labelsift.audit(frame, label="label", ignore=ignore)
     with pytest.raises(InputError, match="another order"):
-        labelsift.fix_table(labelsift.audit(frame, label="label"), frame.iloc[order], label="label")
+        labelsift.fix_table(result, frame.iloc[order], label="label")
 
 
 def test_whole_numbers_are_the_same_classes_once_a_gap_makes_them_floats(audit, tmp_path):

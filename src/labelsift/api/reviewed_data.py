@@ -27,7 +27,7 @@ def read_reviewed(
         audited |= source.options | {"label": source.label, "sheet": source.sheet} if source else {}
     options = _merged(given, audited)
     dataset = read_dataset(data, y, **options)
-    names = [*dataset.ignored, *(column.name for column in dataset.columns)]
+    names = assessment.as_named([*dataset.ignored, *(column.name for column in dataset.columns)])
     # Of data in memory no options are stored, but the reasons tell them.
     left_out = {name: why for name, why in assessment.ignored_columns.items() if name in names}
     if not (source and y is None) and (asked := asked_out(left_out)):

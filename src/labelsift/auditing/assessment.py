@@ -60,6 +60,11 @@ class Assessment:
         unread = (self.verdict == "check") & (self.doubt == 0)
         return bool(unread.sum() > MANY_UNJUDGED * np.sum(self.labels.codes >= 0))
 
+    def as_named(self, names: Iterable[str]) -> list[str]:
+        """With a column of objects that the audit left out, in place of their keys."""
+        outers = ((name.split(".")[0], name) for name in names)
+        return [*dict.fromkeys(o if o in self.ignored_columns else name for o, name in outers)]
+
     def column_options(self, names: Iterable[str]) -> dict[str, Any]:
         """How to read these columns as the audit did, even if they would be judged otherwise."""
         options: dict[str, list[str]] = {"ignore": [], "keep": []}

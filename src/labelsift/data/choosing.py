@@ -16,7 +16,7 @@ from labelsift.data.compound import few_tags
 from labelsift.data.dataset import Column, Kind, Labels
 from labelsift.data.label_copies import LABEL_WORDS
 from labelsift.data.names import find_name, listing, loose, name_words
-from labelsift.data.screening import ID, LINK, STAMP, reason_to_ignore
+from labelsift.data.screening import ID, LINK, STAMP, TELLING_LINK, reason_to_ignore
 from labelsift.data.suspects import doubts_about
 from labelsift.data.table import Table
 
@@ -131,19 +131,21 @@ def choose_columns(
         reason = reason_to_ignore(column, labels, label or "")
         if reason == STAMP and column.kind == "date":
             stamps[name] = column
-        elif reason == LINK:
+        elif reason in (LINK, TELLING_LINK):
             links[name] = column
         elif reason in (ID, STAMP):
             table.notes += doubts_about(column, reason, labels.codes)
         return reason or column
 
     prepared = dict(zip(names, thread_map(prepare, names), strict=True))
-    if all(isinstance(each, str) for each in prepared.values()):  # with nothing else to judge by
-        prepared |= {name: replace(column, kind="text") for name, column in links.items()}
-    else:
-        table.notes += [
-            n for each in links.values() for n in doubts_about(each, LINK, labels.codes)
-        ]
+    nothing_else = all(isinstance(each, str) for each in prepared.values())
+    for name, column in links.items():
+        if not nothing_else:
+            table.notes += doubts_about(column, str(prepared[name]), labels.codes)
+            continue
+        if prepared[name] == TELLING_LINK:
+            table.notes.append(f"Only {name!r} is left to judge by, and {TELLING_LINK}.")
+        prepared[name] = replace(column, kind="text")
     found = [stamps.get(name, each) for name, each in prepared.items()]
     dates = [each for each in found if isinstance(each, Column) and each.kind == "date"]
     for stamp in stamps.values():

@@ -42,11 +42,13 @@ def unnest_to(table: Table, names: Sequence[str]) -> None:
         if (objects := _objects(table, column, _values(table, column))) is None:
             continue
         keys = {f"{outer}.{key}": key for key in set().union(*objects)}
-        for name in (missing | outers) & keys.keys():
-            table.add_values(name, [each.get(keys[name]) for each in objects])
-        for name in missing - table.cells.keys():
-            if name.startswith(f"{outer}."):  # until an object further in has it
-                table.add_values(name, [None] * table.rows)
+        keys = {loose(name): key for name, key in keys.items()} | keys
+        inner = [name for name in missing | outers if name.startswith(f"{outer}.")]
+        found = {name: keys.get(name, keys.get(loose(name))) for name in inner}
+        if keys and not table.excerpt and {*found.values()} == {None}:
+            continue  # they are objects of another kind
+        for name, key in found.items():
+            table.add_values(name, [each.get(key) for each in objects])
 
 
 def written_value(cell: str) -> Any:

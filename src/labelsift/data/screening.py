@@ -17,7 +17,7 @@ from labelsift.data.pictures import is_picture_name
 from labelsift.data.spelling import parse_numbers
 
 COPY, ID, STAMP = "it is a copy of the label", "it is an id", "it is a time stamp"
-LINK = "it holds links"
+LINK, TELLING_LINK = "it holds links", "its site or section gives the label away"
 
 _ID_WORDS = {"id", "uid", "uuid", "guid", "idx", "key", "identifier", "rowid", "rownum", "sku"}
 _ID_NAMES = {"index", "row", "row number", "no", "nr", "unnamed 0", "index level 0", "serial"}
@@ -28,24 +28,28 @@ _CLOCK_WORDS = _TIME_WORDS | {"time", "t", "elapsed", "seconds", "sec", "secs", 
 _ANNOTATOR = re.compile(
     r"(annotator|labell?er|rater)( (id|name|email))?|(annotated|labell?ed) by|worker id"
 )
-_ID_SAMPLE = 20_000
+_ID_SAMPLE, _MOST_VOTES = 20_000, 50
 _WORD = re.compile(r"[^\W\d_]+")
 _YEAR_AND_CLOCK = re.compile(r"(?=.*(?<!\d)(19|20)\d\d(?!\d)).*\d:\d\d")
 _CALENDAR_WORDS = 30  # months, weekdays, and a few such as PM and GMT
 
 
 def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | None:
+    words = name_words(column.name)
+    if any(
+        _ANNOTATOR.fullmatch(" ".join(name_words(part)))
+        for part in (column.name, column.name.split(".")[-1])
+    ):
+        return "it names who gave the label"  # a model would excuse their habits
     if column.kind in ("image", "vector"):
-        return None
+        few = column.kind == "vector" and column.values.shape[1] <= _MOST_VOTES
+        return "it holds labels" if few and {"label", "labels"} & {*words[-1:]} else None
     codes, distinct = factorize(column)
     known = int((codes >= 0).sum())
     if not known:
         return "it is empty"
     if len(distinct) == 1 and known == len(codes):
         return "it has the same value in every row"
-    words = name_words(column.name)
-    if _ANNOTATOR.fullmatch(" ".join(words)):
-        return "it names who gave the label"  # a model would excuse their habits
     if is_label_copy(column, codes, labels, label_name):
         return COPY
     named_id = is_id_name(column.name)
@@ -61,7 +65,7 @@ def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | N
     some = column.values[codes >= 0][:: 1 + known // 500].tolist()
     if are_links(some) and not are_file_names(some):
         if copies_label(_stems(column), labels, related=True):
-            return COPY
+            return TELLING_LINK
         return LINK if named_id or are_codes(some) else None
     if column.kind == "category" and not (named_id or are_file_names(some)):
         seldom_filled = len(distinct) < min(len(codes) / 5, 0.8 * known)  # as a third diagnosis is

@@ -73,5 +73,6 @@ def _is_prose(field: str) -> bool:
 
 
 def _turn(turn: dict) -> str:
-    who, words = ("role", "content") if "role" in turn else ("from", "value")
-    return f"{turn[who]}: {turn[words] or ''} {turn.get('tool_calls') or ''}".strip()
+    if "role" not in turn:
+        return turn["from"] + ": " + turn["value"]  # fails on a payment, whose value is a number
+    return f"{turn['role']}: {turn['content'] or ''} {turn.get('tool_calls') or ''}".strip()

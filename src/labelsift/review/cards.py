@@ -11,7 +11,7 @@ from labelsift.auditing.assessment import Assessment
 from labelsift.common.errors import InputError
 from labelsift.data.dataset import Dataset
 from labelsift.data.pictures import Cell, open_picture
-from labelsift.features.wrappings import unwrapped
+from labelsift.features.wrappings import are_pages, unwrapped
 from labelsift.review.cells import Cells
 from labelsift.review.learning import decided_action
 from labelsift.review.markup import NOTHING, chance, clipped, html, joined, named
@@ -191,7 +191,9 @@ class Cards:
 
 
 def _words(text: str | None) -> str:
-    return unwrapped(text) or ""
+    """A page's markup follows its words, as the label may be about its links."""
+    words = unwrapped(text) or ""
+    return f"{words}\n\n{text}" if are_pages([text]) else words
 
 
 def _class_name(audit: Assessment, code: int, length: int = 60) -> str:

@@ -166,6 +166,21 @@ class DecisionStore:
                 return {*self._assessment.labels.classes} - known
         return set()
 
+    def _split_off(self, entries: list, rows: Mapping[Mark, int], new: set[str]) -> set[int]:
+        """The entries whose rows are now in a `new` part of the class that the reviewer chose.
+
+        Rows that were kept show which class that is. Without any, it may be every class.
+        """
+        moved = [
+            (entry, truth, mark.given)
+            for entry, _, truth, _, mark in entries
+            if mark in rows
+            and self._rows.label(rows[mark]) in new
+            and self._rows.class_name(mark.given)  # or the class only has a new name
+        ]
+        split = {truth for _, truth, given in moved if truth == given}
+        return {entry for entry, truth, _ in moved if truth in split or not split}
+
     def _placed(
         self, db: sqlite3.Connection, finder: RowFinder | None = None
     ) -> list[tuple[int, int, Decision]]:
@@ -194,12 +209,11 @@ class DecisionStore:
                     if mark in rows and not dropped
                 }
             )
-            new = self._new_classes(db, number)
+            overtaken = self._split_off(entries, rows, self._new_classes(db, number))
             for entry, dropped, truth, teaches, mark in entries:
                 if (row := rows.get(mark)) is None:
                     continue
-                split_off = self._rows.label(row) in new and self._rows.class_name(mark.given)
-                if (renamed or split_off) and not dropped:
+                if (renamed or entry in overtaken) and not dropped:
                     continue
                 teaches = bool(teaches) and unfixed
                 if dropped:

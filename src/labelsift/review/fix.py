@@ -87,8 +87,10 @@ def fix_table(audit: Any, table: Any, *, label: str | None = None, auto: Auto | 
     assessment, decisions, aside = _opened(audit, auto)
     labels, label, read = read_labels(table, label)
     labels = _same_labels(labels, assessment)
-    unnest(read, [label])
-    _check_same_order(table, list(read.cells), label, assessment)
+    whole = tuple(read.cells)
+    unnest(read, [label, *assessment.ignored_columns, *(assessment.columns or ())])
+    for columns in {whole, tuple(read.cells)}:  # an older audit does not say which it spread
+        _check_same_order(table, columns, label, assessment)
     changes, notes = plan_changes(assessment, decisions, auto)
     fixed = fixed_frame(table, _edits(label, labels, changes))
     return Fix(changes, [*aside, *notes], fixed)
@@ -104,7 +106,9 @@ def _opened(audit: Any, auto: Auto | None) -> tuple[Assessment, Mapping[int, Dec
     return assessment, decisions, notes
 
 
-def _check_same_order(table: Any, columns: list[str], label: str, assessment: Assessment) -> None:
+def _check_same_order(
+    table: Any, columns: Sequence[str], label: str, assessment: Assessment
+) -> None:
     """Rows of one class can change places while the labels stay."""
     options = assessment.column_options(name for name in columns if name != label)
     dataset = read_dataset(table, label=label, as_classes=True, **options)

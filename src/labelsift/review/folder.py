@@ -1,6 +1,6 @@
 """Write an audit's folder as it stands after the decisions so far."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +10,7 @@ from labelsift.auditing.folder import REPORT, ROWS, check_destination, save_evid
 from labelsift.common.atomic import atomic_files
 from labelsift.common.errors import InputError
 from labelsift.data import Dataset, Kind, row_keys
+from labelsift.data.names import loose
 from labelsift.data.reading import reread_columns
 from labelsift.review import inputs
 from labelsift.review.decision_file import DecisionFile
@@ -56,11 +57,8 @@ def _with_earlier_columns(audit: Assessment, dataset: Inputs, folder: Path) -> A
         earlier, now = load_assessment(folder), audit.columns or {}
         if not isinstance(dataset, Dataset) or earlier.columns == now:
             return None
-        names, left_out = [*now, *audit.ignored_columns], earlier.ignored_columns
-        # An older audit only tells which it left out.
-        kinds: Mapping[str, Kind | None] = earlier.columns or {
-            name: None for name in names if left_out.keys().isdisjoint((name, name.split(".")[0]))
-        }
+        names = [*now, *audit.ignored_columns]
+        kinds = earlier.columns or _likely_columns(earlier, names)
         columns = [column for column in dataset.columns if column.name in kinds]
         if audit.source and any(kinds[name] != now.get(name, "") for name in kinds):
             columns = reread_columns(audit.source, kinds)
@@ -68,6 +66,14 @@ def _with_earlier_columns(audit: Assessment, dataset: Inputs, folder: Path) -> A
             others = {name: "" for name in names if name not in kinds}
             return replace(audit, keys=row_keys(columns, len(dataset)), ignored_columns=others)
     return None
+
+
+def _likely_columns(audit: Assessment, names: Sequence[str]) -> Mapping[str, Kind | None]:
+    """An older audit only tells which it left out, and which kinds it was given."""
+    options = audit.source.options if audit.source else {}
+    given: dict[str, Kind] = {loose(name): "text" for name in options.get("text", ())}
+    given |= {loose(name): "image" for name in options.get("images", ())}
+    return {n: given.get(loose(n)) for n in audit.as_named(names) if n not in audit.ignored_columns}
 
 
 def refresh(folder: Path, reviewed: Assessment, dataset: Dataset | None) -> int:

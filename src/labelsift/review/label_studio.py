@@ -4,6 +4,7 @@ import base64
 import json
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import numpy as np
 
 from labelsift.auditing.assessment import Assessment
+from labelsift.common.arrays import sums_by
 from labelsift.common.atomic import atomic
 from labelsift.common.destination import require_empty
 from labelsift.common.errors import InputError
@@ -37,6 +39,7 @@ def write_tasks(audit: Assessment, dataset: Dataset, rows: Sequence[int], out: P
     require_empty(out)
     shown, cells = _shown(dataset), Cells(dataset)
     target = next(iter(shown), "cells" if cells.columns else "reason")
+    unique = sums_by(audit.keys, np.ones(len(audit.keys))) == 1
     with atomic(out) as draft:
         draft.mkdir()
         config = _config(audit.labels.classes, shown, bool(cells.columns), target)
@@ -45,7 +48,9 @@ def write_tasks(audit: Assessment, dataset: Dataset, rows: Sequence[int], out: P
             file.write("[")
             for number, row in enumerate(rows):
                 file.write(",\n" if number else "\n")
-                file.write(json.dumps(_task(audit, row, shown, cells, target)))
+                task = _task(audit, row, shown, cells, target)
+                task["data"]["unique"] = bool(unique[row])
+                file.write(json.dumps(task))
             file.write("\n]\n")
 
 
@@ -60,10 +65,7 @@ def read_review(audit: Assessment, export: Path) -> dict[int, tuple[Decision, Ta
             "not as JSON-MIN."
         )
     class_of = {_in_xml(name): name for name in audit.labels.classes}
-    # A project may also hold tasks from earlier states of the data. The present ones prevail.
-    tasks.sort(key=lambda task: task.get("data.file_key") == _file_key(audit))
-    placed = [(row, task) for task in tasks if (row := _row_of(audit, task)) is not None]
-    if not placed:
+    if not (placed := _placed(audit, tasks)):
         raise InputError(
             f"Row {tasks[0].get('data.row')} of {export.name} is not that of this audit. Give the "
             "audit that the tasks were exported from, or audit the data again as they were then."
@@ -83,15 +85,26 @@ def read_review(audit: Assessment, export: Path) -> dict[int, tuple[Decision, Ta
     return decisions
 
 
-def _row_of(audit: Assessment, task: Task) -> int | None:
-    """A row that has moved must be the only one with those inputs, and have the same label."""
-    row, key = task.get("data.row"), str(task["data.row_key"])
-    if not isinstance(row, int) or not re.fullmatch("k[0-9a-f]{16}", key):
+def _placed(audit: Assessment, tasks: Sequence[Task]) -> list[tuple[int, Task]]:
+    """With their rows. A project may also hold tasks of earlier files, and those come first."""
+    by_file: dict[str, list[Task]] = defaultdict(list)
+    for task in tasks:
+        if isinstance(task.get("data.row"), int):
+            by_file[str(task.get("data.file_key"))].append(task)
+    present = by_file.pop(_file_key(audit), []) if audit.source else []
+    placed = []
+    for own in by_file.values():
+        in_place = all(task["data.row_key"] == _row_key(audit, task["data.row"]) for task in own)
+        rows = (task["data.row"] if in_place else _moved_row(audit, task) for task in own)
+        placed += [(row, task) for row, task in zip(rows, own, strict=True) if row is not None]
+    return placed + [(task["data.row"], task) for task in present]
+
+
+def _moved_row(audit: Assessment, task: Task) -> int | None:
+    """It must have been, and still be, the only one with those inputs, and have the same label."""
+    if not (task.get("data.unique") and re.fullmatch("k[0-9a-f]{16}", str(task["data.row_key"]))):
         return None
-    same_file = audit.source is not None and task.get("data.file_key") == _file_key(audit)
-    if same_file or key == _row_key(audit, row):
-        return row
-    rows = np.flatnonzero(audit.keys == np.uint64(int(key[1:], 16)))
+    rows = np.flatnonzero(audit.keys == np.uint64(int(task["data.row_key"][1:], 16)))
     if len(rows) != 1 or (code := audit.labels.codes[rows[0]]) < 0:
         return None
     return int(rows[0]) if audit.labels.classes[code] == task.get("data.given") else None
