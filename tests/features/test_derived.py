@@ -5,6 +5,7 @@ import pytest
 import labelsift
 from labelsift.data import Column, read_dataset
 from labelsift.features import Featurizer
+from labelsift.features.amounts import mixed_quantity
 from labelsift.features.derived import derived_columns, plan_derived, still_read
 from labelsift.features.gap_codes import gap_codes
 from labelsift.features.related import matches
@@ -146,6 +147,14 @@ def test_amounts_in_mixed_units_are_put_on_one_scale(spelt):
     sizes = np.random.default_rng(0).integers(1, 200, 300)
     found = derived(size=[*map(spelt, sizes.tolist())])[0]
     assert found / sizes == pytest.approx(found[0] / sizes[0])
+
+
+@pytest.mark.parametrize(
+    ("cells", "quantity"),
+    [(["1.7 m", "1.8"], None), (["20 cm x 1 m"], None), (["9 ms", "2 s", "N/A"], "time")],
+)
+def test_what_counts_as_mixed_units(cells, quantity):
+    assert mixed_quantity(cells) == quantity
 
 
 def test_measures_have_the_decimal_mark_of_the_tables_numbers():

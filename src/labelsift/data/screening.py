@@ -36,10 +36,8 @@ _CALENDAR_WORDS = 30  # months, weekdays, and a few such as PM and GMT
 
 def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | None:
     words = name_words(column.name)
-    if any(
-        _ANNOTATOR.fullmatch(" ".join(name_words(part)))
-        for part in (column.name, column.name.split(".")[-1])
-    ):
+    innermost = name_words(column.name.split(".")[-1])
+    if any(_ANNOTATOR.fullmatch(" ".join(each)) for each in (words, innermost)):
         return "it names who gave the label"  # a model would excuse their habits
     if column.kind in ("image", "vector"):
         few = column.kind == "vector" and column.values.shape[1] <= _MOST_VOTES

@@ -26,19 +26,25 @@ _SIZES: dict[str, dict[str, float]] = {  # stored models name these, so they may
     "data": {"b byte": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12},
 }
 _UNITS = {
-    quantity: {f"{name}s": size for names, size in sizes.items() for name in names.split()}
-    | {name: size for names, size in sizes.items() for name in names.split(" ")}
+    quantity: {
+        name + plural: size
+        for plural in ("s", "")  # in that order, or ms would be minutes
+        for names, size in sizes.items()
+        for name in names.split(" ")
+        if name or not plural
+    }
     for quantity, sizes in _SIZES.items()
 }
-_SEPARATE = re.compile(r"[x×/]|, ")
+_SEPARATE = re.compile(r"\d.*([x×/]|, )")
 
 
 def mixed_quantity(cells: Sequence[str]) -> str | None:
     """What they measure, if each is one amount and they need several units."""
-    if any(map(_SEPARATE.search, cells)):
-        return None
     found = [units_of(cell) for cell in cells]
     units = {unit for each in found for unit in each}
+    # Metres whose unit is sometimes left off would pass for millions.
+    if units in ({"", "m"}, {"", "b"}) or any(_SEPARATE.search(cell[:100]) for cell in cells):
+        return None
     for quantity, sizes in _UNITS.items():
         if units <= sizes.keys() and len({sizes[unit] for unit in units}) > 1:
             return quantity if all(len(set(each)) == len(each) for each in found) else None
