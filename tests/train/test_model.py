@@ -34,6 +34,8 @@ def stored(tmp_path):
         (5, "model", "orders.csv"),
         (6, "model", "parcels.csv"),
         (6, "mail_model", "mails.csv"),
+        (7, "model", "calls.csv"),
+        (7, "page_model", "pages.csv"),
     ],
 )
 def test_a_stored_model_still_predicts_the_same(version, folder, data):
