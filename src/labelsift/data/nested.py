@@ -21,8 +21,8 @@ _MOST_OTHERS = 0.1  # for each object
 
 
 def unnest(table: Table, whole: Iterable[str]) -> None:
-    """The columns that `whole` names stay as they are."""
-    staying = set(map(loose, whole))
+    """The columns that `whole` names stay as they are, and so do those that are no inputs."""
+    staying = set(map(loose, [*whole, *table.left_out]))
     waiting = [(name, 1) for name in table.cells]
     for name, depth in waiting:
         if loose(name) not in staying and depth < MAX_JSON_DEPTH:
