@@ -113,17 +113,22 @@ def _judge_strings(cells: pa.Array, table: Table) -> Kind:
         return "vector"
     if _are_pictures(texts, table.folder):
         return "image"
-    distinct = pc.count_distinct(cells).as_py()
-    varied = distinct > max(len(cells) - cells.null_count, 16) / 2
-    links = varied and are_links(texts) and not are_file_names(texts)
+    links = are_links(texts) and not are_file_names(texts) and _variety(cells)[1]
     if links or _are_tags(texts) or _are_formulas(texts):
         return "text"
     coded = are_codes(texts) and not are_entries(texts)
     if coded or are_file_names(texts) or are_measures(texts) or few_tags(texts):
         return "category"
     words = np.mean([len(t[:500].split()) + len(_UNSPACED.findall(t[:500])) / 2 for t in texts])
+    distinct, varied = _variety(cells)
     prose = (words >= 3 and distinct > 50) or (words >= 4 and distinct > 12) or words >= 7
     return "text" if varied or prose else "category"
+
+
+def _variety(cells: pa.Array) -> tuple[int, bool]:
+    """How many different cells there are, and whether most are. It reads the whole column."""
+    distinct = pc.count_distinct(cells).as_py()
+    return distinct, distinct > max(len(cells) - cells.null_count, 16) / 2
 
 
 def _number_or_date(sample: pa.Array, table: Table) -> Kind | None:

@@ -140,9 +140,9 @@ class RowFinder:
         given = self.class_name(mark.given)
         code = -1 if mark.given is None else -2 if given is None else self._classes.index(given)
         twins = copies[self._codes[copies] == code]
-        appended = _checksum(copies[: mark.copies]) == mark.places
-        if self._has_other_columns and len(twins) > mark.twins and not appended:
-            return None  # a new twin may have come before it
+        new_twins = self._has_other_columns and len(twins) > mark.twins
+        if new_twins and _checksum(copies[: mark.copies]) != mark.places:
+            return None  # they were not appended, so one may have come before it
         # With fewer twins than before, this one may be the one that was fixed or dropped.
         return int(twins[mark.twin]) if len(twins) >= mark.twins else None
 
