@@ -7,6 +7,7 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from typer.testing import CliRunner
@@ -235,6 +236,38 @@ def test_a_project_may_hold_tasks_whose_rows_have_moved_or_gone(exported, saved,
     export = saved([each | {"annotations": [vote("cat")]} for each in (task, gone, twin)])
     with pytest.warns(UserWarning, match="left out: 2"):
         assert [*from_label_studio(folder, export).decisions] == [119]
+
+
+@pytest.mark.parametrize(("label", "answer"), [("puppy", "cat"), ("dog", "wolf")])
+def test_an_earlier_task_is_left_out_once_its_classes_have_changed(
+    exported, saved, tmp_path, label, answer
+):
+    folder, task = exported
+    path = tmp_path / "pets.csv"
+    path.write_text(path.read_text().replace("dog", label, 10) + "\n0,0,cat")
+    labelsift.audit(path, label="pet").save(folder)
+    with pytest.raises(InputError, match="not that of this audit"):
+        from_label_studio(folder, saved([task | {"annotations": [vote(answer)]}]))
+
+
+def test_a_round_that_was_fixed_teaches_nothing(exported, saved, tmp_path):
+    folder, task = exported
+    export = saved([task | {"annotations": [vote("cat")]}])
+    assert from_label_studio(folder, export).decisions[0].teaches
+    (path := tmp_path / "pets.csv").write_text(path.read_text().replace("dog", "cat", 1))
+    decision = from_label_studio(labelsift.audit(path, label="pet"), export).decisions[0]
+    assert decision.action == "keep" and not decision.teaches
+
+
+def test_the_rounds_of_a_table_in_memory_are_told_apart(exported, saved, tmp_path):
+    pets, tasks = pd.read_csv(tmp_path / "pets.csv"), []
+    for number, table in enumerate([pets[::-1], pd.concat([pets, pets[:1]], ignore_index=True)]):
+        audit = labelsift.audit(table, label="pet")
+        rows = to_label_studio(audit, out := tmp_path / f"round {number}")
+        tasks += json.loads((out / "tasks.json").read_text())
+    with pytest.warns(UserWarning, match="left out"):
+        found = from_label_studio(audit, saved([t | {"annotations": [vote("cat")]} for t in tasks]))
+    assert {0, 120} <= {*rows} == {*found.decisions}
 
 
 def offered(name):

@@ -83,6 +83,24 @@ def test_a_class_that_was_split_since_the_review_stays_split(audit, tmp_path):
     assert decided(audit(first), tmp_path / "audit") == {kept[0], *kept[3:]}
 
 
+def test_a_class_stays_split_although_no_kept_row_shows_it(audit, tmp_path):
+    first = table()
+    kept, relabelled = (int(np.flatnonzero(first["label"] == label)[-1]) for label in (0, 1))
+    audit(first).decide(keep=[kept, 20], relabel={relabelled: 2}).save(tmp_path / "audit")
+    first.loc[[kept, relabelled, 100, 101], "label"] = [3, 4, 3, 4]
+    assert decided(audit(first), tmp_path / "audit") == {20}
+
+
+def test_a_drop_does_not_pass_to_the_copy_that_was_given_its_label(audit, tmp_path):
+    first = table()
+    first.iloc[200] = first.iloc[100]
+    first.loc[100, "label"] = ((label := first["label"][200]) + 1) % 3
+    result = audit(first).decide(relabel={100: int(label)}, drop=[200], keep=[20])
+    result.save(tmp_path / "audit")
+    fixed = labelsift.fix_table(result, first, label="label").data
+    assert decided(audit(fixed), tmp_path / "audit") == {20}
+
+
 def test_a_new_twin_with_another_id_does_not_take_a_decision(audit, tmp_path):
     first = table().assign(id=[f"r{row}" for row in range(240)])
     audit(first).decide(drop=[100, 101]).save(tmp_path / "audit")

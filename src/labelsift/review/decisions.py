@@ -169,17 +169,22 @@ class DecisionStore:
     def _split_off(self, entries: list, rows: Mapping[Mark, int], new: set[str]) -> set[int]:
         """The entries whose rows are now in a `new` part of the class that the reviewer chose.
 
-        Rows that were kept show which class that is. Without any, it may be every class.
+        Rows that were kept show which class it is part of. Without any, it may be every class.
         """
         moved = [
-            (entry, truth, mark.given)
+            (entry, truth, mark.given, part)
             for entry, _, truth, _, mark in entries
             if mark in rows
-            and self._rows.label(rows[mark]) in new
+            and (part := self._rows.label(rows[mark])) in new
             and self._rows.class_name(mark.given)  # or the class only has a new name
         ]
-        split = {truth for _, truth, given in moved if truth == given}
-        return {entry for entry, truth, _ in moved if truth in split or not split}
+        splits = {(truth, part) for _, truth, given, part in moved if truth == given}
+        unexplained = new - {part for _, part in splits}
+        return {
+            entry
+            for entry, truth, _, part in moved
+            if (truth, part) in splits or part in unexplained
+        }
 
     def _placed(
         self, db: sqlite3.Connection, finder: RowFinder | None = None
@@ -196,7 +201,9 @@ class DecisionStore:
         placed = []
         for number, group in groupby(log, key=lambda entry: entry[0]):
             entries: list = [(*entry[1:5], Mark(*entry[5:])) for entry in group]
-            rows = (finder or self._rows).find(editions[number], {entry[-1] for entry in entries})
+            marks = {mark for *_, mark in entries}
+            changing = {m for _, dropped, truth, _, m in entries if dropped or truth != m.given}
+            rows = (finder or self._rows).find(editions[number], marks, changing)
             # Once the wrong ones are fixed, the rest would teach that every flag is a false alarm.
             unfixed = all(
                 self._rows.label(row) == self._rows.class_name(mark.given)

@@ -5,7 +5,8 @@ import json
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -24,6 +25,7 @@ from labelsift.data.formats.label_studio import Answer, Task, choice, majority, 
 from labelsift.review.cards import proposal, thumbnail
 from labelsift.review.cells import Cells
 from labelsift.review.decisions import Decision
+from labelsift.review.matching import RowFinder
 
 TASKS, CONFIG = "tasks.json", "config.xml"
 
@@ -40,6 +42,7 @@ def write_tasks(audit: Assessment, dataset: Dataset, rows: Sequence[int], out: P
     shown, cells = _shown(dataset), Cells(dataset)
     target = next(iter(shown), "cells" if cells.columns else "reason")
     unique = sums_by(audit.keys, np.ones(len(audit.keys))) == 1
+    file_key = _file_key(audit)
     with atomic(out) as draft:
         draft.mkdir()
         config = _config(audit.labels.classes, shown, bool(cells.columns), target)
@@ -49,7 +52,7 @@ def write_tasks(audit: Assessment, dataset: Dataset, rows: Sequence[int], out: P
             for number, row in enumerate(rows):
                 file.write(",\n" if number else "\n")
                 task = _task(audit, row, shown, cells, target)
-                task["data"]["unique"] = bool(unique[row])
+                task["data"] |= {"file_key": file_key, "unique": bool(unique[row])}
                 file.write(json.dumps(task))
             file.write("\n]\n")
 
@@ -65,39 +68,66 @@ def read_review(audit: Assessment, export: Path) -> dict[int, tuple[Decision, Ta
             "not as JSON-MIN."
         )
     class_of = {_in_xml(name): name for name in audit.labels.classes}
-    if not (placed := _placed(audit, tasks)):
+    rounds = [
+        [(row, task) for row, task in own if not _is_outdated(audit, row, task, class_of)]
+        for own in _earlier_rounds(audit, tasks)
+    ]
+    present = _file_key(audit)
+    rounds.append([(t["data.row"], t) for t in tasks if _round_of(t) == present])
+    if not (placed := sum(map(len, rounds))):
         raise InputError(
             f"Row {tasks[0].get('data.row')} of {export.name} is not that of this audit. Give the "
             "audit that the tasks were exported from, or audit the data again as they were then."
         )
-    if strays := len(tasks) - len(placed):
+    if strays := len(tasks) - placed:
         note = f"Tasks whose rows have since changed or gone were left out: {strays:,}."
         warnings.warn(note, stacklevel=3)
     decisions = {}
-    for row, task in placed:
-        labels, drops = _votes(task)
-        if drops > len(labels):
-            decisions[row] = Decision("drop"), task
-        elif len(chosen := majority(labels)) == 1:
-            decisions[row] = Decision("relabel", class_of.get(chosen[0], chosen[0])), task
+    for own in rounds:
+        # Once the wrong ones are fixed, the rest would teach that every flag is a false alarm.
+        unfixed = all(_label(audit, row) == task.get("data.given") for row, task in own)
+        for row, task in own:
+            if decision := _decision(task, class_of):
+                decisions[row] = replace(decision, teaches=unfixed), task
     if not decisions:
         raise InputError(f"No task in {export.name} has been annotated. Submit some, and export.")
     return decisions
 
 
-def _placed(audit: Assessment, tasks: Sequence[Task]) -> list[tuple[int, Task]]:
-    """With their rows. A project may also hold tasks of earlier files, and those come first."""
-    by_file: dict[str, list[Task]] = defaultdict(list)
+def _round_of(task: Task) -> str | None:
+    return str(task.get("data.file_key")) if isinstance(task.get("data.row"), int) else None
+
+
+def _earlier_rounds(audit: Assessment, tasks: Sequence[Task]) -> Iterator[list[tuple[int, Task]]]:
+    """A project may hold the tasks of earlier files. Those of each, with their rows now."""
+    by_file: dict[str | None, list[Task]] = defaultdict(list)
     for task in tasks:
-        if isinstance(task.get("data.row"), int):
-            by_file[str(task.get("data.file_key"))].append(task)
-    present = by_file.pop(_file_key(audit), []) if audit.source else []
-    placed = []
+        by_file[_round_of(task)].append(task)
+    for other in (None, _file_key(audit)):
+        by_file.pop(other, None)
     for own in by_file.values():
         in_place = all(task["data.row_key"] == _row_key(audit, task["data.row"]) for task in own)
         rows = (task["data.row"] if in_place else _moved_row(audit, task) for task in own)
-        placed += [(row, task) for row, task in zip(rows, own, strict=True) if row is not None]
-    return placed + [(task["data.row"], task) for task in present]
+        yield [(row, task) for row, task in zip(rows, own, strict=True) if row is not None]
+
+
+def _is_outdated(audit: Assessment, row: int, task: Task, class_of: Mapping[str, str]) -> bool:
+    """Whether the answer's class is gone or the row has got a third, as by the split of a class."""
+    answer = decision.label if (decision := _decision(task, class_of)) else None
+    gone = answer is not None and _in_xml(answer) not in class_of
+    return gone or _label(audit, row) not in (task.get("data.given"), answer)
+
+
+def _label(audit: Assessment, row: int) -> str:
+    return audit.labels.classes[code] if (code := audit.labels.codes[row]) >= 0 else ""
+
+
+def _decision(task: Task, class_of: Mapping[str, str]) -> Decision | None:
+    labels, drops = _votes(task)
+    if drops > len(labels):
+        return Decision("drop")
+    chosen = majority(labels)
+    return Decision("relabel", class_of.get(chosen[0], chosen[0])) if len(chosen) == 1 else None
 
 
 def _moved_row(audit: Assessment, task: Task) -> int | None:
@@ -105,9 +135,8 @@ def _moved_row(audit: Assessment, task: Task) -> int | None:
     if not (task.get("data.unique") and re.fullmatch("k[0-9a-f]{16}", str(task["data.row_key"]))):
         return None
     rows = np.flatnonzero(audit.keys == np.uint64(int(task["data.row_key"][1:], 16)))
-    if len(rows) != 1 or (code := audit.labels.codes[rows[0]]) < 0:
-        return None
-    return int(rows[0]) if audit.labels.classes[code] == task.get("data.given") else None
+    found = len(rows) == 1 and _label(audit, rows[0]) == task.get("data.given")
+    return int(rows[0]) if found else None
 
 
 def _votes(task: Task) -> tuple[list[Answer], int]:
@@ -154,7 +183,6 @@ def _task(
         "p_wrong": p_wrong,
         "reason": f"Labelled '{classes[code]}'. {audit.reason[row]}",
         "row_key": _row_key(audit, row),
-        "file_key": _file_key(audit),
     }
     result = [choice(_LABEL, target, _in_xml(classes[rival]))]
     prediction = {"model_version": "labelsift", "score": p_wrong, "result": result}
@@ -176,8 +204,10 @@ def _row_key(audit: Assessment, row: int) -> str | None:
 
 def _file_key(audit: Assessment) -> str:
     """While the file is the same, so are its rows, whichever columns are read."""
-    source = audit.source
-    return f"{source.fingerprint} {source.sheet} {source.label}" if source else ""
+    if source := audit.source:
+        return f"{source.fingerprint} {source.sheet} {source.label}"
+    edition = RowFinder(audit).edition
+    return f"{edition.keys} {edition.labels}"
 
 
 def _config(classes: Sequence[str], shown: dict[str, Column], table: bool, target: str) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Set
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -85,14 +85,18 @@ class RowFinder:
         group = len(copies), _checksum(copies), self._tally(copies)
         return Mark(row, key, self.label(row), *group, len(twins), twin)
 
-    def find(self, then: Edition, marks: Collection[Mark]) -> dict[Mark, int]:
-        """Where the rows of an earlier edition are now. No two end up on one row."""
+    def find(self, then: Edition, marks: Set[Mark], changing: Set[Mark]) -> dict[Mark, int]:
+        """Where the rows of an earlier edition are now. No two end up on one row.
+
+        `changing` are those to drop or relabel, which would harm a copy in their place.
+        """
         now = self.edition
         if then.label_column and now.label_column and then.label_column != now.label_column:
             return {}
         if self._same_rows(then, marks):
             return {mark: mark.row for mark in marks if mark.row < len(self._codes)}
-        found = {mark: row for mark in marks if (row := self._follow(mark)) is not None}
+        followed = ((mark, self._follow(mark, mark in changing)) for mark in marks)
+        found = {mark: row for mark, row in followed if row is not None}
         claims = Counter(found.values())
         found = {mark: row for mark, row in found.items() if claims[row] == 1}
         if self._has_other_columns and not _in_order(found):
@@ -131,12 +135,15 @@ class RowFinder:
         all_keys_new = not any(len(self._copies(mark.key)) for mark in marks)
         return all_keys_new and now.shuffled and then.labels == now.labels
 
-    def _follow(self, mark: Mark) -> int | None:
+    def _follow(self, mark: Mark, changing: bool) -> int | None:
         copies = self._copies(mark.key)
         if len(copies) == mark.copies == 1:
             return int(copies[0])
-        if _checksum(copies) == mark.places and self._tally(copies) != mark.tally:
-            return mark.row  # relabelled where they stood
+        if self._tally(copies) != mark.tally:
+            if _checksum(copies) == mark.places:
+                return mark.row  # relabelled where they stood
+            if changing and len(copies) <= mark.copies:
+                return None  # it may be fixed or gone, and a copy may have got its label
         given = self.class_name(mark.given)
         code = -1 if mark.given is None else -2 if given is None else self._classes.index(given)
         twins = copies[self._codes[copies] == code]
