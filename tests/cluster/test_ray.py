@@ -104,14 +104,17 @@ def reads_a_shard_without_usable_cells(folder):
     table = pd.DataFrame({"price": X[:, 0].round(2).astype(str), "vector": list(X), "kind": y})
     table["queue"] = np.array(["p", "q", "r"])[np.where(np.arange(210) % 6, y, (y + 1) % 3)]
     table["log"] = [f'{{"size": {{"bytes": {size:.2f}}}}}' for size in X[:, 1]]
+    table["meta"] = [{"user": row // 2, "place": [*X[row]]} for row in range(210)]
     table.loc[205:, ["price", "vector", "log"]] = ["pending", None, "{}"]
+    table.loc[209, "log"] = "timeout"
     folder.mkdir()
     table[:205].to_parquet(folder / "part-0.parquet", index=False)
     table[205:].to_parquet(folder / "part-1.parquet", index=False)
-    spread = labelsift.audit(folder, label="kind", ray=True).assessment
+    spread = labelsift.audit(folder, label="kind", group="meta.user", ray=True).assessment
+    assert spread.columns["meta.place"] == "vector"
     assert spread.columns["log.size.bytes"] == "number"
     assert any("mirrors the label" in note for note in spread.notes)
-    assert_same(spread, labelsift.audit(folder, label="kind").assessment)
+    assert_same(spread, labelsift.audit(folder, label="kind", group="meta.user").assessment)
 
     def refusing(shard):
         raise InputError("No such cell.")

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import labelsift
-from labelsift.data import read_dataset, read_inputs, row_keys
+from labelsift.data import Column, read_dataset, read_inputs, row_keys
+from labelsift.data.new_rows import gap_shares
 
 RNG = np.random.default_rng(0)
 SIZES, LABELS = RNG.integers(1, 3_000, 300), RNG.integers(2, size=300)
@@ -60,6 +61,30 @@ def test_new_rows_may_lack_a_key_or_have_a_broken_object():
     for cell in ("no object", '{"other": 1}'):
         with pytest.raises(labelsift.InputError, match="no column"):
             read_inputs(pd.DataFrame({"log": [cell]}), schema)
+
+
+def test_a_few_new_objects_may_lack_a_key_that_training_rows_often_lacked(tmp_path):
+    cells = {"size": 2, "tip": np.nan, "log.coupon": np.nan}
+    columns = [Column(n, "number", np.array([1, gap])) for n, gap in cells.items()]
+    known = [(column.name, column.kind) for column in columns], {}, {}, gap_shares(columns)
+    (path := tmp_path / "new.jsonl").write_text('{"size": 3, "log": {"id": 7}}\n')
+    row = json.loads(path.read_text())
+    for data in (path, [row], pd.DataFrame([row | {"tip": None}])):
+        assert np.isnan([c.values[0] for c in read_inputs(data, *known)]).tolist() == [0, 1, 1]
+    for data in ([row] * 30, [{"tip": 1}], pd.DataFrame([row])):
+        with pytest.raises(labelsift.InputError, match="no column"):
+            read_inputs(data, *known)
+
+
+def test_lists_of_any_length_stay_a_category_in_a_single_new_row():
+    assert read_inputs([{"items": [3, 4]}], [("items", "category")])[0].values == ["[3, 4]"]
+
+
+def test_a_struct_with_a_path_is_not_taken_for_a_file(tmp_path):
+    requests = [{"path": f"/page{size % 3}", "size": int(size) % 40} for size in SIZES]
+    pd.DataFrame({"request": requests, "y": LABELS}).to_parquet(path := tmp_path / "log.parquet")
+    names = [column.name for column in read_dataset(path, label="y").columns]
+    assert names == ["request.path", "request.size"]
 
 
 def test_the_votes_behind_a_label_are_no_input():

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from labelsift.data.dataset import Dataset, Kind, Labels, Source
+from labelsift.data.names import outer_names
 
 Signal = Literal["strong", "weak", "none"]
 VERDICTS = ("wrong", "check", "ok", "unlabelled")
@@ -62,8 +63,8 @@ class Assessment:
 
     def as_named(self, names: Iterable[str]) -> list[str]:
         """With a column of objects that the audit left out, in place of their keys."""
-        outers = ((name.split(".")[0], name) for name in names)
-        return [*dict.fromkeys(o if o in self.ignored_columns else name for o, name in outers)]
+        left_out = self.ignored_columns.__contains__
+        return [*dict.fromkeys(next(filter(left_out, outer_names(name)), name) for name in names)]
 
     def column_options(self, names: Iterable[str]) -> dict[str, Any]:
         """How to read these columns as the audit did, even if they would be judged otherwise."""

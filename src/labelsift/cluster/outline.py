@@ -25,7 +25,7 @@ from labelsift.data.frames import from_arrow
 from labelsift.data.giveaways import giveaway_notes
 from labelsift.data.labels import label_notes, labels_from_column
 from labelsift.data.names import column_names, find_name
-from labelsift.data.nested import unnest
+from labelsift.data.nested import unnest, unnest_to, with_outers
 from labelsift.data.partitions import group_codes, split_names
 from labelsift.data.source import fingerprint
 from labelsift.data.table import Table
@@ -49,6 +49,8 @@ def read_outline(
 
     partitions = {key: reading.get(key) for key in PARTITIONS}
     named = {key: name for key, name in partitions.items() if isinstance(name, str)}
+    options = column_options(**{key: reading.get(key) for key in _COLUMN_CHOICES}) | named
+    unnest(table, [label, *named_columns(options)])
     found = {key: find_name(name, table.cells, table.name) for key, name in named.items()}
     partitions |= found
     needed = {label, *found.values()}
@@ -58,8 +60,6 @@ def read_outline(
     whole = _whole_columns(shards, needed)
     labels = labels_from_column(whole, label, is_kept(label, reading.get("keep")))
 
-    options = column_options(**{key: reading.get(key) for key in _COLUMN_CHOICES}) | named
-    unnest(table, [label, *named_columns(options)])
     sampled = replace(labels, codes=labels.codes[rows])
     columns, ignored = choose_columns(table, label, sampled, options)
     groups = group_codes(whole, partitions["group"])
@@ -79,9 +79,11 @@ def read_outline(
 def _whole_columns(shards: Shards, names: set[str]) -> Table:
     widest = max(shards.blanks.values(), key=lambda blank: blank.num_columns).schema
     tidied = column_names(widest.names, shards.path.name)
-    wanted = [raw for raw, name in zip(widest.names, tidied, strict=True) if name in names]
+    needed = with_outers(names - {*tidied}) | names
+    wanted = [raw for raw, name in zip(widest.names, tidied, strict=True) if name in needed]
     pieces = [shards.read(shard, wanted) for shard in shards.shards]
     joined = pa.concat_tables(pieces, promote_options="permissive")
     whole = from_arrow(joined.replace_schema_metadata(widest.metadata), shards.path.name)
     whole.splits = shards.splits()
+    unnest_to(whole, sorted(names))
     return whole

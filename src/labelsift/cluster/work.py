@@ -15,7 +15,7 @@ from labelsift.common.progress import silent
 from labelsift.data import Column, Kind, arrow, row_keys
 from labelsift.data.columns import make_column
 from labelsift.data.dataset import Style
-from labelsift.data.nested import unnest_to
+from labelsift.data.nested import unnest_to, with_outers
 from labelsift.data.spelling import without_missing
 from labelsift.data.table import Table
 from labelsift.denoiser import Denoiser
@@ -54,8 +54,8 @@ class Job:
         for number, vectors in enumerate(self.featurizer.encode(raw)):
             arrays[f"encoded {number}"] = vectors.astype(np.float16)  # as the cache holds them
         # Objects travel whole, since their keys may have other types in another shard.
-        roots = {name.split(".")[0] for name, kind in self.kinds.items() if kind != "image"}
-        cells = pa.table({n: each for n, each in table.cells.items() if n.split(".")[0] in roots})
+        read = with_outers(name for name, kind in self.kinds.items() if kind != "image")
+        cells = pa.table({name: each for name, each in table.cells.items() if name in read})
 
         def piece(part: int) -> tuple[bytes, bytes]:
             rows = np.flatnonzero((arrays["home"] == part) | arrays["guest"])
@@ -88,10 +88,10 @@ class Job:
 
     def _column(self, table: Table, name: str, kind: Kind) -> Column:
         cells: Any = table.cells[name]
-        if kind == "vector" and not isinstance(cells, Column) and arrow.is_text(cells.type):
-            cells = without_missing(arrow.whole(cells))
-        if kind == "vector" and cells.null_count == table.rows:  # nothing here tells its width
-            return Column(name, kind, np.repeat(self.missing_vectors[name], table.rows, axis=0))
+        if kind == "vector" and not isinstance(cells, Column):
+            cells = without_missing(arrow.whole(cells)) if arrow.is_text(cells.type) else cells
+            if cells.null_count == table.rows:  # nothing here tells its width
+                return Column(name, kind, np.repeat(self.missing_vectors[name], table.rows, axis=0))
         return make_column(table, name, kind, self.styles.get(name))
 
 

@@ -32,9 +32,12 @@ def make_column(table: Table, name: str, kind: Kind, usual: Style | None = None)
     """`usual` is the style of the same column elsewhere, for cells that have two readings."""
     cells = table.cells[name]
     if isinstance(cells, Column):
-        if kind != cells.kind:
+        if kind == cells.kind:
+            return cells
+        if kind not in ("text", "category") or name not in table.originals:
             raise _wrong_kind(table, name, kind)
-        return cells
+        # These few lists only happen to be of one length.
+        cells = arrow.from_texts([*map(as_text, table.originals[name])])
     cells = _whole(cells)
     if kind == "number" and pa.types.is_time(cells.type):
         cells = cells.cast(arrow.TEXT)

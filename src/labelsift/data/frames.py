@@ -193,7 +193,9 @@ def _from_array(data: Any) -> Table:
         raise InputError(f"The data have the shape {array.shape}. Give one row for each label.")
     if len(array) and all(isinstance(row, Mapping) and "bytes" not in row for row in array):
         names = dict.fromkeys(name for row in array for name in row)
-        return _from_columns([(name, [row.get(name) for row in array]) for name in names])
+        table = _from_columns([(name, [row.get(name) for row in array]) for name in names])
+        table.keyed = True
+        return table
     if any(isinstance(row, list | tuple | np.ndarray) for row in array):
         table = _from_columns([(LIST_COLUMN, array)])
         if not isinstance(table.cells[LIST_COLUMN], Column):

@@ -76,6 +76,11 @@ def find_name(wanted: object, names: Iterable[str], where: str, thing: str = "co
     )
 
 
+def outer_names(name: str) -> list[str]:
+    """The columns of objects that it may have come from: `a` and `a.b`, for `a.b.c`."""
+    return [name[:at] for at, sign in enumerate(name) if sign == "."]
+
+
 def matching(pattern: str, names: Collection[str]) -> list[str]:
     """Those that a name with a `*` stands for: as it is spelt or, failing that, loosely."""
     if "*" not in pattern or pattern in names:

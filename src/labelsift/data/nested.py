@@ -12,12 +12,13 @@ import pyarrow.compute as pc
 from labelsift.data import arrow
 from labelsift.data.dataset import Column
 from labelsift.data.limits import MAX_JSON_DEPTH
-from labelsift.data.names import loose
+from labelsift.data.names import loose, outer_names
 from labelsift.data.spelling import is_missing
 from labelsift.data.table import Table
 
 _MOST_KEYS = 200  # with more, the keys are data themselves, such as words with their counts
 _MOST_OTHERS = 0.1  # for each object
+_FILE_FIELDS = {"path", "bytes", "array", "sampling_rate"}
 
 
 def unnest(table: Table, whole: Iterable[str]) -> None:
@@ -35,11 +36,12 @@ def unnest_to(table: Table, names: Sequence[str]) -> None:
         return
     present = {loose(name): name for name in table.cells}
     missing = {name for name in names if loose(name) not in present}
-    outers = {name[:at] for name in missing for at, sign in enumerate(name) if sign == "."}
+    outers = {outer for name in missing for outer in outer_names(name)}
     for outer in sorted(outers, key=len):
         if (column := present.get(loose(outer), outer)) not in table.cells:
             continue
-        if (objects := _objects(table, column, _values(table, column))) is None:
+        most_others = None if table.excerpt else 1  # a shard may have nothing but those
+        if (objects := _objects(table, column, _values(table, column), most_others)) is None:
             continue
         keys = {f"{outer}.{key}": key for key in set().union(*objects)}
         keys = {loose(name): key for name, key in keys.items()} | keys
@@ -49,6 +51,11 @@ def unnest_to(table: Table, names: Sequence[str]) -> None:
             continue  # they are objects of another kind
         for name, key in found.items():
             table.add_values(name, [each.get(key) for each in objects])
+
+
+def with_outers(names: Iterable[str]) -> set[str]:
+    """The columns that `unnest_to` may need, to give these."""
+    return {each for name in names for each in (name, *outer_names(name))}
 
 
 def written_value(cell: str) -> Any:
@@ -80,7 +87,8 @@ def _seem_objects(cells: Any) -> bool:
     if isinstance(cells, Column):
         return False
     if pa.types.is_struct(cells.type):  # images and sounds are structs too
-        return not any(arrow.is_binary(field.type) or field.name == "path" for field in cells.type)
+        is_file = "path" in cells.type.names and {*cells.type.names} <= _FILE_FIELDS
+        return not is_file and not any(arrow.is_binary(field.type) for field in cells.type)
     if not arrow.is_text(cells.type):
         return False
     braced = pc.starts_with(cells := cells.cast(arrow.TEXT), "{")
@@ -99,13 +107,13 @@ def _values(table: Table, name: str) -> Sequence[Any]:
 
 
 def _objects(
-    table: Table, name: str, values: Sequence[Any], most_others: float = 1
+    table: Table, name: str, values: Sequence[Any], most_others: float | None
 ) -> list[dict] | None:
     """Empty for any other value. None if there are too many of those."""
     objects = [value if isinstance(value, dict) else {} for value in values]
     filled = [value for value in values if not isinstance(value, dict | None) and value != []]
     if others := sum(not (isinstance(value, str) and is_missing(value)) for value in filled):
-        if others > most_others * sum(map(bool, objects)):
+        if most_others is not None and others > most_others * sum(map(bool, objects)):
             return None
         table.notes.append(f"In {name!r}, cells that are not objects count as missing: {others:,}.")
     return objects

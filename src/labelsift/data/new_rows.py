@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from labelsift.common.errors import InputError
 from labelsift.data import arrow, frames
 from labelsift.data.columns import as_matrix, guess_note, judged_column, make_column
 from labelsift.data.dataset import CLOCK_UNITS, Column, Kind, Style
 from labelsift.data.formats import format_name
-from labelsift.data.names import find_name, listing, loose
+from labelsift.data.names import find_name, listing, loose, outer_names
 from labelsift.data.nested import unnest_to
 from labelsift.data.pictures import is_picture_name
 from labelsift.data.reading import as_path, read_table
@@ -17,12 +19,15 @@ from labelsift.data.spelling import contradicts
 from labelsift.data.table import Request, Table
 from labelsift.data.units import Span, converted
 
+_LEAST_CHANCE = 1e-4
+
 
 def read_inputs(
     data: Any,
     schema: Sequence[tuple[str, Kind]],
     styles: Mapping[str, Style] | None = None,
     spans: Mapping[str, Span] | None = None,
+    gaps: Mapping[str, float] | None = None,
     *,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -30,8 +35,8 @@ def read_inputs(
 ) -> list[Column]:
     """Just the columns of `schema`, of its kinds and in its order: new rows for a trained model.
 
-    `styles` and `spans` are those of the rows that it was trained on. `on_note` is called with each
-    sentence about the reading that the user should see.
+    `styles`, `spans` and `gaps` are those of the rows that it was trained on. `on_note` is called
+    with each sentence about the reading that the user should see.
     """
     if (path := as_path(data)) and is_picture_name(path.name) and path.is_file():
         data = [path]
@@ -40,6 +45,7 @@ def read_inputs(
     if not table.rows:
         raise InputError(f"{table.name} has no rows.")
     unnest_to(table, names)
+    _add_absent_keys(table, gaps or {})
     lone = len(table.cells) == 1 and frames.LIST_COLUMN in (*table.cells, schema[0][0])
     if table.files is not None or (
         lone and (schema[0][1] != "vector" or frames.LIST_COLUMN in table.cells)
@@ -70,6 +76,27 @@ def read_inputs(
 def column_styles(columns: Iterable[Column]) -> dict[str, Style]:
     """How these columns' dates and numbers were read, for new rows that leave it open."""
     return {column.name: column.style for column in columns if column.style}
+
+
+def gap_shares(columns: Iterable[Column]) -> dict[str, float]:
+    """For the columns that have empty cells, their share."""
+    shares = {
+        column.name: np.mean(
+            np.equal(cells, None) if (cells := column.values).dtype == object else np.isnan(cells)
+        )
+        for column in columns
+        if column.kind not in ("image", "vector")
+    }
+    return {name: float(share) for name, share in shares.items() if share}
+
+
+def _add_absent_keys(table: Table, gaps: Mapping[str, float]) -> None:
+    """As empty columns, if so few objects might all lack them by chance."""
+    present = set(map(loose, table.cells))
+    for name, share in gaps.items():
+        keyed = table.keyed or not present.isdisjoint(map(loose, outer_names(name)))
+        if keyed and loose(name) not in present and share**table.rows > _LEAST_CHANCE:
+            table.add_values(name, [None] * table.rows)
 
 
 def _in_styles(

@@ -61,6 +61,8 @@ class Table:
     """For the columns that the reader has already turned into numbers, how they were spelt."""
     excerpt: bool = False
     """Whether these are some rows of a larger table, so that a column may have no usable cell."""
+    keyed: bool = False
+    """Whether the rows were objects, which leave out the keys that they have no value for."""
     sheet: str | None = None
     files: Sequence[str] | None = None
     """For a folder, each row's file, relative to it."""

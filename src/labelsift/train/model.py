@@ -12,7 +12,7 @@ from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress, silent
 from labelsift.data import Column, Kind, read_inputs
 from labelsift.data.dataset import Style
-from labelsift.data.new_rows import column_styles
+from labelsift.data.new_rows import column_styles, gap_shares
 from labelsift.data.units import Span, column_spans
 from labelsift.features import Featurizer
 from labelsift.train.default import DefaultModel
@@ -85,6 +85,7 @@ class Model:
     report: Any
     """A `Report` or, for a network, a `NetworkReport`. Print it."""
     spans: dict[str, Span] | None = None
+    gaps: dict[str, float] | None = None
 
     def predict(self, data: Any, **options: Any) -> np.ndarray:
         """The likeliest class of each row. `options` are those of `predict_proba`."""
@@ -124,7 +125,7 @@ class Model:
 
     def _read(self, data: Any, on_note: OnNote, **reading: Any) -> list[Column]:
         columns = read_inputs(
-            data, self.schema, self.styles, self.spans, on_note=on_note, **reading
+            data, self.schema, self.styles, self.spans, self.gaps, on_note=on_note, **reading
         )
         for name, width in vector_widths(columns).items():
             if width != self.widths[name]:
@@ -149,6 +150,7 @@ class Model:
             "date_orders": self._styles_of("date"),
             "number_styles": self._styles_of("number"),
             "spans": self.spans or {},
+            "gaps": self.gaps or {},
             "report": self.report.to_json(),
             "text_model": _from_anywhere(self.featurizer.text_model),
             "image_model": _from_anywhere(self.featurizer.image_model),
@@ -175,7 +177,8 @@ class Model:
         styles = manifest.get("date_orders", day_first) | manifest.get("number_styles", {})
         spans = {name: Span(*each) for name, each in manifest.get("spans", {}).items()}
         inputs = schema, manifest["widths"], styles
-        return cls(manifest["classes"], *inputs, featurizer, classifier, report, spans)
+        seen = spans, manifest.get("gaps")
+        return cls(manifest["classes"], *inputs, featurizer, classifier, report, *seen)
 
     @classmethod
     def of(
@@ -188,7 +191,8 @@ class Model:
     ) -> Self:
         schema = [(column.name, column.kind) for column in columns]
         inputs = schema, vector_widths(columns), column_styles(columns)
-        return cls(list(classes), *inputs, featurizer, classifier, report, column_spans(columns))
+        seen = column_spans(columns), gap_shares(columns)
+        return cls(list(classes), *inputs, featurizer, classifier, report, *seen)
 
     def _styles_of(self, kind: Kind) -> dict[str, Style]:
         return {n: self.styles[n] for n, k in self.schema if k == kind and n in self.styles}

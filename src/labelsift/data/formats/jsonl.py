@@ -39,7 +39,7 @@ def read(path: Path, request: Request) -> Table:
             'for each row, as pandas does with orient="records".'
         )
     check_shape(len(rows), len(names), path.name)
-    table = Table(path.name, len(rows), notes=file.notes)
+    table = Table(path.name, len(rows), notes=file.notes, keyed=True)
     for name in names:
         table.add_values(name, [row.get(name) for row in rows])
     label_studio.read_short_export(table, rows, request)
