@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -22,7 +22,7 @@ from labelsift.data import Dataset, read_dataset, read_inputs
 from labelsift.data.choosing import as_list
 from labelsift.data.frames import is_frame
 from labelsift.data.names import listing
-from labelsift.data.new_rows import column_styles
+from labelsift.data.new_rows import column_styles, gap_shares
 from labelsift.data.suspects import STILL_TELLS
 from labelsift.data.units import column_spans
 from labelsift.features import Featurizer
@@ -30,7 +30,9 @@ from labelsift.train.fitting import fit_model, with_classes
 from labelsift.train.holdout import holding_keys
 from labelsift.train.novelty import unfamiliar_values
 from labelsift.train.selection import train_robustly
+from labelsift.train.weights import RowWeights
 from labelsift.train.wrapping import (
+    WEIGHTS,
     EstimatorLearner,
     as_matrix,
     check_estimator,
@@ -38,6 +40,7 @@ from labelsift.train.wrapping import (
     frame_columns,
     in_order,
     needed_rows,
+    weight_parameter,
 )
 
 
@@ -71,6 +74,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     classes_ : ndarray of shape (n_classes,)
     """
 
+    __metadata_request__fit: ClassVar = {WEIGHTS: None}
+
     def __init__(
         self,
         estimator: Any = None,
@@ -90,7 +95,11 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         self.keep = keep
         self.text = text
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, **params: Any) -> Self:
+        """`params` go to the estimator's `fit`. The default model takes only `sample_weight`.
+
+        Those weights count in training, and not in the audit or the held-out scores.
+        """
         if self.estimator is not None:
             check_estimator(self.estimator)
         self._columns: list[Any] = []
@@ -105,16 +114,21 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             seed = int(check_random_state(seed).randint(2**31))
         featurizer = Featurizer.using(self.text_model, self.image_model)
         self._encoder: Any = None
+        weights = self._weights(params, dataset)
         if self.estimator is None:
             for note in (note for note in dataset.notes if STILL_TELLS in note):
                 warnings.warn(note, stacklevel=2)
-            self.estimator_: Any = fit_model(dataset, featurizer, seed=seed, try_all=self.try_all)
+            self.estimator_: Any = fit_model(
+                dataset, featurizer, seed=seed, try_all=self.try_all, weights=weights
+            )
             self.report_ = self.estimator_.report
             return self
 
         views = featurizer.fit_transform(dataset.columns)
         spare = views if features_may_serve(dataset, self.estimator) else None
-        learner = EstimatorLearner(self.estimator, X, self.classes_, spare)
+        learner = EstimatorLearner(
+            self.estimator, X, len(dataset), self.classes_, spare, weights, params
+        )
         needed, keys = needed_rows(dataset, self.estimator), holding_keys(dataset, views)
         self.estimator_, self.report_ = train_robustly(
             dataset, views, learner, keys, needed=needed, try_all=self.try_all, seed=seed
@@ -122,7 +136,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         if learner.X is not X:
             schema = [(column.name, column.kind) for column in dataset.columns]
             spelling = column_styles(dataset.columns), column_spans(dataset.columns)
-            self._encoder = featurizer, schema, *spelling
+            self._encoder = featurizer, schema, *spelling, gap_shares(dataset.columns)
             note = "The estimator refused the columns as given, so it got labelsift's features."
             self.report_ = replace(self.report_, notes=(*self.report_.notes, note))
         return self
@@ -161,6 +175,14 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             self.estimator is None or get_tags(self.estimator).input_tags.sparse
         )
         return tags
+
+    def _weights(self, params: dict[str, Any], dataset: Dataset) -> RowWeights | None:
+        """They are taken out of `params`."""
+        name = None if self.estimator is None else weight_parameter(self.estimator)
+        given = params.pop(name if name in params else WEIGHTS, None)
+        if params and self.estimator is None:
+            raise InputError(f"The default model takes no {listing(params)}.")
+        return None if given is None else RowWeights.of(given, dataset.labels.codes)
 
     def _ask(self, method: str, X: Any) -> np.ndarray:
         check_is_fitted(self)

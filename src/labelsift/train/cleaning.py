@@ -13,6 +13,7 @@ CLEANINGS = (REWEIGHT, DROP, RELABEL, STUDENT)
 """From the mildest to the boldest."""
 KEPT_PER_CLASS = 5
 """No class is left with fewer of its own rows, so five folds inside an estimator still work."""
+LIKELY_NOISE = 0.04
 HEAVY_NOISE = 0.15
 """Above the rates that an audit gives to clean sets whose classes overlap."""
 _RARE, _SCARCE = 0.7, 0.25  # of the rows that a class would have if all were equal
@@ -47,7 +48,10 @@ class Lesson:
 
 
 class Cleaner:
-    """Makes lessons from one audit, and spares rare classes no more than a `proven` one did."""
+    """Makes lessons from one audit, and spares rare classes no more than a `proven` one did.
+
+    `class_weights` tells that the model will weigh its classes.
+    """
 
     def __init__(
         self,
@@ -55,8 +59,9 @@ class Cleaner:
         judgement: Judgement,
         reviewed: np.ndarray,
         proven: Cleaner | None = None,
+        class_weights: bool = False,
     ) -> None:
-        self.codes, self.judgement = codes, judgement
+        self.codes, self.judgement, self._class_weights = codes, judgement, class_weights
         verdict = judgement.verdict
         self._flagged = verdict != "ok"
         sizes = np.bincount(codes)
@@ -68,7 +73,9 @@ class Cleaner:
         beyond_doubt = judgement.p_wrong >= 0.5 if self.noise_is_proven else verdict == "wrong"
         self._fixed = reviewed | (place_in_class(codes, judgement.p_wrong) < KEPT_PER_CLASS)
         self._fixed |= judgement.signal == "none"
-        self._spared = self._fixed | (self.rare_classes[codes] & ~beyond_doubt)
+        noisy = judgement.signal == "strong" and judgement.noise_rate >= LIKELY_NOISE
+        touchable = judgement.p_wrong >= 0.5 if noisy else beyond_doubt
+        self._spared = self._fixed | (self.rare_classes[codes] & ~touchable)
         self._full_weight = self._fixed
         # Under a weak signal, a high rate may be overlap, and that falls on scarce classes most.
         if not self.noise_is_proven and (
@@ -108,15 +115,27 @@ class Cleaner:
 
     def _reweighted(self) -> Lesson:
         """Each row as its own class and as its likeliest other one, by the chance of each."""
-        codes, rivals = self.codes, self.judgement.alternative
+        classes = np.array([self.codes, self.judgement.alternative])
+        weights = self._expected_weights() if self._class_weights else self._steep_weights()
+        return Lesson(classes, np.where(weights < _LEAST_WEIGHT, 0, weights))
+
+    def _expected_weights(self) -> np.ndarray:
+        """These keep the rows where classes overlap, which class weights are meant to win."""
+        p_wrong = np.where(self._full_weight, 0, self.judgement.p_wrong)
+        share = self._belief_in(self.judgement.alternative) / (
+            1 - self._belief_in(self.codes) + 1e-6
+        )
+        return np.array([1 - p_wrong, p_wrong * share.clip(0, 1)])
+
+    def _steep_weights(self) -> np.ndarray:
         # A label that the models dispute teaches little even if it is right, and may be noise
         # that the audit took for overlap.
         odds = 0.75 * logit(self._feared().p_wrong, 1e-9) + 0.25 * self.judgement.doubt
         p_wrong = np.where(self._full_weight, 0, sigmoid(odds))
         # A flexible model fits a row of half the weight all the same, so weights fall steeply.
         weights = np.square([1 - p_wrong, p_wrong])
-        weights[1] *= self._belief_in(rivals)
-        return Lesson(np.array([codes, rivals]), np.where(weights < _LEAST_WEIGHT, 0, weights))
+        weights[1] *= self._belief_in(self.judgement.alternative)
+        return weights
 
     def _feared(self) -> Judgement:
         """At a rate near the top of the interval. People's mistakes follow the inputs, so an audit
@@ -127,8 +146,8 @@ class Cleaner:
         rate = min(_FEARED_SHARE * judgement.noise_rate_interval[1], _MOST_FEARED)
         return judgement.given_rate(rate) if rate > judgement.noise_rate else judgement
 
-    def _belief_in(self, rivals: np.ndarray) -> np.ndarray:
-        """A wrong label does not make the rival right."""
+    def _belief_in(self, codes: np.ndarray) -> np.ndarray:
+        """By the inputs alone. A wrong label does not make the rival right."""
         assert self.judgement.beliefs is not None  # `judge` always gives them
         classes, chances = self.judgement.beliefs
-        return (chances * (classes == rivals[:, None])).sum(axis=1)
+        return (chances * (classes == codes[:, None])).sum(axis=1)

@@ -16,6 +16,7 @@ from labelsift.train.holdout import holding_keys
 from labelsift.train.model import DefaultClassifier, Model
 from labelsift.train.recipes import TELLING_ROWS, choose_recipe
 from labelsift.train.selection import train_robustly
+from labelsift.train.weights import RowWeights
 
 
 @dataclass
@@ -25,12 +26,18 @@ class _DefaultLearner:
     """Each row's class, before any cleaning."""
     keys: np.ndarray
     seed: int
+    given_weights: RowWeights | None = None
     takes_weights = True
     _recipe: Recipe | None = None
     _chosen_on: int = 0
 
+    @property
+    def weighs_classes(self) -> bool:
+        return self.given_weights is not None and self.given_weights.by_class
+
     def fit(self, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray | None) -> DefaultModel:
         recipe = self._recipe_for(np.unique(rows))
+        weights = self.given_weights.times(weights, rows, codes) if self.given_weights else weights
         return DefaultModel.fit(self.views.take(rows), codes, weights, recipe, self.seed)
 
     def _recipe_for(self, rows: np.ndarray) -> Recipe:
@@ -57,13 +64,14 @@ def fit_model(
     seed: int = 0,
     progress: Progress = silent,
     try_all: bool = False,
+    weights: RowWeights | None = None,
 ) -> Model:
     """`reviewed` marks the rows whose labels a person has settled."""
     check_request(dataset)
     dataset = without_empty_classes(dataset)
     views = replace(featurizer.fit_transform(dataset.columns, progress), groups=dataset.groups)
     keys = holding_keys(dataset, views)
-    learner = _DefaultLearner(views, dataset.labels.codes, keys, seed)
+    learner = _DefaultLearner(views, dataset.labels.codes, keys, seed, weights)
     classifier, report = train_robustly(
         dataset,
         views,

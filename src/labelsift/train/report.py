@@ -116,10 +116,12 @@ class Report:
         return "\n".join(lines)
 
 
-def answer(outcome: Outcome, chosen: Candidate | None = None) -> str:
+def answer(outcome: Outcome, chosen: Candidate | None = None, tried: bool = True) -> str:
     as_is = "The model was trained on the labels as they are."
     if chosen is None:
         return f"Unknown: there are too few rows to hold any out. {as_is}"
+    if outcome == "unclear" and not tried:
+        return f"Unknown: some labels may be wrong, but too few surely enough to clean. {as_is}"
     if chosen.name == AS_IS:
         reason = {
             "untested": "Unknown: the audit had nothing to go by.",

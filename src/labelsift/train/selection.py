@@ -18,6 +18,7 @@ from labelsift.train.cleaning import (
     AS_IS,
     CLEANINGS,
     HEAVY_NOISE,
+    LIKELY_NOISE,
     REWEIGHT,
     STUDENT,
     Cleaner,
@@ -30,7 +31,7 @@ from labelsift.train.trials import STEP, STEPS, Learner, Trials, teach
 
 _LEAST_VALIDATION_ROWS = 20
 _MOST_QUICK_ROWS = 1_500  # from more a model learns what a quick audit takes for noise
-_POSSIBLE_NOISE, _LIKELY_NOISE = 0.025, 0.04
+_POSSIBLE_NOISE = 0.025
 _HELD_SHARES = (0.5, 0.2)  # the second, where half of the rows are too few for the audit
 
 
@@ -67,7 +68,7 @@ def train_robustly(
         judgement = judge(
             views.take(part), codes[part], len(classes), progress=progress, effort=effort
         )
-        return Cleaner(codes[part], judgement, settled[part], proven)
+        return Cleaner(codes[part], judgement, settled[part], proven, learner.weighs_classes)
 
     trials = None
     for share in _HELD_SHARES:
@@ -142,7 +143,7 @@ def _is_safer(
         return False
     if cleaner.noise_is_proven:
         return True
-    if (rate := cleaner.judgement.noise_rate) < _LIKELY_NOISE and not cleaner.drains_a_class:
+    if (rate := cleaner.judgement.noise_rate) < LIKELY_NOISE and not cleaner.drains_a_class:
         return False
     # Under heavy noise many rare labels are wrong, and they reward whoever guesses them most.
     telling = rate < HEAVY_NOISE and rare.any()
@@ -171,7 +172,8 @@ def _report(trials: Trials, chosen: str, cleaner: Cleaner, classes: Sequence[str
     cleanings = [candidate for name, candidate in candidates.items() if name != AS_IS]
     outcome: Outcome = "unclear"
     if not cleanings:
-        outcome = "untested" if judgement.signal == "none" else "not needed"
+        outcome = "not needed" if judgement.noise_rate < LIKELY_NOISE else "unclear"
+        outcome = "untested" if judgement.signal == "none" else outcome
     elif candidates[chosen].gain.low > 0:
         outcome = "helped"
     elif chosen == AS_IS and all(candidate.gain.high < 0 for candidate in cleanings):
@@ -182,7 +184,7 @@ def _report(trials: Trials, chosen: str, cleaner: Cleaner, classes: Sequence[str
     report = Report(
         chosen,
         outcome,
-        answer(outcome, candidates[chosen]),
+        answer(outcome, candidates[chosen], bool(cleanings)),
         tuple(candidates.values()),
         len(plain.right),
         warnings=tuple(doubts(judgement, classes, best.predicted, misses)),

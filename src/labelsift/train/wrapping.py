@@ -1,8 +1,8 @@
 """Fit a user's scikit-learn estimator on parts of their data."""
 
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,9 @@ from labelsift.common.errors import InputError
 from labelsift.common.views import Views
 from labelsift.data import Column, Dataset
 from labelsift.data.names import listing
+from labelsift.train.weights import RowWeights, as_heavy_as_counted, class_weighting
 
+WEIGHTS = "sample_weight"
 _RARE_CATEGORY, _MOST_CODES = 20, 100
 
 
@@ -25,17 +27,28 @@ _RARE_CATEGORY, _MOST_CODES = 20, 100
 class EstimatorLearner:
     estimator: Any
     X: Any
+    size: int
+    """The number of its rows."""
     classes: np.ndarray
     spare: Views | None
     """Features to use in place of `X`, should the first fit refuse it."""
+    given_weights: RowWeights | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """The user's other arguments for its `fit`."""
 
     @property
     def takes_weights(self) -> bool:
-        return _weight_parameter(self.estimator) is not None
+        return weight_parameter(self.estimator) is not None
+
+    @property
+    def weighs_classes(self) -> bool:
+        by_class = self.given_weights is not None and self.given_weights.by_class
+        return by_class or class_weighting(self.estimator) is not None
 
     def fit(self, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray | None) -> Any:
         spare, self.spare = self.spare, None
-        options = {} if weights is None else {str(_weight_parameter(self.estimator)): weights}
+        options = {name: self._of_rows(value, rows) for name, value in self.options.items()}
+        options |= self._weighing(rows, codes, weights)
         try:
             # With routing on, a pipeline would refuse weights that the user never asked for.
             with config_context(**({"enable_metadata_routing": False} if options else {})):
@@ -50,8 +63,24 @@ class EstimatorLearner:
             except ValueError, TypeError, AttributeError:
                 raise refusal from None
 
+    def _of_rows(self, option: Any, rows: np.ndarray) -> Any:
+        """One with a value for each row, such as `groups`, goes with the rows."""
+        sized = isinstance(option, list) or getattr(option, "shape", None)
+        return _safe_indexing(option, rows) if sized and len(option) == self.size else option
+
+    def _weighing(
+        self, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray | None
+    ) -> dict[str, np.ndarray]:
+        if weights is not None and isinstance(class_weighting(self.estimator), str | bool):
+            weights = as_heavy_as_counted(weights, codes)
+        weights = self.given_weights.times(weights, rows, codes) if self.given_weights else weights
+        return {} if weights is None else {weight_parameter(self.estimator) or WEIGHTS: weights}
+
     def is_linear(self, model: Any) -> bool:
-        return self.is_linear(model[-1]) if isinstance(model, Pipeline) else hasattr(model, "coef_")
+        """Naive Bayes counts too."""
+        if isinstance(model, Pipeline):
+            return self.is_linear(model[-1])
+        return hasattr(model, "coef_") or hasattr(model, "class_count_")
 
     def predict(self, model: Any, rows: np.ndarray) -> np.ndarray:
         predicted = np.ravel(model.predict(_safe_indexing(self.X, rows)))
@@ -77,12 +106,12 @@ def check_estimator(estimator: Any) -> None:
         raise InputError("The audit needs each row's features, not a precomputed kernel.")
 
 
-def _weight_parameter(estimator: Any) -> str | None:
+def weight_parameter(estimator: Any) -> str | None:
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
-        inner = _weight_parameter(last)
+        inner = weight_parameter(last)
         return inner and f"{name}__{inner}"
-    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+    return WEIGHTS if has_fit_parameter(estimator, WEIGHTS) else None
 
 
 def features_may_serve(dataset: Dataset, estimator: Any) -> bool:
