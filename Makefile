@@ -14,7 +14,7 @@ demo: .venv/.base
 test: .venv/.dev browser
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --num-workers auto
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8
 
@@ -44,7 +44,9 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-# Most of these packages' modules are never imported, so compiling them all is a waste.
+# uv unpacks torch's gigabytes in a third of the time, but only pip knows a mirror that pip.conf names.
 .venv/.dev .venv/.benchmarks: .venv/.%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --no-compile --editable ".[$*]"
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[$*]" || \
+		$(BIN)/pip install --quiet --no-compile --editable ".[$*]"
 	touch $@
