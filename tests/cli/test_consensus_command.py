@@ -22,6 +22,15 @@ def files(tmp_path):
     items.to_parquet(tmp_path / "items.parquet")
 
 
+def test_the_groups_go_on_to_training(in_process, tmp_path):
+    wide = pd.read_csv(tmp_path / "wide.csv").assign(farm=[f"f{row // 4}" for row in range(120)])
+    wide.to_csv(tmp_path / "wide.csv", index=False)
+    screen = in_process("wide.csv --annotator r* --item id --group Farm", app)[1]
+    assert "--label label --group farm" in screen
+    written = pd.read_parquet(tmp_path / "wide.consensus" / "labelled.parquet")
+    assert written["farm"].tolist() == wide["farm"].tolist()
+
+
 def test_columns_and_a_long_table_with_a_second_file_agree(in_process, tmp_path):
     code, screen, _ = in_process("wide.csv --annotator r* --item id", app)
     assert code == 0

@@ -77,7 +77,7 @@ def consensus(
     vote_columns = votes.annotators if label is None else [label]
     keep = [name for name in as_list(keep) if not is_kept(name, vote_columns)]
     options = {"ignore": ignore, "keep": keep, "text": text, "images": images, "group": group}
-    items = read_items(table, labels_of(votes, found), options)
+    items, groups = read_items(table, labels_of(votes, found), options)
     featurizer = Featurizer.using(text_model, image_model)
     found, used = with_inputs(votes, found, items, featurizer, progress)
     notes = [*votes.notes, *items.notes, *vanished_classes(votes, found)]
@@ -90,4 +90,4 @@ def consensus(
         items, labels=labels_of(votes, found), notes=notes, backend=backend, index=index
     )
     sources = [Path(each).expanduser() for each in (data, inputs) if frames.is_path(each)]
-    return Consensus(votes, found, items, used, sources)
+    return Consensus(votes, found, items, used, sources, groups)

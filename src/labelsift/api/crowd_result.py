@@ -14,7 +14,7 @@ from labelsift.crowd import folder as stored
 from labelsift.crowd import tables
 from labelsift.crowd.inference import Inference
 from labelsift.crowd.votes import Votes
-from labelsift.data import Dataset
+from labelsift.data import Column, Dataset
 
 FORMAT_VERSION = 1
 
@@ -32,6 +32,7 @@ class Consensus:
     used_inputs: bool
     """False if there were none, or if they said nothing about the labels."""
     sources: Sequence[Path] = ()
+    groups: Column | None = None
 
     @property
     def labels(self) -> np.ndarray:
@@ -66,10 +67,10 @@ class Consensus:
 
     @cached_property
     def labelled(self) -> Any:
-        """The inputs and `label`, ready for `audit` or `train_model`."""
+        """The inputs, any column of groups and `label`, ready for `audit` or `train_model`."""
         import narwhals.stable.v2 as nw
 
-        if (table := stored.labelled_table(self.dataset)) is None:
+        if (table := stored.labelled_table(self.dataset, self.groups)) is None:
             raise InputError("There are no inputs that a table can hold. Use .labels as y.")
         if self.dataset.backend != "pandas":
             return nw.from_arrow(table, backend=self.dataset.backend).to_native()  # type: ignore[arg-type]
@@ -106,7 +107,7 @@ class Consensus:
                 self._confusions,
             ],
             self.summary,
-            stored.labelled_table(self.dataset),
+            stored.labelled_table(self.dataset, self.groups),
         )
         return folder
 

@@ -80,10 +80,15 @@ def consensus(
     if as_json:
         print_json(Ending.ok, folder=str(out), **result.summary)
     else:
-        typer.echo(_screen(result.summary, out, {"keep": keep or [], "text": text or []}))
+        inputs_read = result.summary["input_columns"]
+        reading = {"keep": keep or [], "text": text or []}
+        again = [(key, name) for key in reading for name in reading[key] if name in inputs_read]
+        again += [("group", result.groups.name)] if result.groups else []
+        typer.echo(_screen(result.summary, out, again))
 
 
-def _screen(summary: dict[str, Any], folder: Path, reading: dict[str, list[str]]) -> str:
+def _screen(summary: dict[str, Any], folder: Path, again: list[tuple[str, str]]) -> str:
+    """`again` has the options, each with a column, that training needs too."""
     from labelsift.crowd.folder import LABEL, LABELLED, TABLES
 
     width, people = screen_width(), summary["annotators"]
@@ -110,8 +115,7 @@ def _screen(summary: dict[str, Any], folder: Path, reading: dict[str, list[str]]
     steps = [printable(f"Wrote {', '.join(TABLES)} to {folder}")]
     if summary["input_columns"]:
         words = [quoted(folder / LABELLED), f"--label {LABEL}"]
-        for option, given in reading.items():
-            words += [f"--{option} {quoted(n)}" for n in given if n in summary["input_columns"]]
+        words += [f"--{option} {quoted(name)}" for option, name in again]
         steps.append(printable(f"  Train on it: labelsift train {' '.join(words)}"))
     lines = list(map(paragraph, prose))
     return "\n\n".join("\n".join(part) for part in (lines, aligned(table, width), steps))

@@ -43,8 +43,8 @@ def save_consensus(
         (folder / LABELLED).unlink(missing_ok=True)
 
 
-def labelled_table(items: Dataset) -> pa.Table | None:
-    """The inputs, any splits and the consensus: nothing else that could give the label away.
+def labelled_table(items: Dataset, groups: Column | None = None) -> pa.Table | None:
+    """The inputs, any groups and splits, and the consensus: nothing that could give it away.
 
     None without inputs, or with a sparse matrix, which a table cannot hold.
     """
@@ -55,6 +55,8 @@ def labelled_table(items: Dataset) -> pa.Table | None:
     names = pa.array(labels.values if of_one_type else labels.classes)
     label = names.take(arrow.from_numpy(labels.codes, labels.codes >= 0))
     cells = {column.name: _cells(column) for column in columns}
+    if groups:
+        cells[groups.name] = _cells(groups)
     if items.splits is not None:
         cells.setdefault("split", arrow.from_texts(items.splits.tolist()))
     return pa.table(cells | {LABEL: label})

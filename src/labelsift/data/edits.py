@@ -9,11 +9,12 @@ import pyarrow as pa
 
 from labelsift.common.errors import InputError
 from labelsift.data import arrow
-from labelsift.data.dataset import Labels
+from labelsift.data.dataset import UNLABELLED, Labels
 
 
 @dataclass(frozen=True)
 class NewLabel:
+    code: int
     value: Any
     like: int | None
     """A row that has this label, so that its cell can be copied with its type and spelling."""
@@ -30,6 +31,12 @@ class Edits:
         stays[list(self.drop)] = False
         return stays
 
+    def applied_to(self, codes: np.ndarray) -> np.ndarray:
+        """A dropped row stays in its place, unlabelled."""
+        fixed = np.where(self.kept(len(codes)), codes, UNLABELLED)
+        fixed[list(self.relabel)] = [new.code for new in self.relabel.values()]
+        return fixed
+
 
 @dataclass(frozen=True)
 class Written:
@@ -45,7 +52,7 @@ def make_edits(column: str, labels: Labels, codes: Mapping[int, int], drop: Iter
         value = labels.values[code]
         rows = np.flatnonzero(labels.codes == code).tolist()
         new[code] = NewLabel(
-            value, next((r for r in rows if str(labels.given[r]) == str(value)), None)
+            code, value, next((r for r in rows if str(labels.given[r]) == str(value)), None)
         )
     return Edits(column, {row: new[code] for row, code in codes.items()}, frozenset(drop))
 

@@ -79,6 +79,10 @@ def are_file_names(texts: Sequence[str]) -> bool:
     return _share([len(text) < 300 and bool(_FILE_NAME.fullmatch(text)) for text in texts]) > 0.9
 
 
+def are_page_links(texts: Sequence[str]) -> bool:
+    return are_links(texts) and not are_file_names(texts)
+
+
 def are_codes(texts: Sequence[str]) -> bool:
     """Like A-1042, 3f9c0b or order 17, and unlike words."""
 
@@ -113,7 +117,7 @@ def _judge_strings(cells: pa.Array, table: Table) -> Kind:
         return "vector"
     if _are_pictures(texts, table.folder):
         return "image"
-    links = are_links(texts) and not are_file_names(texts) and _variety(cells)[1]
+    links = are_page_links(texts) and _variety(cells)[1]
     if links or _are_tags(texts) or _are_formulas(texts):
         return "text"
     coded = are_codes(texts) and not are_entries(texts)

@@ -8,9 +8,9 @@ from collections import Counter
 
 import numpy as np
 
-from labelsift.data.compound import are_links, are_measures, few_tags, numbers_within, stems_of
+from labelsift.data.compound import are_measures, few_tags, numbers_within, stems_of
 from labelsift.data.dataset import DAY, Column, Labels
-from labelsift.data.kinds import are_codes, are_entries, are_file_names
+from labelsift.data.kinds import are_codes, are_entries, are_file_names, are_page_links
 from labelsift.data.label_copies import copies_label, factorize, is_label_copy, unexplained
 from labelsift.data.names import name_words
 from labelsift.data.pictures import is_picture_name
@@ -61,7 +61,7 @@ def reason_to_ignore(column: Column, labels: Labels, label_name: str) -> str | N
     if column.kind == "date":
         return _date_reason(column.values[codes >= 0], distinct)
     some = column.values[codes >= 0][:: 1 + known // 500].tolist()
-    if are_links(some) and not are_file_names(some):
+    if are_page_links(some):
         if copies_label(_stems(column), labels, related=True):
             return TELLING_LINK
         return LINK if named_id or are_codes(some) else None

@@ -132,16 +132,15 @@ class DecisionStore:
             db.execute("DELETE FROM decisions WHERE batch = ?", (batch,))
             db.execute("DELETE FROM batches WHERE id = ?", (batch,))
 
-    def carry_over(self, found_in: Assessment | None = None) -> None:
+    def carry_over(self, finder: RowFinder | None = None) -> None:
         """Describe the decided rows as they are now, so that small changes never add up.
 
-        `found_in` has the same rows, with keys by which the decisions know them.
+        A `finder` has the same rows, with the keys by which the decisions know them.
         """
         if not self._file.exists():
             return
         with self._file.writing() as db:
             edition = self._edition(db)
-            finder = RowFinder(found_in) if found_in else None
             for entry, row, decision in self._placed(db, finder):
                 db.execute(
                     f"UPDATE decisions SET (teaches, edition, {_MARK}) = (?, ?, {_MARK_SLOTS}) "

@@ -12,7 +12,7 @@ from labelsift.auditing.assess import take_rows
 from labelsift.auditing.folder import EVIDENCE, FILES
 from labelsift.common.destination import real_place, refuse_overlap
 from labelsift.common.errors import InputError
-from labelsift.data import UNLABELLED, Dataset, Labels, read_dataset, reread, row_keys, write_csv
+from labelsift.data import Dataset, Labels, read_dataset, reread, row_keys, write_csv
 from labelsift.data.edits import Edits, make_edits
 from labelsift.data.frames import is_path
 from labelsift.data.label_copies import factorize, is_label_copy
@@ -68,9 +68,10 @@ def fix(folder: Any, out: str | Path, *, auto: Auto | None = None) -> Fix:
     changes, notes = plan_changes(assessment, decisions, auto)
     if has_paths:
         _check_same_images(dataset, assessment, [change.row for change in changes])
-    notes += _new_copies(dataset, labels, changes)
+    edits = _edits(source.label or "", labels, changes)
+    notes += _new_copies(dataset, replace(labels, codes=edits.applied_to(labels.codes)))
     del dataset  # the writer reads the input again
-    written = write_fixed(source, _edits(source.label or "", labels, changes), out)
+    written = write_fixed(source, edits, out)
     _list_changes(changes_file, changes, assessment, files, written.moved)
     if out.resolve().parent != Path(source.path).parent and has_paths:
         notes.append(
@@ -87,9 +88,10 @@ def fix_table(audit: Any, table: Any, *, label: str | None = None, auto: Auto | 
     assessment, decisions, aside = _opened(audit, auto)
     labels, label, read = read_labels(table, label)
     labels = _same_labels(labels, assessment)
-    whole = tuple(read.cells)
+    # An audit that does not say which columns it read may have left objects whole.
+    readings = [] if assessment.columns else [tuple(read.cells)]
     unnest(read, [label, *assessment.ignored_columns, *(assessment.columns or ())])
-    for columns in {whole, tuple(read.cells)}:  # an older audit does not say which it spread
+    for columns in {*readings, tuple(read.cells)}:
         _check_same_order(table, columns, label, assessment)
     changes, notes = plan_changes(assessment, decisions, auto)
     fixed = fixed_frame(table, _edits(label, labels, changes))
@@ -142,18 +144,14 @@ def _edits(column: str, labels: Labels, changes: Sequence[Change]) -> Edits:
     return make_edits(column, labels, codes, [c.row for c in changes if c.new is None])
 
 
-def _new_copies(dataset: Dataset, labels: Labels, changes: Sequence[Change]) -> list[str]:
+def _new_copies(dataset: Dataset, fixed: Labels) -> list[str]:
     """A very good column may agree so well with the fixed labels that it passes for their copy."""
-    code_of = {name: code for code, name in enumerate(labels.classes)}
-    codes = labels.codes.copy()
-    codes[[c.row for c in changes]] = [code_of.get(c.new or "", UNLABELLED) for c in changes]
-    fixed = replace(labels, codes=codes)
     return [
         f"{column.name!r} now agrees with the labels so well that it passes for their copy. "
         "Give it to --keep when you audit or train on the fixed file."
         for column in dataset.columns
         if column.kind in ("number", "category")
-        and is_label_copy(column, factorize(column)[0], fixed, labels.column or "")
+        and is_label_copy(column, factorize(column)[0], fixed, fixed.column or "")
     ]
 
 

@@ -32,8 +32,8 @@ def save_audit(
     """`decisions` join those that the folder holds already."""
     check_folder(folder, Path(audit.source.path) if audit.source else None)
     store = DecisionStore(folder, audit)
-    if store.set_aside() and (as_before := _with_earlier_columns(audit, dataset, folder)):
-        store.carry_over(as_before)
+    if store.set_aside() and (finder := _by_earlier_columns(audit, dataset, folder)):
+        store.carry_over(finder)
     stored = store.read()
     # They go first: they are small, and the one thing here that cannot be made again.
     if new := {row: each for row, each in decisions.items() if stored.get(row) != each}:
@@ -50,7 +50,7 @@ def save_audit(
     store.carry_over()
 
 
-def _with_earlier_columns(audit: Assessment, dataset: Inputs, folder: Path) -> Assessment | None:
+def _by_earlier_columns(audit: Assessment, dataset: Inputs, folder: Path) -> RowFinder | None:
     """Keyed by the columns that the folder's audit read, if those were others. Some may be new, and
     more rows can change a column's kind or whether it is left out."""
     with suppress(InputError):
@@ -63,8 +63,8 @@ def _with_earlier_columns(audit: Assessment, dataset: Inputs, folder: Path) -> A
         if audit.source and any(kinds[name] != now.get(name, "") for name in kinds):
             columns = reread_columns(audit.source, kinds)
         if columns:
-            others = {name: "" for name in names if name not in kinds}
-            return replace(audit, keys=row_keys(columns, len(dataset)), ignored_columns=others)
+            keys = row_keys(columns, len(dataset))
+            return RowFinder(replace(audit, keys=keys), {*names} - kinds.keys())
     return None
 
 

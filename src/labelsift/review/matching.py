@@ -49,10 +49,11 @@ class Mark(NamedTuple):
 
 
 class RowFinder:
-    def __init__(self, assessment: Assessment) -> None:
+    def __init__(self, assessment: Assessment, left_out: Collection[str] | None = None) -> None:
+        """`left_out` names the columns that are not in the keys, if not the audit's own."""
         self._source = assessment.source
         self._label_column = assessment.labels.column or (self._source and self._source.label)
-        self._has_other_columns = bool(assessment.ignored_columns)
+        self._has_other_columns = bool(assessment.ignored_columns if left_out is None else left_out)
         self._codes = assessment.labels.codes
         self._classes = assessment.labels.classes
         self._keys = assessment.keys.view(np.int64)  # SQLite's integers have a sign

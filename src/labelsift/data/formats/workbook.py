@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from labelsift.common.errors import InputError
 from labelsift.data import arrow
-from labelsift.data.edits import Edits, NewLabel, Written
+from labelsift.data.edits import Edits, Written
 from labelsift.data.formats import BY_SUFFIX, sheet_xml, workbook_trial
 from labelsift.data.formats.grid import fill_table
 from labelsift.data.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, MIN_ROWS, check_limit
@@ -74,7 +74,7 @@ def write(path: Path, request: Request, edits: Edits, out: Path) -> Written:
         sheet = _choose_sheet(book, path, request)
     rows = (_table(sheet, sheet.cells, path, request)[1] + sheet.top + 2).tolist()
     relabel = {
-        rows[row]: NewLabel(new.value, None if new.like is None else rows[new.like])
+        rows[row]: replace(new, like=None if new.like is None else rows[new.like])
         for row, new in edits.relabel.items()
     }
     by_address = Edits(edits.column, relabel, {rows[row] for row in edits.drop})
