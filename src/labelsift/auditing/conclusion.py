@@ -2,9 +2,15 @@
 
 import numpy as np
 
-from labelsift.auditing.corrections import MOST_UNPROVEN, beyond_proof, corrected, drawn_in
+from labelsift.auditing.corrections import (
+    MOST_UNPROVEN,
+    beyond_proof,
+    corrected,
+    drawn_in,
+    heaviest_rate,
+)
 from labelsift.auditing.judgement import SHOWN_NEIGHBOURS, VOTERS, Beliefs, Judgement
-from labelsift.auditing.strength import signal_strength
+from labelsift.auditing.strength import find_link, signal_strength
 from labelsift.common.arrays import logit, ranks, sigmoid
 from labelsift.denoiser import Denoiser
 from labelsift.noise.bounds import class_margins
@@ -22,14 +28,15 @@ def conclude(
     meta, final, count = describe(evidence), evidence.final, len(evidence.labels)
     learnt = denoiser.log_odds(meta)
     log_odds = corrected(learnt, evidence, meta)
-    signal = signal_strength(evidence, meta, sigmoid(log_odds))
+    link = find_link(evidence)
+    signal = signal_strength(link, evidence, meta, sigmoid(log_odds))
     if signal == "none":
         # A link too faint to prove may still be there, so the order is kept.
         log_odds = np.log(np.mean(sigmoid(log_odds))) + _HINT * (ranks(log_odds) - 0.5)
         log_odds = log_odds.astype(np.float32)
 
     # Where many classes suit a row, a right label often misses the shortlist, as wrong ones do.
-    unproven = signal == "weak" and evidence.shortlists is not None
+    unproven = link == "faint" or (signal == "weak" and evidence.shortlists is not None)
     if unproven:
         log_odds = logit(MOST_UNPROVEN * sigmoid(log_odds), 1e-12)
 
@@ -67,7 +74,10 @@ def conclude(
         voters=agreeing.shape[1],
         collapsed=evidence.copies.collapsed,
         margins=_margins(evidence, n_classes),
-        noise_rate_interval=(0.0 if unproven or evidence.coarse else low, high),
+        noise_rate_interval=(
+            0.0 if unproven or evidence.coarse else low,
+            max(high, heaviest_rate(meta)),
+        ),
         signal=signal,
         beliefs=Beliefs(
             evidence.classes(each, final.classes).T[stand_in], final.belief.T[stand_in]

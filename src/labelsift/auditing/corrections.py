@@ -12,6 +12,7 @@ from labelsift.signals.meta import MetaFeatures
 MOST_UNPROVEN = 0.7
 _USUAL_SHARE = 0.15
 _UNFLAGGED = -2.5
+_MANY_DISPUTED = 0.4
 
 
 def corrected(log_odds: np.ndarray, evidence: Evidence, meta: MetaFeatures) -> np.ndarray:
@@ -28,7 +29,7 @@ def _within_reason(log_odds: np.ndarray, meta: MetaFeatures) -> np.ndarray:
     with nearly all, a keyword rule may have made them, but so may an easy task."""
     disputed = meta.whole["final disagreement"] ** 2
     most = np.interp(disputed, [0, 0.03, 0.09], [0.01, 0.08, 0.5])
-    if disputed < 0.4 and sigmoid(log_odds).mean() > most:
+    if disputed < _MANY_DISPUTED and sigmoid(log_odds).mean() > most:
         return shifted_to(log_odds, most)
     return log_odds
 
@@ -66,6 +67,14 @@ def drawn_in(log_odds: np.ndarray, interval_width: float) -> np.ndarray:
     right ones. The highest odds are then drawn in, so that little counts as proved."""
     slope = np.float32(np.interp(interval_width, [0.45, 0.6], [1, 0.5]))
     return np.minimum(log_odds, 1 + slope * (log_odds - 1))
+
+
+def heaviest_rate(meta: MetaFeatures) -> float:
+    """Where the models dispute nearly half of the labels or more, all of those may be wrong. A
+    denoiser has seen little noise so heavy."""
+    disputed = meta.whole["final disagreement"] ** 2
+    error = (disputed * (1 - disputed) / meta.size) ** 0.5
+    return float(min(disputed + error, 1)) if disputed > _MANY_DISPUTED else 0.0
 
 
 def beyond_proof(evidence: Evidence) -> np.ndarray:

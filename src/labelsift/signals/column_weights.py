@@ -8,6 +8,7 @@ from labelsift.signals.centroids import centroid_opinion
 
 _FULL_SKILL = 0.6
 _NARROW = 0.1  # columns for each row
+_STANDING_OUT = 5  # times the median gain
 _SOME_SKILL, _LIFT_ROWS = 0.1, 5_000
 _IDLE_AND_USEFUL_LIFT, _IDLE_WEIGHT = (0.02, 0.05), 0.1
 
@@ -36,7 +37,7 @@ def weigh_columns(views: Views, labels: np.ndarray, gains: np.ndarray, skill: fl
     # hand each row its own label back.
     narrow = (1 - len(gains) / len(labels)) / (1 - _NARROW)
     trust = min(max(narrow, (max(skill, 0) / _FULL_SKILL) ** 2), 1)
-    gains = trust * gains + (1 - trust) / len(gains)
+    gains = trust * _without_chance(gains, len(labels), skill) + (1 - trust) / len(gains)
     in_table = views.origin >= 0
     weights = np.where(in_table, np.sqrt(gains[views.origin] + 0.02 / len(gains)), 1)
     if not in_table.all():
@@ -47,6 +48,14 @@ def weigh_columns(views: Views, labels: np.ndarray, gains: np.ndarray, skill: fl
             lift = _embedding_lift(views, labels[:_LIFT_ROWS])
             weights[~in_table] = np.interp(lift, _IDLE_AND_USEFUL_LIFT, [_IDLE_WEIGHT, 1])
     dense *= weights.astype(np.float32)
+
+
+def _without_chance(gains: np.ndarray, rows: int, skill: float) -> np.ndarray:
+    """Where many columns predict nothing together, only those that stand out keep their gain."""
+    few_columns = np.interp(len(gains) / rows**0.5, [0.5, 2], [1, 0])
+    own = max(few_columns, np.interp(skill, [0.01, 0.06], [0, 1]))
+    usual = gains <= _STANDING_OUT * np.median(gains)
+    return np.where(usual, own * gains + (1 - own) * gains[usual].mean(), gains)
 
 
 def _embedding_lift(views: Views, labels: np.ndarray) -> float:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from labelsift.common.arrays import one_hot
+from labelsift.common.arrays import one_hot, skill
 from labelsift.common.memory import return_freed_memory
 from labelsift.common.parallel import thread_map
 from labelsift.common.progress import Progress, silent
@@ -133,14 +133,14 @@ def gather(
         opinions["trees"], gains = boosted_trees(
             views.table, views.categorical, labels, n_classes, groups, coarse=effort == "quick"
         )
-        weigh_columns(views, labels, gains, skill(opinions["trees"][:count], labels))
+        weigh_columns(views, labels, gains, skill(opinions["trees"], labels))
     dense -= dense[:count].mean(axis=0)  # in place, as `take` has made a copy
     if views.table is not None and n_classes > 2 and dense.shape[1] <= _WIDEST_DISCRIMINANT:
         opinions["discriminant"] = discriminant_opinion(dense, labels, n_classes, groups)
     if views.sparse is not None:
         ridge = sparse_ridge(views.sparse, labels, n_classes, groups)
         # Beside a table, the many levels of a category may well be idle.
-        if views.table is None or skill(ridge[:count], labels) > 0:
+        if views.table is None or skill(ridge, labels) > 0:
             opinions["sparse"] = ridge
             opinions["bayes"] = naive_bayes(views.sparse, labels, n_classes, groups)
     views = replace(views, table=None, sparse=views.sparse if "sparse" in opinions else None)
@@ -213,12 +213,6 @@ def _among_shortlists(
     return Evidence(
         copies, labels, opinions, first, final, sketch, neighbours, None, groups, lists.classes
     )
-
-
-def skill(probs: np.ndarray, labels: np.ndarray) -> float:
-    """The share of the labels' variance that `probs` explain."""
-    targets = one_hot(labels, probs.shape[1])
-    return float(1 - np.square(probs - targets).mean() / (targets.var(axis=0).mean() + 1e-12))
 
 
 def _sketch(matrix: np.ndarray) -> np.ndarray:

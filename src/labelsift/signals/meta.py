@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsift.common.arrays import logit, ranks, sums_by
+from labelsift.common.arrays import logit, ranks, skill, sums_by
 from labelsift.common.parallel import thread_map
 from labelsift.signals.anchors import anchored, stray_share, typicality
-from labelsift.signals.evidence import Evidence, skill
+from labelsift.signals.evidence import Evidence
 from labelsift.signals.posterior import Posterior, infer
 
 _SAMPLE = 20_000
@@ -151,7 +151,7 @@ def _opinions(evidence: Evidence, meta: MetaFeatures) -> None:
         margins.append(margin / (np.abs(margin).mean() + 1e-6))
         whole[f"{name} ran"] = 1.0
         whole[f"{name} errors"] = np.mean(margin < 0) ** 0.5
-        whole[f"{name} skill"] = max(skill(opinion[: min(count, _SAMPLE)], labels[:_SAMPLE]), -0.2)
+        whole[f"{name} skill"] = max(skill(opinion, labels[:_SAMPLE]), -0.2)
     rows["lowest margin"], rows["highest margin"] = np.min(margins, 0), np.max(margins, 0)
     rows["models against"] = np.mean(np.less(margins, 0), axis=0)
     whole["all against"] = np.mean(rows["highest margin"] < 0) ** 0.5

@@ -1,10 +1,11 @@
 """Small boosted trees, out of fold. They carry tables of mixed types and idle columns."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from labelsift.common.arrays import by_column, one_hot, softmax
+from labelsift.common.arrays import by_column, one_hot, skill, softmax
 from labelsift.common.parallel import thread_map
 from labelsift.signals.booster import Booster
 from labelsift.signals.folds import Fold, make_folds
@@ -14,6 +15,9 @@ _MAX_TREES = 400
 _TRAINING_ROWS, _TRAINING_CELLS = 40_000, 500_000  # whichever allows more
 _COLUMNS_A_TREE, _STANDOUTS, _SCREENING_ROWS = 60, 12, 4_000
 _BINS_A_TREE = 3_000
+_PATIENT_ROWS = 10_000
+_FEW_ROWS, _ENOUGH_SKILL, _CLEAR_GAIN = 3_000, 0.6, 0.02
+_LARGER = {"num_leaves": 24, "min_data_in_leaf": 10, "feature_fraction_bynode": 1, "lambda_l2": 1}
 
 
 def boosted_trees(
@@ -26,8 +30,27 @@ def boosted_trees(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Class probabilities for every row, and each column's share of the gain."""
     settings = _settings(len(labels), n_classes, table.shape[1])
-    outputs = settings.get("num_class", 1)
     folds = make_folds(labels, len(table), 3 if coarse else 4, groups)
+    patient = not coarse and len(labels) <= _PATIENT_ROWS
+    fit = partial(_out_of_fold, table, categorical, labels, n_classes, folds, patient)
+    grown = fit(settings)
+    if coarse or len(labels) > _FEW_ROWS or (small := skill(grown[0], labels)) > _ENOUGH_SKILL:
+        return grown
+    # Few rows get few leaves, which miss columns that only tell together.
+    larger = fit(settings | _LARGER)
+    return larger if skill(larger[0], labels) > max(small, 0) + _CLEAR_GAIN else grown
+
+
+def _out_of_fold(
+    table: np.ndarray,
+    categorical: tuple[int, ...],
+    labels: np.ndarray,
+    n_classes: int,
+    folds: list[Fold],
+    patient: bool,
+    settings: dict[str, Any],
+) -> tuple[np.ndarray, np.ndarray]:
+    outputs = settings.get("num_class", 1)
 
     def plant(fold: Fold) -> tuple[Booster, np.ndarray]:
         rows = fold.train[: max(_TRAINING_ROWS, _TRAINING_CELLS // (outputs * table.shape[1]))]
@@ -44,6 +67,7 @@ def boosted_trees(
         scores[folds[k].test, -outputs:] += boosters[k].grow(_ROUNDS_A_STAGE, unseen)
 
     best_loss, best = np.inf, scores
+    blind_loss = -np.log(np.bincount(labels)[labels] / len(labels) + 1e-3).mean()
     for _ in range(int(np.clip(_MAX_TREES / outputs / _ROUNDS_A_STAGE, 2, 20))):
         list(thread_map(grow, range(len(folds))))
         probs = softmax(scores)
@@ -51,7 +75,9 @@ def boosted_trees(
         gained = best_loss - loss
         if gained > 0:
             best_loss, best = loss, probs
-        if gained < 0.001 * loss + 1e-4:
+        # Where columns only tell together, trees gain nothing until they hit on them.
+        searching = patient and best_loss > 0.98 * blind_loss
+        if gained < 0.001 * loss + 1e-4 and not searching:
             break
     gains = np.bincount(np.hstack(offered), np.hstack([each.gains() for each in boosters])) + 1e-9
     return best, gains / gains.sum()

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from labelsift.common.arrays import softmax
+from labelsift.common.arrays import skill, softmax
 from labelsift.common.errors import InputError
 from labelsift.common.views import Views
 from labelsift.signals.booster import stored_scores
 from labelsift.signals.column_weights import separation
 from labelsift.signals.copies import view_keys
-from labelsift.signals.evidence import skill
 from labelsift.signals.trees import boosted_trees
 
 _UNIT_ROW_GAIN = 3.0  # rows of unit length need a weaker penalty than standardised columns
