@@ -21,6 +21,7 @@ from labelsift.deep.loops import record_trajectories, semi, single
 from labelsift.deep.losses import mean_over
 from labelsift.deep.mixing import MixMatch
 from labelsift.deep.run import Run
+from labelsift.deep.second_opinion import audited_rate
 from labelsift.deep.selectors import Split
 from labelsift.denoiser.published import MetaDenoiser
 from labelsift.denoiser.trajectories import Trajectories
@@ -93,6 +94,9 @@ def _select(
     if trajectories is None:
         trajectories = record_trajectories(run, run.length // 2)
     split = selectors.meta(trajectories, run.labels, tau)
+    rate = 1 - split.weight.mean().item()
+    if tau is None and (lower := audited_rate(run, rate)) < rate:
+        split = selectors.meta(trajectories, run.labels, 1 - lower)
     if per_class:
         share = split.mask.float().mean().item() if tau is None else tau
         quotas = (share * torch.bincount(run.labels)).round()
