@@ -31,6 +31,28 @@ def test_many_rows_that_cannot_be_judged_fail_the_limit(empty, fails):
     assert result.exceeds(0.05) == fails == (result.noise_rate_interval[1] > 0.4)
 
 
+def test_a_rare_class_that_is_mostly_noise_is_worth_a_check():
+    rng = np.random.default_rng(0)
+    gold = np.arange(1_000) < 8
+    wrong = ~gold & (rng.random(1_000) < 0.05)
+    result = labelsift.audit(rng.normal(size=(1_000, 6)) + 2.5 * gold[:, None], gold | wrong)
+    assert result.signal == "weak" and not result.wrong.any()
+    assert result.check[wrong].mean() > 0.5 and wrong[result.check].mean() > 0.8
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_idle_columns_do_not_hand_random_labels_back(seed):
+    rng = np.random.default_rng(seed)
+    assert labelsift.audit(rng.normal(size=(300, 100)), rng.integers(2, size=300)).signal == "none"
+
+
+def test_the_interval_reaches_noise_that_outnumbers_the_right_labels():
+    rng, gold = np.random.default_rng(0), np.arange(1_000) % 4
+    labels = noise.corrupt(gold, noise.symmetric(4, 0.6)).labels
+    result = labelsift.audit(rng.normal(5 * np.eye(4)[gold]), labels)
+    assert result.noise_rate_interval[1] >= np.mean(labels != gold)
+
+
 def test_a_dozen_rows_of_a_rare_class_are_signal_enough():
     X, digit = load_digits(return_X_y=True)
     rows = np.r_[np.flatnonzero(digit == 0)[:12], np.flatnonzero(digit != 0)[:400]]

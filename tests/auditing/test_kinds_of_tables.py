@@ -27,6 +27,20 @@ def precision(X, gold, **more):
     return average_precision_score(labels != gold, labelsift.audit(X, labels, **more).p_wrong)
 
 
+@pytest.mark.parametrize(("bits", "least_precision"), [(5, 0.98), (6, 0.2)])
+def test_parity_is_learnt_or_else_proves_nothing(rng, bits, least_precision):
+    cells = rng.permutation(np.arange(1_024)[:, None] >> np.arange(10) & 1)
+    labels = flipped(gold := cells[:, :bits].sum(axis=1) % 2)
+    result = labelsift.audit(pd.DataFrame(np.array(["on", "off"])[cells]), labels)
+    assert average_precision_score(labels != gold, result.p_wrong) > least_precision
+    assert np.sum(result.wrong & (labels == gold)) <= 1
+
+
+def test_a_small_chequerboard_beside_idle_columns(rng):
+    X = rng.random((1_000, 6))
+    assert precision(X, (4 * X[:, :2]).astype(int).sum(axis=1) % 2) > 0.64
+
+
 def test_a_category_of_many_levels(rng):
     shop = rng.integers(200, size=1_000)
     table = pd.DataFrame({"shop": [f"s{each}" for each in shop], "size": rng.normal(size=1_000)})

@@ -133,6 +133,15 @@ def test_mede_keeps_the_small_class_of_a_table(shared_data):
     assert np.mean(model.predict(small) == small["gold"]) > 0.6
 
 
+def test_an_intricate_border_does_not_pass_for_noise():
+    rng = np.random.default_rng(0)
+    arm, reach = rng.integers(3, size=2_000), rng.uniform(0.1, 1, 2_000)
+    turn = 8 * reach + arm * 2 * np.pi / 3
+    X = np.c_[reach * np.cos(turn), reach * np.sin(turn)] + rng.normal(0, 0.025, (2_000, 2))
+    model = labelsift.train_model(X[:1_500], arm[:1_500], method="mede")
+    assert np.mean(model.predict(X[1_500:]) == arm[1_500:]) > 0.96
+
+
 def test_a_users_module_is_needed_to_open_its_model(digits, tmp_path):
     def module():
         return nn.Sequential(nn.Linear(64, 8), nn.Linear(8, 10))

@@ -36,6 +36,7 @@ def stored(tmp_path):
         (6, "mail_model", "mails.csv"),
         (7, "model", "calls.csv"),
         (7, "page_model", "pages.csv"),
+        (8, "model", "loans.csv"),
     ],
 )
 def test_a_stored_model_still_predicts_the_same(version, folder, data):
@@ -55,6 +56,20 @@ def test_a_text_model_survives_storing(reviews, tmp_path):
     assert np.array_equal(again.predict_proba(texts), model.predict_proba(texts))
     assert np.mean(again.predict(texts[200:]) == truth[200:]) > 0.9
     assert again.report == model.report
+
+
+def test_confidence_is_about_the_accuracy_where_classes_overlap():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4_500, 12))
+    y = rng.logistic(size=4_500) < 0.7 * X[:, :4].sum(axis=1) - 1.5
+    model = train_model(X[:1_500], y[:1_500])
+    accuracy = np.mean(model.predict(X[1_500:]) == y[1_500:])
+    assert model.predict_proba(X[1_500:]).max(axis=1).mean() == pytest.approx(accuracy, abs=0.05)
+
+
+def test_a_stored_model_knows_which_keys_new_rows_may_lack():
+    model = load_model(VERSION_1.with_name("version_8") / "model")
+    assert model.predict([{"income": 30}]) == model.predict([{"income": 30, "debt": None}])
 
 
 def test_a_matrix_of_another_width_is_refused(trees):

@@ -94,6 +94,12 @@ class Cleaner:
             return Lesson.plain(self.codes, self._spared | ~self._flagged)
         return self._reweighted()
 
+    def likely_truth(self, places: np.ndarray) -> Lesson:
+        """These rows' labels and their likeliest other classes, each by its chance."""
+        p_wrong = np.where(self._fixed, 0, self.judgement.p_wrong)[places]
+        classes = np.array([self.codes, self.judgement.alternative])[:, places]
+        return Lesson(classes, np.array([1 - p_wrong, p_wrong]))
+
     def taught(self, predicted: np.ndarray) -> Lesson:
         """With a teacher's labels in place of the given ones."""
         return Lesson.plain(np.where(self._spared, self.codes, predicted))

@@ -5,7 +5,7 @@ large tables, embeddings, n-grams and any mix, and all of it can be stored as ar
 """
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -22,6 +22,7 @@ _UNIT_ROW_GAIN = 3.0  # rows of unit length need a weaker penalty than standardi
 _MAX_SPARSE_WEIGHTS = 500_000
 _FULL_SKILL = 0.7
 _WORTH_ROWS, _LEAST_GROUPS = 40_000, 10
+_SHARPNESSES = np.geomspace(1 / 3, 3, 15, dtype=np.float32)
 MANY_CLASSES = 100
 
 
@@ -39,7 +40,8 @@ class Recipe(NamedTuple):
 @dataclass(frozen=True)
 class DefaultModel:
     arrays: dict[str, np.ndarray]
-    """`bias`, and `dense` and `sparse` weights; `kept` lists the sparse columns that have one."""
+    """`bias`, and `dense` and `sparse` weights; `kept` lists the sparse columns that have one.
+    From format 8, `sharpness` multiplies the scores."""
     trees: str | None = None
     """In LightGBM's text format."""
 
@@ -56,10 +58,19 @@ class DefaultModel:
         return cls(arrays, _fit_trees(views, codes, weights, start, recipe.rounds, seed))
 
     def predict_proba(self, views: Views) -> np.ndarray:
-        scores = self._scores(views).astype(np.float64)
+        scores = self._scores(views).astype(np.float64) * self.arrays.get("sharpness", 1)
         if scores.shape[1] == 1:
             scores = np.hstack([np.zeros_like(scores), scores])
         return softmax(scores)
+
+    def calibrated(self, probs: np.ndarray, truth: np.ndarray) -> Self:
+        """As sure as a model like it should have been, which gave `probs` for rows whose classes
+        have the chances `truth`. The likeliest class stays."""
+        scores = np.log(probs + 1e-30)
+        merits = [np.sum(truth * np.log(softmax(each * scores) + 1e-3)) for each in _SHARPNESSES]
+        # A few rows should not move it far from 1.
+        sharpness = _SHARPNESSES[[np.argmax(merits - 2 * np.log(_SHARPNESSES) ** 2)]]
+        return replace(self, arrays=self.arrays | {"sharpness": sharpness})
 
     def _scores(self, views: Views) -> np.ndarray:
         """A column for each class, or for two classes only the log-odds of the second."""

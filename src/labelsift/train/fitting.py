@@ -11,6 +11,7 @@ from labelsift.common.views import Views
 from labelsift.data import UNLABELLED, Dataset, Labels
 from labelsift.data.names import listing
 from labelsift.features import Featurizer
+from labelsift.train.cleaning import Lesson
 from labelsift.train.default import DefaultModel, Recipe
 from labelsift.train.holdout import holding_keys
 from labelsift.train.model import DefaultClassifier, Model
@@ -55,6 +56,17 @@ class _DefaultLearner:
 
     def confidence(self, model: DefaultModel, rows: np.ndarray) -> np.ndarray:
         return model.predict_proba(self.views.take(rows)).max(axis=1)
+
+    def calibrated(
+        self, model: DefaultModel, trial: DefaultModel, rows: np.ndarray, truth: Lesson
+    ) -> DefaultModel:
+        if self.given_weights:  # they are meant to shift its chances
+            return model
+        some = slice(None, None, 1 + len(rows) // TELLING_ROWS)
+        probs = trial.predict_proba(self.views.take(rows[some]))
+        chances = np.zeros_like(probs)
+        np.add.at(chances, (np.arange(len(probs)), truth.codes[:, some]), truth.weights[:, some])
+        return model.calibrated(probs, chances)
 
 
 def fit_model(

@@ -34,14 +34,15 @@ class Classifier(Protocol):
         """Entries for the manifest, files to read back, and files for people."""
 
 
-FORMAT_VERSIONS = {"labelsift model": 7, "labelsift network": 7}
+FORMAT_VERSIONS = {"labelsift model": 8, "labelsift network": 7}
 """Format 2 may have a plan for several text columns, which format 1 joins in their order. Format 3
 may name an image encoder with registers, and give a network a column for each rarer category and a
 gain for its table. Format 4 may have a shading for its images. Format 5 may have many levels beside
 words, columns of a sparse matrix that only its table has, and numbers that stand for gaps. Format 6
 may have derived columns, keep such a number apart from empty cells, unwrap mails and chats, and
 embed texts without their shared context too. Format 7 may read a thumbnail's middle, several
-openings and codes for gaps, amounts in mixed units, pages, capitals, and each text column apart."""
+openings and codes for gaps, amounts in mixed units, pages, capitals, and each text column apart.
+Format 8 may have a factor on its scores."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ _ROUNDS, _MOST_TREES = 80, 8_000  # every round grows a tree for each class
 _LINEAR_TRUST = 0.5  # full scores are too sure of the training rows to leave the trees any work
 _LEAST_HELD = 30
 _MOST_CLASSES, _LEAST_ROWS_A_CLASS = 250, 12
-_LINEAR_ALONE = Recipe(rounds=0, penalty=1 / 30)
+_LINEAR_ALONE = Recipe(rounds=0, penalty=1 / 30), Recipe(rounds=0)
 
 
 def choose_recipe(views: Views, codes: np.ndarray, keys: np.ndarray, seed: int) -> Recipe:
@@ -49,4 +49,4 @@ def _recipes(views: Views, codes: np.ndarray) -> list[Recipe]:
     if not plain_table:
         return [both]
     wide = len(views.origin) > min(len(codes), TELLING_ROWS) / 30
-    return [both, _LINEAR_ALONE, *[both._replace(trust=0)] * wide]
+    return [both, *_LINEAR_ALONE, *[both._replace(trust=0)] * wide]

@@ -92,11 +92,13 @@ def train_robustly(
     held_keys = keys[trials.validation]
     chosen = choose(right, rare, cleaner, held_keys)
     suspicious = cleaner.judgement.noise_rate >= _POSSIBLE_NOISE or cleaner.drains_a_class
+    truth = Lesson.plain(labels)
     if chosen != AS_IS or (len(right) > 1 and suspicious):
         # The audit of all rows knows the noise better, so it says which choice is the safer.
         won = _gain(right[chosen], right[AS_IS], held_keys).low > 0
         cleaner = audited(rows, trials, "full", cleaner if won else None)
         chosen = choose(right, rare, cleaner, held_keys)
+        truth = cleaner.likely_truth(np.searchsorted(rows, trials.validation))
 
     lesson = Lesson.plain(codes[rows])
     if chosen != AS_IS:
@@ -104,6 +106,7 @@ def train_robustly(
         if chosen == STUDENT:
             lesson = cleaner.taught(learner.predict(teach(learner, rows, lesson), rows))
     model = teach(learner, rows, lesson)
+    model = learner.calibrated(model, trials.tried[chosen].model, trials.validation, truth)
     progress(STEP, STEPS, STEPS)
 
     if len(suspect := cleaner.suspect_classes()):

@@ -34,6 +34,9 @@ class Learner(Protocol):
 
     def confidence(self, model: Any, rows: np.ndarray) -> np.ndarray: ...
 
+    def calibrated(self, model: Any, trial: Any, rows: np.ndarray, truth: Lesson) -> Any:
+        """`model`, by how sure the `trial` model was of rows that it had not seen."""
+
 
 def teach(learner: Learner, rows: np.ndarray, lesson: Lesson) -> Any:
     """A model fitted to the lesson on these rows."""

@@ -17,6 +17,7 @@ from labelsift.common.errors import InputError
 from labelsift.common.views import Views
 from labelsift.data import Column, Dataset
 from labelsift.data.names import listing
+from labelsift.train.cleaning import Lesson
 from labelsift.train.weights import RowWeights, as_heavy_as_counted, class_weighting
 
 WEIGHTS = "sample_weight"
@@ -90,6 +91,9 @@ class EstimatorLearner:
         if not hasattr(model, "predict_proba"):
             return np.ones(len(rows))
         return model.predict_proba(_safe_indexing(self.X, rows)).max(axis=1)
+
+    def calibrated(self, model: Any, trial: Any, rows: np.ndarray, truth: Lesson) -> Any:
+        return model  # it stays the user's own
 
 
 def check_estimator(estimator: Any) -> None:
