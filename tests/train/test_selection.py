@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMClassifier
 from sklearn.datasets import load_digits, load_wine, make_blobs, make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
@@ -327,3 +328,13 @@ def test_missed_positives_are_cleaned_although_they_are_few_of_all_rows():
     plain = LogisticRegression().fit(X, labels)
     assert model.report_.noise_rate.value < 0.05
     assert recall_score(truth, model.predict(X)) > recall_score(truth, plain.predict(X)) + 0.05
+
+
+def test_cleaning_gets_a_full_audit_where_the_model_outdoes_the_quick_one():
+    rng = np.random.default_rng(0)
+    cells = rng.integers(6, size=(3_000, 6))
+    truth = (cells[:, 0] < 3) ^ (cells[:, 1] < 3)
+    X, noisy = np.eye(6)[cells].reshape(3_000, -1), truth ^ (rng.random(3_000) < 0.15)
+    trees = LGBMClassifier(n_estimators=50, num_leaves=15, n_jobs=1, verbosity=-1)
+    model = RobustClassifier(trees).fit(X[:1_500], noisy[:1_500])
+    assert model.report_.chosen != "as is"

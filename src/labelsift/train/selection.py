@@ -60,11 +60,14 @@ def train_robustly(
     if len(rows) < len(codes):
         notes.append(f"Rows without a label were left out: {len(codes) - len(rows):,}.")
 
+    def is_linear(trials: Trials) -> bool:
+        return learner.is_linear(trials.tried[AS_IS].model)
+
     def audited(
         part: np.ndarray, trials: Trials, effort: Effort, proven: Cleaner | None = None
     ) -> Cleaner:
         # A linear model learns as much from the least audit, and would wait long for another.
-        effort = "least" if learner.is_linear(trials.tried[AS_IS].model) else effort
+        effort = "least" if is_linear(trials) else effort
         judgement = judge(
             views.take(part), codes[part], len(classes), progress=progress, effort=effort
         )
@@ -86,6 +89,9 @@ def train_robustly(
         return learner.fit(rows, codes[rows], None), report
 
     trials.try_cleanings(cleaner, progress)
+    if trials.cleaning_hurt and effort == "quick" and not is_linear(trials):
+        # The model may have learnt what the quick audit took for noise.
+        trials.try_cleanings(cleaner := audited(trials.training, trials, "full"), progress)
     notes += trials.notes
     labels, right = codes[trials.validation], {n: t.right for n, t in trials.tried.items()}
     rare = cleaner.rare_classes[labels]

@@ -80,8 +80,16 @@ class Trials:
         """On what was not tried."""
         return [reason.format(", ".join(names)) for reason, names in self._skipped.items()]
 
+    @property
+    def cleaning_hurt(self) -> bool:
+        """Whether some was tried, and each way fell behind as is by more than chance."""
+        plain, *others = (trial.right for trial in self.tried.values())
+        losses = [difference(right, plain, keys=self.keys).high < 0 for right in others]
+        return bool(losses) and all(losses)
+
     def try_cleanings(self, cleaner: Cleaner, progress: Progress) -> None:
-        """`cleaner` is of the training rows."""
+        """`cleaner` is of the training rows. Any earlier cleanings are forgotten."""
+        self.tried, self._skipped = {AS_IS: self.tried[AS_IS]}, {}
         if cleaner.judgement.signal == "none":
             return
         for done, name in enumerate(CLEANINGS, 1):
