@@ -40,10 +40,11 @@ def test_a_rare_class_that_is_mostly_noise_is_worth_a_check():
     assert result.check[wrong].mean() > 0.5 and wrong[result.check].mean() > 0.8
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(4))
 def test_many_idle_columns_do_not_hand_random_labels_back(seed):
     rng = np.random.default_rng(seed)
-    assert labelsift.audit(rng.normal(size=(300, 100)), rng.integers(2, size=300)).signal == "none"
+    X, labels = rng.normal(size=(1_500, 200)), rng.integers(2, size=1_500)
+    assert labelsift.audit(X, labels).signal == "none"
 
 
 def test_the_interval_reaches_noise_that_outnumbers_the_right_labels():

@@ -38,7 +38,13 @@ def test_parity_is_learnt_or_else_proves_nothing(rng, bits, least_precision):
 
 def test_a_small_chequerboard_beside_idle_columns(rng):
     X = rng.random((1_000, 6))
-    assert precision(X, (4 * X[:, :2]).astype(int).sum(axis=1) % 2) > 0.64
+    assert precision(X, (4 * X[:, :2]).astype(int).sum(axis=1) % 2) > 0.85
+
+
+def test_good_probabilities_prove_labels_wrong_beside_an_idle_table(rng):
+    labels = flipped(gold := rng.integers(3, size=1_500))
+    probs = softmax(rng.normal(5 * np.eye(3)[gold]), axis=1)
+    assert labelsift.audit(rng.normal(size=(1_500, 4)), labels, probs=probs).wrong.sum() > 50
 
 
 def test_a_category_of_many_levels(rng):

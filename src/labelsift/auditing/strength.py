@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 
 from labelsift.auditing.assessment import Signal
-from labelsift.common.arrays import one_hot, ranks, skill
+from labelsift.common.arrays import ranks
 from labelsift.signals import Evidence
+from labelsift.signals.agreement import agreement, skill, z_of_sum
 from labelsift.signals.meta import MetaFeatures
 
 Link = Literal["clear", "faint", "none"]
@@ -47,10 +48,10 @@ def _follow_labels(evidence: Evidence) -> bool:
 
     def beyond_chance(products: np.ndarray) -> bool:
         # Rows vouch for each other in pairs, which doubles the variance; few can show little.
-        return _z_of_sum(products) > min(_LEAST_Z * 2**0.5, 0.55 * len(products) ** 0.5)
+        return z_of_sum(products) > min(_LEAST_Z * 2**0.5, 0.55 * len(products) ** 0.5)
 
     def follows(opinion: np.ndarray) -> bool:
-        products = _agreement(opinion, labels)
+        products = agreement(opinion, labels)
         if evidence.groups is None:
             return beyond_chance(products)
         # The rows of a group agree by the same chance, so they are one piece of evidence.
@@ -59,16 +60,6 @@ def _follow_labels(evidence: Evidence) -> bool:
         return beyond_chance(products) and beyond_chance(by_group)
 
     return any(map(follows, evidence.first_opinions))
-
-
-def _agreement(opinion: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Each row's part in the covariance of opinions and labels."""
-    guesses, targets = opinion[: len(labels)], one_hot(labels, opinion.shape[1])
-    return np.einsum("ij,ij->i", guesses - guesses.mean(axis=0), targets - targets.mean(axis=0))
-
-
-def _z_of_sum(values: np.ndarray) -> float:
-    return float(values.sum() / (np.sqrt(np.square(values).sum()) + 1e-9))
 
 
 def _spot_the_few(evidence: Evidence) -> bool:
@@ -104,7 +95,7 @@ def _most_models_agree(evidence: Evidence) -> bool:
     of whose labels are noise."""
     labels, opinions = evidence.labels, evidence.first_opinions
     if len(labels) <= _FEW_ROWS:
-        usual_z = np.median([_z_of_sum(_agreement(each, labels)) for each in opinions])
+        usual_z = np.median([z_of_sum(agreement(each, labels)) for each in opinions])
         if usual_z > _FAINT_Z:
             return True
     if (dominant := _dominant_class(labels)) is None:
@@ -133,4 +124,6 @@ def _chance_of_so_early(marks: np.ndarray) -> float:
 def _only_the_nearest_tell(evidence: Evidence) -> bool:
     """As under parity, where the other models do worse than chance and back the wrong labels."""
     labels, opinions = evidence.labels[:_MOST_ROWS], evidence.opinions
+    if "given" in opinions or "sparse" in opinions:  # those may see what the table lacks
+        return False
     return all(name in opinions and skill(opinions[name], labels) < 0 for name in _BROAD_MODELS)

@@ -72,10 +72,3 @@ def place_in_class(codes: np.ndarray, scores: np.ndarray) -> np.ndarray:
     places = np.empty(len(codes), np.intp)
     places[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
     return places
-
-
-def skill(probs: np.ndarray, labels: np.ndarray) -> float:
-    """The share of the labels' variance that the first rows of `probs` explain."""
-    targets = one_hot(labels, probs.shape[1])
-    errors = np.square(probs[: len(labels)] - targets).mean()
-    return float(1 - errors / (targets.var(axis=0).mean() + 1e-12))

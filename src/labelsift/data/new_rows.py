@@ -19,7 +19,7 @@ from labelsift.data.spelling import contradicts
 from labelsift.data.table import Request, Table
 from labelsift.data.units import Span, converted
 
-_LEAST_CHANCE = 1e-4
+_OFTEN, _LEAST_CHANCE = 0.05, 1e-4
 
 
 def read_inputs(
@@ -95,7 +95,8 @@ def _add_absent_keys(table: Table, gaps: Mapping[str, float]) -> None:
     present = set(map(loose, table.cells))
     for name, share in gaps.items():
         keyed = table.keyed or not present.isdisjoint(map(loose, outer_names(name)))
-        if keyed and loose(name) not in present and share**table.rows > _LEAST_CHANCE:
+        likely = share >= _OFTEN and share**table.rows > _LEAST_CHANCE
+        if keyed and likely and loose(name) not in present:
             table.add_values(name, [None] * table.rows)
 
 

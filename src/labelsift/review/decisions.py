@@ -201,8 +201,7 @@ class DecisionStore:
         for number, group in groupby(log, key=lambda entry: entry[0]):
             entries: list = [(*entry[1:5], Mark(*entry[5:])) for entry in group]
             marks = {mark for *_, mark in entries}
-            changing = {m for _, dropped, truth, _, m in entries if dropped or truth != m.given}
-            rows = (finder or self._rows).find(editions[number], marks, changing)
+            rows = (finder or self._rows).find(editions[number], marks, _replaceable(entries))
             # Once the wrong ones are fixed, the rest would teach that every flag is a false alarm.
             unfixed = all(
                 self._rows.label(row) == self._rows.class_name(mark.given)
@@ -229,3 +228,11 @@ class DecisionStore:
                 elif name is not None:
                     placed.append((entry, row, Decision("relabel", name, teaches, stored=True)))
         return sorted(placed)
+
+
+def _replaceable(entries: list) -> set[Mark]:
+    """The rows to drop, and those to relabel whose label one of their copies is to get."""
+    relabelled = [(mark, truth) for _, _, truth, _, mark in entries if truth != mark.given]
+    gained = {(mark.key, truth) for mark, truth in relabelled}
+    dropped = {mark for _, is_dropped, _, _, mark in entries if is_dropped}
+    return dropped | {mark for mark, _ in relabelled if (mark.key, mark.given) in gained}

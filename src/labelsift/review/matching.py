@@ -86,17 +86,17 @@ class RowFinder:
         group = len(copies), _checksum(copies), self._tally(copies)
         return Mark(row, key, self.label(row), *group, len(twins), twin)
 
-    def find(self, then: Edition, marks: Set[Mark], changing: Set[Mark]) -> dict[Mark, int]:
+    def find(self, then: Edition, marks: Set[Mark], replaceable: Set[Mark]) -> dict[Mark, int]:
         """Where the rows of an earlier edition are now. No two end up on one row.
 
-        `changing` are those to drop or relabel, which would harm a copy in their place.
+        After a fix, a copy may stand in for a `replaceable` row, and its decision would harm that.
         """
         now = self.edition
         if then.label_column and now.label_column and then.label_column != now.label_column:
             return {}
         if self._same_rows(then, marks):
             return {mark: mark.row for mark in marks if mark.row < len(self._codes)}
-        followed = ((mark, self._follow(mark, mark in changing)) for mark in marks)
+        followed = ((mark, self._follow(mark, mark in replaceable)) for mark in marks)
         found = {mark: row for mark, row in followed if row is not None}
         claims = Counter(found.values())
         found = {mark: row for mark, row in found.items() if claims[row] == 1}
@@ -136,14 +136,14 @@ class RowFinder:
         all_keys_new = not any(len(self._copies(mark.key)) for mark in marks)
         return all_keys_new and now.shuffled and then.labels == now.labels
 
-    def _follow(self, mark: Mark, changing: bool) -> int | None:
+    def _follow(self, mark: Mark, replaceable: bool) -> int | None:
         copies = self._copies(mark.key)
         if len(copies) == mark.copies == 1:
             return int(copies[0])
         if self._tally(copies) != mark.tally:
             if _checksum(copies) == mark.places:
                 return mark.row  # relabelled where they stood
-            if changing and len(copies) <= mark.copies:
+            if replaceable and len(copies) <= mark.copies:
                 return None  # it may be fixed or gone, and a copy may have got its label
         given = self.class_name(mark.given)
         code = -1 if mark.given is None else -2 if given is None else self._classes.index(given)

@@ -1,14 +1,22 @@
 """How much each of a table's columns counts in the distances between rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from labelsift.common.arrays import one_hot
+from labelsift.common.parallel import thread_map
 from labelsift.common.views import Views
+from labelsift.signals.agreement import agreement, skill, z_of_sum
 from labelsift.signals.centroids import centroid_opinion
+from labelsift.signals.ridge import kernel_path
 
 _FULL_SKILL = 0.6
 _NARROW = 0.1  # columns for each row
-_STANDING_OUT = 5  # times the median gain
+_SEVERAL_COLUMNS, _TRIAL_ROWS = 4, 2_000
+_LEAST_SKILL, _SKILL_ROWS = 0.03, 15
+_HANDICAPS = {1: 0, 2: 0.02, 4: 0.026}
+"""For each power of the gains, by how much skill it must lead."""
 _SOME_SKILL, _LIFT_ROWS = 0.1, 5_000
 _IDLE_AND_USEFUL_LIFT, _IDLE_WEIGHT = (0.02, 0.05), 0.1
 
@@ -28,6 +36,41 @@ def separation(views: Views, labels: np.ndarray, n_classes: int) -> tuple[np.nda
     return gains / gains.sum(), float(gains.max())
 
 
+def weigh_by_trees(views: Views, labels: np.ndarray, gains: np.ndarray, probs: np.ndarray) -> None:
+    """`weigh_columns`, by the trees' gains. Those of many columns count only as far as the trees'
+    `probs` show a link to the labels, or chance alone would make the other models seem to find one.
+    """
+    few_columns = np.interp(len(gains) / len(labels) ** 0.5, [0.5, 2], [1, 0])
+    own = max(few_columns, np.interp(z_of_sum(agreement(probs, labels)), [2, 3.5], [0, 1]))
+    gains, told = own * gains + (1 - own) / len(gains), skill(probs, labels)
+    weigh_columns(views, labels, _sharpened(views, labels, gains, told), told)
+
+
+def _sharpened(
+    views: Views, labels: np.ndarray, gains: np.ndarray, trees_skill: float
+) -> np.ndarray:
+    """A power of the gains, if a coarse kernel clearly does better by it. Under noise the idle
+    columns get much of the gain, and together they would drown a few that tell."""
+    if views.plain_table is None or len(gains) < _SEVERAL_COLUMNS:
+        return gains
+    if trees_skill < max(_LEAST_SKILL, _SKILL_ROWS / len(labels)):
+        return gains  # the columns that stand out may do so by chance, and the kernel cannot tell
+    assert views.dense is not None
+    dense, count = views.dense, min(len(labels), _TRIAL_ROWS)
+    targets = one_hot(labels[:count], labels.max() + 1)
+
+    def merit(candidate: np.ndarray) -> float:
+        trial = replace(views, dense=dense[:count].copy())
+        weigh_columns(trial, labels, candidate, trees_skill)
+        assert trial.dense is not None
+        probs = kernel_path(trial.dense, count, coarse=True).predict(targets)[0]
+        return skill(probs, labels[:count])
+
+    candidates = [gains**power / np.sum(gains**power) for power in _HANDICAPS]
+    merits = np.array([*thread_map(merit, candidates)])
+    return candidates[np.argmax(merits - [*_HANDICAPS.values()])]
+
+
 def weigh_columns(views: Views, labels: np.ndarray, gains: np.ndarray, skill: float) -> None:
     """Stretch the useful columns of `dense`, in place, and shrink the idle ones."""
     dense = views.dense
@@ -37,7 +80,7 @@ def weigh_columns(views: Views, labels: np.ndarray, gains: np.ndarray, skill: fl
     # hand each row its own label back.
     narrow = (1 - len(gains) / len(labels)) / (1 - _NARROW)
     trust = min(max(narrow, (max(skill, 0) / _FULL_SKILL) ** 2), 1)
-    gains = trust * _without_chance(gains, len(labels), skill) + (1 - trust) / len(gains)
+    gains = trust * gains + (1 - trust) / len(gains)
     in_table = views.origin >= 0
     weights = np.where(in_table, np.sqrt(gains[views.origin] + 0.02 / len(gains)), 1)
     if not in_table.all():
@@ -48,14 +91,6 @@ def weigh_columns(views: Views, labels: np.ndarray, gains: np.ndarray, skill: fl
             lift = _embedding_lift(views, labels[:_LIFT_ROWS])
             weights[~in_table] = np.interp(lift, _IDLE_AND_USEFUL_LIFT, [_IDLE_WEIGHT, 1])
     dense *= weights.astype(np.float32)
-
-
-def _without_chance(gains: np.ndarray, rows: int, skill: float) -> np.ndarray:
-    """Where many columns predict nothing together, only those that stand out keep their gain."""
-    few_columns = np.interp(len(gains) / rows**0.5, [0.5, 2], [1, 0])
-    own = max(few_columns, np.interp(skill, [0.01, 0.06], [0, 1]))
-    usual = gains <= _STANDING_OUT * np.median(gains)
-    return np.where(usual, own * gains + (1 - own) * gains[usual].mean(), gains)
 
 
 def _embedding_lift(views: Views, labels: np.ndarray) -> float:

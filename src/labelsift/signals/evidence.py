@@ -6,13 +6,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from labelsift.common.arrays import one_hot, skill
+from labelsift.common.arrays import one_hot
 from labelsift.common.memory import return_freed_memory
 from labelsift.common.parallel import thread_map
 from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
+from labelsift.signals.agreement import skill
 from labelsift.signals.centroids import centroid_opinion
-from labelsift.signals.column_weights import separation, weigh_columns
+from labelsift.signals.column_weights import separation, weigh_by_trees, weigh_columns
 from labelsift.signals.copies import Copies, find_copies, view_keys
 from labelsift.signals.discriminant import discriminant_opinion
 from labelsift.signals.folds import FINE_FOLDS, make_folds
@@ -133,7 +134,7 @@ def gather(
         opinions["trees"], gains = boosted_trees(
             views.table, views.categorical, labels, n_classes, groups, coarse=effort == "quick"
         )
-        weigh_columns(views, labels, gains, skill(opinions["trees"], labels))
+        weigh_by_trees(views, labels, gains, opinions["trees"])
     dense -= dense[:count].mean(axis=0)  # in place, as `take` has made a copy
     if views.table is not None and n_classes > 2 and dense.shape[1] <= _WIDEST_DISCRIMINANT:
         opinions["discriminant"] = discriminant_opinion(dense, labels, n_classes, groups)

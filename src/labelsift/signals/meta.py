@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsift.common.arrays import logit, ranks, skill, sums_by
+from labelsift.common.arrays import logit, ranks, sums_by
 from labelsift.common.parallel import thread_map
+from labelsift.signals.agreement import skill
 from labelsift.signals.anchors import anchored, stray_share, typicality
 from labelsift.signals.evidence import Evidence
 from labelsift.signals.posterior import Posterior, infer

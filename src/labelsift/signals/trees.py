@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from labelsift.common.arrays import by_column, one_hot, skill, softmax
+from labelsift.common.arrays import by_column, one_hot, softmax
 from labelsift.common.parallel import thread_map
+from labelsift.signals.agreement import skill
 from labelsift.signals.booster import Booster
 from labelsift.signals.folds import Fold, make_folds
 
@@ -15,7 +16,7 @@ _MAX_TREES = 400
 _TRAINING_ROWS, _TRAINING_CELLS = 40_000, 500_000  # whichever allows more
 _COLUMNS_A_TREE, _STANDOUTS, _SCREENING_ROWS = 60, 12, 4_000
 _BINS_A_TREE = 3_000
-_PATIENT_ROWS = 10_000
+_PATIENT_CELLS = 60_000  # of rows, columns and trees a round; more would take seconds
 _FEW_ROWS, _ENOUGH_SKILL, _CLEAR_GAIN = 3_000, 0.6, 0.02
 _LARGER = {"num_leaves": 24, "min_data_in_leaf": 10, "feature_fraction_bynode": 1, "lambda_l2": 1}
 
@@ -31,10 +32,11 @@ def boosted_trees(
     """Class probabilities for every row, and each column's share of the gain."""
     settings = _settings(len(labels), n_classes, table.shape[1])
     folds = make_folds(labels, len(table), 3 if coarse else 4, groups)
-    patient = not coarse and len(labels) <= _PATIENT_ROWS
+    cells = len(labels) * min(table.shape[1], _COLUMNS_A_TREE) * settings.get("num_class", 1)
+    patient = not coarse and cells <= _PATIENT_CELLS
     fit = partial(_out_of_fold, table, categorical, labels, n_classes, folds, patient)
     grown = fit(settings)
-    if coarse or len(labels) > _FEW_ROWS or (small := skill(grown[0], labels)) > _ENOUGH_SKILL:
+    if not patient or len(labels) > _FEW_ROWS or (small := skill(grown[0], labels)) > _ENOUGH_SKILL:
         return grown
     # Few rows get few leaves, which miss columns that only tell together.
     larger = fit(settings | _LARGER)

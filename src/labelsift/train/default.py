@@ -10,9 +10,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from labelsift.common.arrays import skill, softmax
+from labelsift.common.arrays import softmax
 from labelsift.common.errors import InputError
 from labelsift.common.views import Views
+from labelsift.signals.agreement import skill
 from labelsift.signals.booster import stored_scores
 from labelsift.signals.column_weights import separation
 from labelsift.signals.copies import view_keys

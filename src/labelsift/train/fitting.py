@@ -60,12 +60,15 @@ class _DefaultLearner:
     def calibrated(
         self, model: DefaultModel, trial: DefaultModel, rows: np.ndarray, truth: Lesson
     ) -> DefaultModel:
-        if self.given_weights:  # they are meant to shift its chances
+        if self.weighs_classes:  # that is meant to shift its chances
             return model
         some = slice(None, None, 1 + len(rows) // TELLING_ROWS)
         probs = trial.predict_proba(self.views.take(rows[some]))
         chances = np.zeros_like(probs)
         np.add.at(chances, (np.arange(len(probs)), truth.codes[:, some]), truth.weights[:, some])
+        if self.given_weights:
+            values = self.given_weights.values
+            chances *= values[rows[some], None] / values[rows].mean().clip(1e-30)
         return model.calibrated(probs, chances)
 
 

@@ -66,7 +66,7 @@ class EstimatorLearner:
 
     def _of_rows(self, option: Any, rows: np.ndarray) -> Any:
         """One with a value for each row, such as `groups`, goes with the rows."""
-        sized = isinstance(option, list) or getattr(option, "shape", None)
+        sized = isinstance(option, list | tuple) or getattr(option, "shape", None)
         return _safe_indexing(option, rows) if sized and len(option) == self.size else option
 
     def _weighing(
