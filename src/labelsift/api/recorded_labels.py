@@ -75,7 +75,8 @@ def check_order(run: Trajectories, labels: Labels) -> None:
     traded = set(moves) & set(moves.values())
     while len(traded) <= width / 2 and traded != (reached := {moves[code] for code in traded}):
         traded &= reached
-    if traded:
+    # A model that started out the wrong way round is still coming closer.
+    if traded and run.loss[seen, -1].mean() > 0.95 * run.loss[seen, 0].mean():
         code = min(traded)
         raise InputError(
             f"Most rows labelled {labels.classes[code]!r} end in column {moves[code]} of "

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from labelsift.api.recorded_doubts import doubts_about
 from labelsift.auditing import Assessment, assign_verdicts
 from labelsift.auditing.assessment import facts_of
 from labelsift.auditing.corrections import MOST_UNPROVEN
@@ -22,15 +23,6 @@ _BALANCED = (
     "taken out of its logits. A sampler also repeats rare rows until they are known by heart, so "
     "a run without one finds more."
 )
-_IN_CLASS_ORDER = (
-    "The model met the classes one after another, so it forgot right labels too, and none is "
-    "marked wrong. Shuffle the rows, and record again."
-)
-_KNOWN_ALREADY = (
-    "The model fitted nearly every label from the first recorded epoch. If it had trained on them "
-    "before, it knew the wrong ones by heart: record a run from its start."
-)
-_NEARLY_ALL, _MOST_HIDDEN = 0.995, 0.5
 _SENTENCES = {
     "fits": "The label fits the row.",
     "overlap": "The model leaned to '{other}', but it often did so with right labels too.",
@@ -61,7 +53,8 @@ def assess_run(
     named = (other >= 0) & (other != codes)
     judged = (seen > 0) & (columns >= 0)
     p_wrong = np.where(other == codes, 0.0, judgement.p_wrong)
-    p_wrong *= MOST_UNPROVEN if in_class_order else 1
+    doubts = doubts_about(sound.take(judged), columns[judged], judgement.signal, in_class_order)
+    p_wrong *= MOST_UNPROVEN if any(doubt.unproven for doubt in doubts) else 1
     rate = float(p_wrong[judged].mean())
     p_wrong[~judged] = np.where(codes[~judged] >= 0, rate, np.nan)
     second, commonest = np.argsort(np.bincount(codes[columns >= 0], minlength=2), kind="stable")[
@@ -100,13 +93,9 @@ def assess_run(
             "The noise rate is that of the others."
         )
     low, high = judgement.noise_rate_interval
-    if in_class_order:
-        low = 0.0
-        notes.append(_IN_CLASS_ORDER)
-    by_class = 1 / np.bincount(columns[judged])[columns[judged]]
-    if np.average(sound.margin[judged, 0] > 0, weights=by_class) > _NEARLY_ALL:
-        high = max(high, _MOST_HIDDEN)
-        notes.append(_KNOWN_ALREADY)
+    for doubt in doubts:
+        low, high = min(low, doubt.low), max(high, doubt.high)
+        notes.append(doubt.note)
     return Assessment(
         labels=labels,
         p_wrong=p_wrong,
