@@ -5,15 +5,14 @@ import pytest
 
 from labelsift import InputError, Recorder
 
-RNG = np.random.default_rng(0)
-LABELS = RNG.integers(3, size=900)
+LABELS = np.random.default_rng(0).integers(3, size=900)
 
 
-def audited(logits_by_epoch, labels=LABELS):
-    record = Recorder(labels)
+def audited(logits_by_epoch):
+    record, rng = Recorder(LABELS), np.random.default_rng(1)
     for logits in logits_by_epoch:
-        rows = RNG.permutation(len(labels))
-        record.update(rows, (logits + RNG.normal(0, 0.3, logits.shape))[rows])
+        rows = rng.permutation(len(LABELS))
+        record.update(rows, (logits + rng.normal(0, 0.3, logits.shape))[rows])
         record.end_epoch()
     return record.audit()
 
@@ -28,9 +27,9 @@ def test_a_group_beyond_another_class_is_not_called_wrong():
 
 
 def test_a_model_that_collapsed_to_one_class_proves_nothing():
-    collapsed = np.tile([0.0, 1.5, 0.0], (900, 1))
-    result = audited([2 * np.eye(3)[LABELS] + collapsed] * 2 + [collapsed] * 10)
+    result = audited([np.eye(3)[LABELS] + [0, 3, 0]] * 8)
     assert not result.wrong.any() and result.noise_rate_interval == (0, 1)
+    assert any("no better than chance" in note for note in result.summary["notes"])
 
 
 def test_a_model_that_starts_the_wrong_way_round_has_not_traded_classes():
