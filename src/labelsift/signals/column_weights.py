@@ -14,10 +14,8 @@ from labelsift.signals.ridge import kernel_path
 _FULL_SKILL = 0.6
 _NARROW = 0.1  # columns for each row
 _LINK_ROWS = 20_000
-_SEVERAL_COLUMNS, _TRIAL_ROWS = 4, 2_000
-_LEAST_SKILL, _SKILL_ROWS = 0.03, 15
-_HANDICAPS = {1: 0, 2: 0.02, 4: 0.026}
-"""For each power of the gains, by how much skill it must lead."""
+_SEVERAL_COLUMNS, _TRIAL_ROWS = 4, 1_200
+_LEAST_SKILL, _SKILL_ROWS, _CLEAR_LEAD = 0.03, 15, 0.018
 _SOME_SKILL, _LIFT_ROWS = 0.1, 5_000
 _IDLE_AND_USEFUL_LIFT, _IDLE_WEIGHT = (0.02, 0.05), 0.1
 
@@ -53,7 +51,7 @@ def _sharpened(
 ) -> np.ndarray:
     """A power of the gains, if a coarse kernel clearly does better by it. Under noise the idle
     columns get much of the gain, and together they would drown a few that tell."""
-    if views.plain_table is None or len(gains) < _SEVERAL_COLUMNS:
+    if views.plain_table is None or len(gains) < _SEVERAL_COLUMNS or trees_skill > _FULL_SKILL:
         return gains
     if trees_skill < max(_LEAST_SKILL, _SKILL_ROWS / len(labels)):
         return gains  # the columns that stand out may do so by chance, and the kernel cannot tell
@@ -61,16 +59,20 @@ def _sharpened(
     dense, count = views.dense, min(len(labels), _TRIAL_ROWS)
     targets = one_hot(labels[:count], labels.max() + 1)
 
-    def merit(candidate: np.ndarray) -> float:
+    def raised(power: int) -> np.ndarray:
+        return gains**power / np.sum(gains**power)
+
+    def merit(power: int) -> float:
         trial = replace(views, dense=dense[:count].copy())
-        weigh_columns(trial, labels, candidate, trees_skill)
+        weigh_columns(trial, labels, raised(power), trees_skill)
         assert trial.dense is not None
         probs = kernel_path(trial.dense, count, coarse=True).predict(targets)[0]
         return skill(probs, labels[:count])
 
-    candidates = [gains**power / np.sum(gains**power) for power in _HANDICAPS]
-    merits = np.array([*thread_map(merit, candidates)])
-    return candidates[np.argmax(merits - [*_HANDICAPS.values()])]
+    plain, squared = thread_map(merit, (1, 2))
+    if squared < plain + _CLEAR_LEAD:
+        return gains
+    return raised(4 if merit(4) > squared + _CLEAR_LEAD / 3 else 2)
 
 
 def weigh_columns(views: Views, labels: np.ndarray, gains: np.ndarray, skill: float) -> None:
