@@ -13,7 +13,7 @@ from labelsift.signals.ridge import kernel_path
 
 _FULL_SKILL = 0.6
 _NARROW = 0.1  # columns for each row
-_LINK_ROWS = 20_000
+_LINK_ROWS, _LINK_Z = 20_000, (2.6, 3.9)  # by chance, z has a deviation of about 1.3
 _SEVERAL_COLUMNS, _TRIAL_ROWS = 4, 1_200
 _LEAST_SKILL, _SKILL_ROWS, _CLEAR_LEAD = 0.03, 15, 0.018
 _SOME_SKILL, _LIFT_ROWS = 0.1, 5_000
@@ -40,7 +40,7 @@ def weigh_by_trees(views: Views, labels: np.ndarray, gains: np.ndarray, probs: n
     `probs` show a link to the labels, or chance alone would make the other models seem to find one.
     """
     few_columns = np.interp(len(gains) / len(labels) ** 0.5, [0.5, 2], [1, 0])
-    linked = np.interp(z_of_sum(agreement(probs, labels[:_LINK_ROWS])), [2, 3.5], [0, 1])
+    linked = np.interp(z_of_sum(agreement(probs, labels[:_LINK_ROWS])), _LINK_Z, [0, 1])
     own = max(few_columns, linked)
     gains, told = own * gains + (1 - own) / len(gains), skill(probs, labels)
     weigh_columns(views, labels, _sharpened(views, labels, gains, told), told)
