@@ -53,7 +53,8 @@ def assess_run(
     named = (other >= 0) & (other != codes)
     judged = (seen > 0) & (columns >= 0)
     p_wrong = np.where(other == codes, 0.0, judgement.p_wrong)
-    doubts = doubts_about(sound.take(judged), columns[judged], judgement.signal, in_class_order)
+    known = sound if judged.all() else sound.take(judged)
+    doubts = doubts_about(known, columns[judged], judgement.signal, in_class_order)
     p_wrong *= MOST_UNPROVEN if any(doubt.unproven for doubt in doubts) else 1
     rate = float(p_wrong[judged].mean())
     p_wrong[~judged] = np.where(codes[~judged] >= 0, rate, np.nan)

@@ -28,7 +28,7 @@ def conclude(
     meta, final, count = describe(evidence), evidence.final, len(evidence.labels)
     learnt = denoiser.log_odds(meta)
     log_odds = corrected(learnt, evidence, meta)
-    link = find_link(evidence)
+    link = find_link(evidence, meta)
     signal = signal_strength(link, evidence, meta, sigmoid(log_odds))
     if signal == "none":
         # A link too faint to prove may still be there, so the order is kept.

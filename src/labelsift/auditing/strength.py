@@ -8,7 +8,7 @@ import numpy as np
 from labelsift.auditing.assessment import Signal
 from labelsift.common.arrays import ranks
 from labelsift.signals import Evidence
-from labelsift.signals.agreement import agreement, skill, z_of_sum
+from labelsift.signals.agreement import agreement, z_of_sum
 from labelsift.signals.meta import MetaFeatures
 
 Link = Literal["clear", "faint", "none"]
@@ -24,11 +24,11 @@ _TOPS, _FAINT_CHANCE, _TREES_CHANCE = (5, 10, 20, 40, 80), 0.003, 0.1
 _BROAD_MODELS = ("trees", "kernel", "wide")
 
 
-def find_link(evidence: Evidence) -> Link:
+def find_link(evidence: Evidence, meta: MetaFeatures) -> Link:
     if evidence.copies.distinct < 2:
         return "none"
     if _follow_labels(evidence) or _spot_the_few(evidence):
-        return "faint" if _only_the_nearest_tell(evidence) else "clear"
+        return "faint" if _only_the_nearest_tell(evidence, meta) else "clear"
     return "faint" if evidence.groups is None and _most_models_agree(evidence) else "none"
 
 
@@ -121,9 +121,9 @@ def _chance_of_so_early(marks: np.ndarray) -> float:
     return min((tail(top) for top in _TOPS if top < rows / 2), default=1)
 
 
-def _only_the_nearest_tell(evidence: Evidence) -> bool:
+def _only_the_nearest_tell(evidence: Evidence, meta: MetaFeatures) -> bool:
     """As under parity, where the other models do worse than chance and back the wrong labels."""
-    labels, opinions = evidence.labels[:_MOST_ROWS], evidence.opinions
+    opinions = evidence.opinions
     if "given" in opinions or "sparse" in opinions:  # those may see what the table lacks
         return False
-    return all(name in opinions and skill(opinions[name], labels) < 0 for name in _BROAD_MODELS)
+    return all(name in opinions and meta.whole[f"{name} skill"] < 0 for name in _BROAD_MODELS)

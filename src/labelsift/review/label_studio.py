@@ -5,7 +5,7 @@ import json
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -68,12 +68,13 @@ def read_review(audit: Assessment, export: Path) -> dict[int, tuple[Decision, Ta
             "not as JSON-MIN."
         )
     class_of = {_in_xml(name): name for name in audit.labels.classes}
+    by_file = _by_file(tasks)
+    present = by_file.pop(_file_key(audit), [])
     rounds = [
-        [(row, task) for row, task in own if not _is_outdated(audit, row, task, class_of)]
-        for own in _earlier_rounds(audit, tasks)
+        [(row, t) for row, t in _rows_now(audit, own) if not _is_outdated(audit, row, t, class_of)]
+        for own in by_file.values()
     ]
-    present = _file_key(audit)
-    rounds.append([(t["data.row"], t) for t in tasks if _round_of(t) == present])
+    rounds.append([(task["data.row"], task) for task in present])
     if not (placed := sum(map(len, rounds))):
         raise InputError(
             f"Row {tasks[0].get('data.row')} of {export.name} is not that of this audit. Give the "
@@ -94,21 +95,20 @@ def read_review(audit: Assessment, export: Path) -> dict[int, tuple[Decision, Ta
     return decisions
 
 
-def _round_of(task: Task) -> str | None:
-    return str(task.get("data.file_key")) if isinstance(task.get("data.row"), int) else None
-
-
-def _earlier_rounds(audit: Assessment, tasks: Sequence[Task]) -> Iterator[list[tuple[int, Task]]]:
-    """A project may hold the tasks of earlier files. Those of each, with their rows now."""
-    by_file: dict[str | None, list[Task]] = defaultdict(list)
+def _by_file(tasks: Sequence[Task]) -> dict[str, list[Task]]:
+    """A project may also hold the tasks of earlier files."""
+    found: dict[str, list[Task]] = defaultdict(list)
     for task in tasks:
-        by_file[_round_of(task)].append(task)
-    for other in (None, _file_key(audit)):
-        by_file.pop(other, None)
-    for own in by_file.values():
-        in_place = all(task["data.row_key"] == _row_key(audit, task["data.row"]) for task in own)
-        rows = (task["data.row"] if in_place else _moved_row(audit, task) for task in own)
-        yield [(row, task) for row, task in zip(rows, own, strict=True) if row is not None]
+        if isinstance(task.get("data.row"), int):
+            found[str(task.get("data.file_key"))].append(task)
+    return found
+
+
+def _rows_now(audit: Assessment, tasks: Sequence[Task]) -> list[tuple[int, Task]]:
+    """Those of one earlier file that can be found again, with their rows."""
+    in_place = all(task["data.row_key"] == _row_key(audit, task["data.row"]) for task in tasks)
+    rows = (task["data.row"] if in_place else _moved_row(audit, task) for task in tasks)
+    return [(row, task) for row, task in zip(rows, tasks, strict=True) if row is not None]
 
 
 def _is_outdated(audit: Assessment, row: int, task: Task, class_of: Mapping[str, str]) -> bool:
