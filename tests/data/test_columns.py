@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from labelsift import InputError
-from labelsift.data import read_dataset, read_inputs, row_keys
+from labelsift.data import Schema, read_dataset, read_inputs, row_keys
 
 ROWS = 600
 rng = np.random.default_rng(0)
@@ -113,11 +113,11 @@ def test_a_pandas_index_is_kept_and_checked():
 
 def test_new_rows_are_read_as_the_model_knows_them(pets, save):
     trained = read_dataset(save(pets, "p.parquet"), label="species").columns
-    schema = [(column.name, column.kind) for column in trained]
-    row = {"extra": 1} | {name.upper(): pets[3][name] for name, _ in schema[::-1]}
+    schema = Schema.of(trained)
+    row = {"extra": 1} | {name.upper(): pets[3][name] for name in reversed(schema.kinds)}
     for name in ("new.csv", "new.xlsx", "new.jsonl", "new.parquet"):
         columns = read_inputs(save([row], name), schema)
-        assert [(column.name, column.kind) for column in columns] == schema
+        assert [(column.name, column.kind) for column in columns] == [*schema.kinds.items()]
         assert row_keys(columns, 1)[0] == row_keys(trained, 40)[3]
     with pytest.raises(InputError, match="no column 'weight'"):
         read_inputs(save([{"visits": 1, "town": "Oslo"}], "new.csv"), schema)
@@ -130,10 +130,12 @@ def test_new_rows_are_read_as_the_model_knows_them(pets, save):
 
 def test_matrices_and_tables_of_numbers_stand_in_for_each_other():
     matrix = rng.normal(size=(2, 2))
-    first, _ = read_inputs(matrix, [("a", "number"), ("b", "number")])
+    first, _ = read_inputs(matrix, Schema({"a": "number", "b": "number"}))
     assert first.values.tolist() == matrix[:, 0].tolist()
-    assert (read_inputs(pd.DataFrame(matrix), [("input", "vector")])[0].values == matrix).all()
-    assert read_inputs(["hi"], [("review", "text")])[0].values.tolist() == ["hi"]
+    assert (
+        read_inputs(pd.DataFrame(matrix), Schema({"input": "vector"}))[0].values == matrix
+    ).all()
+    assert read_inputs(["hi"], Schema({"review": "text"}))[0].values.tolist() == ["hi"]
 
 
 def test_keys_depend_on_the_row_alone(pets):
@@ -172,6 +174,7 @@ def test_a_column_of_dicts_is_read_as_a_json_file_would_be(tmp_path):
     ]
     assert kinds[0] == kinds[1] == {"meta.shop.size": "number", "meta.shop.town": "category"}
     assert (
-        read_inputs(frame, [("meta.shop.size", "number")])[0].values[0] == meta[0]["shop"]["size"]
+        read_inputs(frame, Schema({"meta.shop.size": "number"}))[0].values[0]
+        == meta[0]["shop"]["size"]
     )
     assert read_dataset(frame, label="y", text="meta").columns[0].name == "meta"

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 import labelsift
-from labelsift.data import Column, read_dataset, read_inputs, row_keys
-from labelsift.data.new_rows import gap_shares
+from labelsift.data import Column, Schema, read_dataset, read_inputs, row_keys
 
 RNG = np.random.default_rng(0)
 SIZES, LABELS = RNG.integers(1, 3_000, 300), RNG.integers(2, size=300)
@@ -43,14 +42,14 @@ def test_json_in_a_cell_reads_as_in_a_json_file(tmp_path):
     table.to_parquet(tmp_path / "rows.parquet")
     nested = read_dataset(tmp_path / "rows.jsonl", label="y").columns
     for path in (tmp_path / name for name in ("rows.csv", "python.csv", "rows.parquet")):
-        new = read_inputs(path, [(column.name, column.kind) for column in nested])
+        new = read_inputs(path, Schema.of(nested))
         for columns in (read_dataset(path, label="y").columns, new):
             assert np.array_equal(row_keys(columns, 300), row_keys(nested, 300))
-    assert read_inputs(written[:1], [("message", "text")])[0].values.tolist() == written[:1]
+    assert read_inputs(written[:1], Schema({"message": "text"}))[0].values.tolist() == written[:1]
 
 
 def test_new_rows_may_lack_a_key_or_have_a_broken_object():
-    schema = [("log.http.bytes", "number"), ("log.coupon", "category")]
+    schema = Schema({"log.http.bytes": "number", "log.coupon": "category"})
     notes, cells = [], ['{"http": {"bytes": 5}}'] * 11 + ['{"http": {"by']
     sizes, coupons = read_inputs(pd.DataFrame({"log": cells}), schema, on_note=notes.append)
     assert np.nansum(sizes.values) == 55 and not any(coupons.values) and "not objects" in notes[0]
@@ -66,18 +65,18 @@ def test_new_rows_may_lack_a_key_or_have_a_broken_object():
 def test_a_few_new_objects_may_lack_a_key_that_training_rows_often_lacked(tmp_path):
     cells = {"size": 2, "tip": np.nan, "log.coupon": np.nan}
     columns = [Column(n, "number", np.array([1, gap])) for n, gap in cells.items()]
-    known = [(column.name, column.kind) for column in columns], {}, {}, gap_shares(columns)
+    known = Schema.of(columns)
     (path := tmp_path / "new.jsonl").write_text('{"size": 3, "log": {"id": 7}}\n')
     row = json.loads(path.read_text())
     for data in (path, [row], pd.DataFrame([row | {"tip": None}])):
-        assert np.isnan([c.values[0] for c in read_inputs(data, *known)]).tolist() == [0, 1, 1]
+        assert np.isnan([c.values[0] for c in read_inputs(data, known)]).tolist() == [0, 1, 1]
     for data in ([row] * 30, [{"tip": 1}], pd.DataFrame([row])):
         with pytest.raises(labelsift.InputError, match="no column"):
-            read_inputs(data, *known)
+            read_inputs(data, known)
 
 
 def test_lists_of_any_length_stay_a_category_in_a_single_new_row():
-    assert read_inputs([{"items": [3, 4]}], [("items", "category")])[0].values == ["[3, 4]"]
+    assert read_inputs([{"items": [3, 4]}], Schema({"items": "category"}))[0].values == ["[3, 4]"]
 
 
 def test_a_struct_with_a_path_is_not_taken_for_a_file(tmp_path):

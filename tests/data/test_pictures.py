@@ -13,6 +13,7 @@ from PIL import Image
 
 from labelsift import InputError
 from labelsift.data import (
+    Schema,
     input_files,
     make_edits,
     pictures,
@@ -117,8 +118,8 @@ def test_a_changed_image_is_noticed(photos):
 def test_a_flat_folder_has_inputs_but_no_labels(photos):
     flat = photos / "test/cat"
     assert input_files(flat) == ["0.png", "1.png", "2.png", "3.png"]
-    assert read_inputs(flat, [("photo", "image")])[0].values[3] == flat / "3.png"
-    assert read_inputs(flat / "1.png", [("photo", "image")])[0].values[0] == flat / "1.png"
+    assert read_inputs(flat, Schema({"photo": "image"}))[0].values[3] == flat / "3.png"
+    assert read_inputs(flat / "1.png", Schema({"photo": "image"}))[0].values[0] == flat / "1.png"
     with pytest.raises(InputError, match="no class folders"):
         read_dataset(flat)
 

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 
 from labelsift import InputError
 from labelsift.data import (
+    Schema,
     fixed_frame,
     make_edits,
     match_probs,
@@ -103,7 +104,7 @@ def test_read_fix_read_changes_only_the_chosen_labels(save, suffix, task):
     wanted = save(expected(rows, relabel, drop), "wanted" + suffix)
 
     def seen(path):
-        columns = read_inputs(path, [("text", "text"), ("size", "number")])
+        columns = read_inputs(path, Schema({"text": "text", "size": "number"}))
         return [c.values.tolist() for c in columns], list(
             read_dataset(path, label="y").labels.given
         )

@@ -16,7 +16,7 @@ import labelsift
 from labelsift import InputError
 from labelsift.api.exporting import from_label_studio, to_label_studio
 from labelsift.cli.export import app
-from labelsift.data import Column, Dataset, read_dataset, read_inputs, reread
+from labelsift.data import Column, Dataset, Schema, read_dataset, read_inputs, reread
 
 CLASSES = ('<b>&"cat"', "over $50", "bell\x07")
 
@@ -61,7 +61,7 @@ def test_the_label_is_the_majority_and_on_a_tie_the_latest(tasks, saved):
     assert dataset.labels.given[:6].tolist() == ["cat", "dog", "cat", None, None, "dog"]
     assert [column.name for column in dataset.columns] == ["size"]
     assert list(dataset.ignored) == ["annotator 1", "annotator 2", "annotator 10"]
-    (second,) = read_inputs(path, [("annotator 2", "category")])
+    (second,) = read_inputs(path, Schema({"annotator 2": "category"}))
     assert second.values[:3].tolist() == ["cat", "dog", None]
     assert reread(dataset.source).ignored == dataset.ignored
 

@@ -147,7 +147,7 @@ def test_training_takes_the_columns_and_the_split_of_the_audit(audit, tmp_path):
     def columns(data, *label, **options):
         model = labelsift.train_model(data, *label, audit=folder, **options)
         assert "the 80 rows of 'test'" in str(model.report)
-        return [name for name, _ in model.schema]
+        return list(model.schema.kinds)
 
     assert columns(frame, "label") == ["a", "b"]
     assert columns(frame.drop(columns="label"), frame["label"]) == ["a", "b"]

@@ -178,7 +178,7 @@ def test_columns_that_the_audit_ignored_stay_out_beside_further_ones(trees, tmp_
     audit = labelsift.audit(path, label="tree", ignore=["height"]).save(tmp_path / "audit")
     for keep in ([], ["height"]):
         model = labelsift.train_model(path, audit=audit, ignore=["girth"], keep=keep)
-        assert dict(model.schema).keys() & {"height", "girth"} == set(keep)
+        assert model.schema.kinds.keys() & {"height", "girth"} == set(keep)
 
 
 def test_decisions_apply_though_the_audit_read_a_column_that_is_now_left_out(trees, tmp_path):

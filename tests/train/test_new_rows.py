@@ -9,9 +9,9 @@ from sklearn.linear_model import LogisticRegression
 
 import labelsift
 from labelsift import InputError
-from labelsift.data import read_dataset, read_inputs
+from labelsift.data import Schema, read_dataset, read_inputs
 from labelsift.data.formats import csv_pieces
-from labelsift.data.new_rows import column_styles
+from labelsift.data.schema import column_styles
 from labelsift.data.units import column_spans
 from labelsift.features.tables import level_codes
 
@@ -82,7 +82,7 @@ def test_what_settles_a_doubtful_number(old, new, expected, guess, tmp_path):
     styles = column_styles(read_dataset(rows, [0, 1] * 5, keep=["x", "z"]).columns)
     (path := tmp_path / "new.csv").write_text(new)
     notes = []
-    x, _ = read_inputs(path, [("x", "number"), ("z", "number")], styles, on_note=notes.append)
+    x, _ = read_inputs(path, Schema({"x": "number", "z": "number"}, styles), on_note=notes.append)
     assert x.values[0] == expected
     assert [guess in note for note in notes] == [True] * bool(guess)
 
@@ -102,17 +102,17 @@ def test_a_short_sheet_of_new_rows_does_not_lose_to_the_training_sheet(columns, 
         old.to_excel(book, sheet_name="old")
         old[columns][:2].to_excel(book, sheet_name="new")
     with pytest.raises(InputError, match="Choose one with --sheet"):
-        read_inputs(tmp_path / "both.xlsx", [(name, "number") for name in old])
+        read_inputs(tmp_path / "both.xlsx", Schema(dict.fromkeys(old, "number")))
 
 
 def test_a_dict_of_one_row_is_not_read_letter_by_letter():
     with pytest.raises(InputError, match="single row in a list"):
-        read_inputs({"review": "a fine film"}, [("review", "text")])
+        read_inputs({"review": "a fine film"}, Schema({"review": "text"}))
 
 
 def test_an_empty_text_keeps_its_place_but_a_blank_line_is_no_row(tmp_path):
     (tmp_path / "new.csv").write_text('text\nfine\n""\n\n \ndull\n""\n')
-    (column,) = read_inputs(tmp_path / "new.csv", [("text", "text")])
+    (column,) = read_inputs(tmp_path / "new.csv", Schema({"text": "text"}))
     assert list(column.values) == ["fine", None, "dull", None]
 
 
@@ -146,9 +146,7 @@ def test_another_program_s_spelling_gives_the_same_features(old, new, tmp_path):
     rows = {"x": old * 10, "y": ["a", "b"] * 15}
     labelsift.train_model(rows, label="y", keep="x").save(tmp_path / "m")
     model = labelsift.load_model(tmp_path / "m")
-    read = (
-        read_inputs({"x": each}, model.schema, model.styles, model.spans) for each in (old, new)
-    )
+    read = (read_inputs({"x": each}, model.schema) for each in (old, new))
     np.testing.assert_array_equal(*(model.featurizer.transform(each).table for each in read))
 
 
@@ -163,24 +161,27 @@ def test_another_program_s_spelling_gives_the_same_features(old, new, tmp_path):
 )
 def test_a_lone_cell_is_not_moved_out_of_the_training_range(old, new, expected):
     (column,) = read_dataset({"x": old * 10}, [0] * 10 + [1] * 10, keep="x").columns
-    (read,) = read_inputs({"x": [new]}, [("x", column.kind)], {}, column_spans([column]))
+    (read,) = read_inputs({"x": [new]}, Schema({"x": column.kind}, spans=column_spans([column])))
     assert read.values[0] == expected
 
 
 def test_a_letter_is_no_truth_value_among_other_categories():
     assert np.isnan(level_codes(np.array(["0", "no"], object), ["F", "M"])).all()
     with pytest.raises(InputError, match="should hold numbers"):
-        read_inputs({"x": ["F", "M"]}, [("x", "number")])
+        read_inputs({"x": ["F", "M"]}, Schema({"x": "number"}))
 
 
 def test_dotted_dates_are_not_taken_month_first_unless_they_were_in_training():
-    new = {"x": ["11.03.2023"]}, [("x", "date")]
+    new, kinds = {"x": ["11.03.2023"]}, {"x": "date"}
     with pytest.raises(InputError, match="day or the month"):
-        read_inputs(*new, {"x": "month first, no dots"})
+        read_inputs(new, Schema(kinds, {"x": "month first, no dots"}))
     styles = column_styles(
         read_dataset({"x": ["03.25.2023"] * 9 + ["04.01.2023"]}, [0, 1] * 5).columns
     )
-    assert read_inputs(*new, styles)[0].values[0] == pd.Timestamp("2023-11-03").timestamp()
+    assert (
+        read_inputs(new, Schema(kinds, styles))[0].values[0]
+        == pd.Timestamp("2023-11-03").timestamp()
+    )
 
 
 @pytest.mark.parametrize("estimator", [None, LogisticRegression()])

@@ -9,9 +9,7 @@ import pandas as pd
 import pytest
 
 from labelsift import InputError, RobustClassifier, train_model
-from labelsift.data import read_dataset, read_inputs
-from labelsift.data.new_rows import column_styles
-from labelsift.data.units import column_spans
+from labelsift.data import Schema, read_dataset, read_inputs
 
 
 def workbook(path, rows):
@@ -31,10 +29,7 @@ def first_row(tmp_path):
         old = read_dataset(path, label="y").columns
         if isinstance(new, str):
             (path := tmp_path / "new.csv").write_text(new)
-        schema = [(column.name, column.kind) for column in old]
-        found = read_inputs(
-            path if isinstance(new, str) else new, schema, column_styles(old), column_spans(old)
-        )
+        found = read_inputs(path if isinstance(new, str) else new, Schema.of(old))
         return [column.values[0] for column in found]
 
     return read
@@ -85,7 +80,7 @@ def test_a_time_of_day_in_each_format(tmp_path):
 
 def test_a_task_that_nobody_has_annotated(tmp_path):
     (path := tmp_path / "todo.json").write_text(json.dumps([{"data": {"x": 2}, "annotations": []}]))
-    assert read_inputs(path, [("x", "number")])[0].values.tolist() == [2]
+    assert read_inputs(path, Schema({"x": "number"}))[0].values.tolist() == [2]
 
 
 @pytest.mark.filterwarnings("ignore:X does not have valid feature names")

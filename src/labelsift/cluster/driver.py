@@ -15,8 +15,8 @@ from labelsift.cluster.shards import Shards, parquet_files
 from labelsift.cluster.spreading import judge_parts, map_shards, workers
 from labelsift.cluster.work import Job
 from labelsift.common.progress import Progress, silent
-from labelsift.data.new_rows import column_styles
 from labelsift.data.reading import real_input
+from labelsift.data.schema import column_styles
 from labelsift.denoiser import Denoiser
 from labelsift.features import Featurizer
 

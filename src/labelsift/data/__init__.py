@@ -7,6 +7,7 @@ from labelsift.data.keys import row_keys
 from labelsift.data.new_rows import input_files, read_inputs
 from labelsift.data.probs import match_probs
 from labelsift.data.reading import read_dataset, reread
+from labelsift.data.schema import Schema
 from labelsift.data.writing import fixed_frame, write_fixed
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Dataset",
     "Kind",
     "Labels",
+    "Schema",
     "Source",
     "csv_cell",
     "fixed_frame",

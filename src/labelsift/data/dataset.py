@@ -38,6 +38,10 @@ class Column:
     """Whether they would fit another style as well."""
     unit: Unit | None = None
 
+    def gaps(self) -> np.ndarray:
+        """A mask of the missing values, unless they are a sparse matrix."""
+        return np.equal(self.values, None) if self.values.dtype == object else np.isnan(self.values)
+
 
 @dataclass(frozen=True)
 class Labels:

@@ -56,9 +56,7 @@ def empty_rows(columns: Sequence[Column]) -> np.ndarray:
     empty = np.ones(len(columns[0].values), bool)
     for column in columns:
         if empty.any():
-            values = column.values
-            gaps = np.equal(values, None) if column.kind == "category" else np.isnan(values)
-            empty &= gaps.reshape(len(empty), -1).all(axis=1)
+            empty &= column.gaps().reshape(len(empty), -1).all(axis=1)
     return empty
 
 

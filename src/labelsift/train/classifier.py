@@ -18,17 +18,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from labelsift.common.errors import InputError
-from labelsift.data import Dataset, read_dataset, read_inputs
+from labelsift.data import Dataset, Schema, read_dataset
 from labelsift.data.choosing import as_list
 from labelsift.data.frames import is_frame
 from labelsift.data.names import listing
-from labelsift.data.new_rows import column_styles, gap_shares
 from labelsift.data.suspects import STILL_TELLS
-from labelsift.data.units import column_spans
 from labelsift.features import Featurizer
 from labelsift.train.fitting import fit_model, with_classes
 from labelsift.train.holdout import holding_keys
-from labelsift.train.novelty import unfamiliar_values
+from labelsift.train.novelty import read_new_rows
 from labelsift.train.selection import train_robustly
 from labelsift.train.weights import RowWeights
 from labelsift.train.wrapping import (
@@ -113,7 +111,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         if not isinstance(seed, int):
             seed = int(check_random_state(seed).randint(2**31))
         featurizer = Featurizer.using(self.text_model, self.image_model)
-        self._encoder: Any = None
+        self._encoder: tuple[Schema, Featurizer] | None = None
         weights = self._weights(params, dataset)
         if self.estimator is None:
             for note in (note for note in dataset.notes if STILL_TELLS in note):
@@ -134,9 +132,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             dataset, views, learner, keys, needed=needed, try_all=self.try_all, seed=seed
         )
         if learner.X is not X:
-            schema = [(column.name, column.kind) for column in dataset.columns]
-            spelling = column_styles(dataset.columns), column_spans(dataset.columns)
-            self._encoder = featurizer, schema, *spelling, gap_shares(dataset.columns)
+            self._encoder = Schema.of(dataset.columns), featurizer
             note = "The estimator refused the columns as given, so it got labelsift's features."
             self.report_ = replace(self.report_, notes=(*self.report_.notes, note))
         return self
@@ -190,10 +186,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         if self.estimator is None:
             return self.estimator_.predict_proba(X, on_note=warnings.warn)
         if self._encoder:
-            featurizer, *inputs = self._encoder
-            columns = read_inputs(X, *inputs, on_note=warnings.warn)
-            for note in unfamiliar_values(columns, featurizer):
-                warnings.warn(note, stacklevel=3)
+            schema, featurizer = self._encoder
+            columns = read_new_rows(X, schema, featurizer, warnings.warn)
             X = as_matrix(featurizer.transform(columns), self.estimator)
         return getattr(self.estimator_, method)(X)
 

@@ -1,6 +1,6 @@
 """A trained model with its own preprocessing."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
@@ -10,14 +10,11 @@ from safetensors import numpy as safetensors
 
 from labelsift.common.errors import InputError
 from labelsift.common.progress import Progress, silent
-from labelsift.data import Column, Kind, read_inputs
-from labelsift.data.dataset import Style
-from labelsift.data.new_rows import column_styles, gap_shares
-from labelsift.data.units import Span, column_spans
+from labelsift.data import Column, Schema
 from labelsift.features import Featurizer
 from labelsift.train.default import DefaultModel
 from labelsift.train.folder import FEATURES, LINEAR, REPORT, TREES, write_folder
-from labelsift.train.novelty import OnNote, unfamiliar_values, unreadable_images
+from labelsift.train.novelty import OnNote, read_new_rows, unreadable_images
 from labelsift.train.report import Report
 
 
@@ -75,18 +72,11 @@ class Model:
 
     classes: list[Any]
     """The user's own label values, in the order of the columns of `predict_proba`."""
-    schema: list[tuple[str, Kind]]
-    """The name and kind of each input column."""
-    widths: dict[str, int]
-    """For each column of vectors, their length."""
-    styles: dict[str, Style]
-    """How the training rows spelt their dates and numbers."""
+    schema: Schema
     featurizer: Featurizer
     classifier: Classifier
     report: Any
     """A `Report` or, for a network, a `NetworkReport`. Print it."""
-    spans: dict[str, Span] | None = None
-    gaps: dict[str, float] | None = None
 
     def predict(self, data: Any, **options: Any) -> np.ndarray:
         """The likeliest class of each row. `options` are those of `predict_proba`."""
@@ -113,7 +103,7 @@ class Model:
         self, data: Any, progress: Progress = silent, on_note: OnNote = None, **reading: Any
     ) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities, and a mask of the rows that have no readable input."""
-        columns = self._read(data, on_note, **reading)
+        columns = read_new_rows(data, self.schema, self.featurizer, on_note, **reading)
         unread = np.array([unreadable_images(column, on_note) for column in columns]).all(axis=0)
         if unread.all():
             raise InputError(
@@ -124,21 +114,6 @@ class Model:
         probs[unread] = 1 / len(self.classes)
         return probs, unread
 
-    def _read(self, data: Any, on_note: OnNote, **reading: Any) -> list[Column]:
-        columns = read_inputs(
-            data, self.schema, self.styles, self.spans, self.gaps, on_note=on_note, **reading
-        )
-        for name, width in vector_widths(columns).items():
-            if width != self.widths[name]:
-                raise InputError(
-                    f"The model needs {self.widths[name]:,} numbers a row in {name!r}, "
-                    f"but the data have {width:,}."
-                )
-        if on_note:
-            for note in unfamiliar_values(columns, self.featurizer):
-                on_note(note)
-        return columns
-
     def save(self, folder: Path | str) -> Path:
         """Write a new folder, or replace an earlier model's."""
         own, parts, texts = self.classifier.stored()
@@ -146,12 +121,7 @@ class Model:
             "format": self.classifier.FORMAT,
             "format_version": FORMAT_VERSIONS[self.classifier.FORMAT],
             "classes": self.classes,
-            "columns": self.schema,
-            "widths": self.widths,
-            "date_orders": self._styles_of("date"),
-            "number_styles": self._styles_of("number"),
-            "spans": self.spans or {},
-            "gaps": self.gaps or {},
+            **self.schema.to_json(),
             "report": self.report.to_json(),
             "text_model": _from_anywhere(self.featurizer.text_model),
             "image_model": _from_anywhere(self.featurizer.image_model),
@@ -172,14 +142,7 @@ class Model:
     ) -> Self:
         encoders = manifest["text_model"], manifest["image_model"]
         featurizer = Featurizer(*encoders, manifest["plans"], safetensors.load(parts[FEATURES]))
-        schema = [(name, kind) for name, kind in manifest["columns"]]
-        # These entries are optional, and without the first the day comes first.
-        day_first = {name: "day first" for name, kind in schema if kind == "date"}
-        styles = manifest.get("date_orders", day_first) | manifest.get("number_styles", {})
-        spans = {name: Span(*each) for name, each in manifest.get("spans", {}).items()}
-        inputs = schema, manifest["widths"], styles
-        seen = spans, manifest.get("gaps")
-        return cls(manifest["classes"], *inputs, featurizer, classifier, report, *seen)
+        return cls(manifest["classes"], Schema.from_json(manifest), featurizer, classifier, report)
 
     @classmethod
     def of(
@@ -190,23 +153,13 @@ class Model:
         classifier: Classifier,
         report: Any,
     ) -> Self:
-        schema = [(column.name, column.kind) for column in columns]
-        inputs = schema, vector_widths(columns), column_styles(columns)
-        seen = column_spans(columns), gap_shares(columns)
-        return cls(list(classes), *inputs, featurizer, classifier, report, *seen)
-
-    def _styles_of(self, kind: Kind) -> dict[str, Style]:
-        return {n: self.styles[n] for n, k in self.schema if k == kind and n in self.styles}
+        return cls(list(classes), Schema.of(columns), featurizer, classifier, report)
 
     def __repr__(self) -> str:
         return (
-            f"<Model of {len(self.classes):,} classes from {len(self.schema):,} columns, "
+            f"<Model of {len(self.classes):,} classes from {len(self.schema.kinds):,} columns, "
             f"trained: {self.report.chosen}>"
         )
-
-
-def vector_widths(columns: Iterable[Column]) -> dict[str, int]:
-    return {column.name: column.values.shape[1] for column in columns if column.kind == "vector"}
 
 
 def _packed(arrays: dict[str, np.ndarray]) -> bytes:

@@ -2,10 +2,11 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from labelsift.data import Column
+from labelsift.data import Column, Schema, read_inputs
 from labelsift.data.names import listing
 from labelsift.data.pictures import unreadable_pictures
 from labelsift.features import Featurizer
@@ -16,6 +17,16 @@ _OTHER_UNIT = 30
 _LEAST_VALUES = 10
 
 OnNote = Callable[[str], object] | None
+
+
+def read_new_rows(
+    data: Any, schema: Schema, featurizer: Featurizer, on_note: OnNote, **reading: Any
+) -> list[Column]:
+    columns = read_inputs(data, schema, on_note=on_note, **reading)
+    if on_note:
+        for note in unfamiliar_values(columns, featurizer):
+            on_note(note)
+    return columns
 
 
 def unreadable_images(column: Column, on_note: OnNote) -> np.ndarray:
