@@ -144,11 +144,20 @@ def test_stopping_is_not_advised_before_a_sure_find():
     assert "going on" in outlook.advice
 
 
-def test_one_sure_find_that_is_kept_may_be_a_slip_but_two_are_not(made_up_audit):
+def test_stopping_is_not_advised_before_enough_rows_were_checked(made_up_audit):
+    audit, truth = made_up_audit(2000, rate=1e-4)
+    sure = {"p_wrong": np.full(2000, 1e-4), "noise_rate": 1e-4, "noise_rate_interval": (0, 1e-3)}
+    audit = replace(audit, **sure)
+    for count, advice in [(0, "to check: 50"), (40, "to check: 10"), (50, "good place to stop")]:
+        estimate = Learner(audit).estimate(reviewed(audit, truth, count))
+        assert advice in Queue(audit).outlook(estimate).advice
+
+
+def test_one_sure_find_that_is_kept_may_be_a_slip_but_several_are_not(made_up_audit):
     audit = made_up_audit()[0]
-    first, second = np.argsort(-audit.p_wrong)[:2].tolist()
-    after_one, after_two = (
-        updated(audit, dict.fromkeys(rows, Decision("keep"))) for rows in ([first], [first, second])
+    surest = np.argsort(-audit.p_wrong).tolist()
+    after_one, after_six = (
+        updated(audit, dict.fromkeys(surest[:count], Decision("keep"))) for count in (1, 6)
     )
-    assert np.sum(after_one.verdict == "wrong") == np.sum(audit.verdict == "wrong") - 1
-    assert after_two.noise_rate < audit.noise_rate - 0.01
+    assert after_one.noise_rate == pytest.approx(audit.noise_rate, abs=0.01)
+    assert after_six.noise_rate < audit.noise_rate - 0.04

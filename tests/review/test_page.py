@@ -147,6 +147,23 @@ def test_images_come_in_a_grid_with_filters_and_bulk_accept(
     assert read_decisions(tmp_path, audit) == {kept: Decision("keep")}
 
 
+def test_a_bulk_accept_teaches_only_after_a_suggestion_was_overruled(
+    tabs, serve, audit, made_up_data, tmp_path
+):
+    page = tabs(serve(audit, made_up_data(audit, "image")))
+    expect(page.locator("#bulk")).to_contain_text("24 flagged")
+    page.click("#bulk")
+    settled(page, 24)
+    assert not any(each.teaches for each in read_decisions(tmp_path, audit).values())
+    expect(page.locator(".tile")).to_have_count(24)
+    press(page, "k")
+    settled(page, 25)
+    flagged = int(page.locator("#bulk").inner_text().split()[-2])
+    press(page, "b")
+    settled(page, 25 + flagged)
+    assert sum(each.teaches for each in read_decisions(tmp_path, audit).values()) == 1 + flagged > 1
+
+
 def test_two_tabs_keep_each_others_decisions(tabs, serve, audit, tmp_path):
     url = serve(audit, None)
     one, other = tabs(url), tabs(url)

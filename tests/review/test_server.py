@@ -148,6 +148,16 @@ def test_a_folder_that_is_no_audit_gets_one_line(command):
     assert "not an audit folder" in done.stderr
 
 
+def test_skipped_rows_and_the_lack_of_spot_checks_change_the_advice(client, audit):
+    def advice(**asked):
+        return client.post(f"/api/rows{TOKEN}", json=asked).json["progress"]["advice"]
+
+    likely = np.flatnonzero(audit.p_wrong > 0.01).tolist()
+    assert f"likely wrong: {np.sum(audit.p_wrong > 0.5)}." in advice(without=likely)
+    client.post(f"/api/decisions{TOKEN}", json=[{"row": row, "action": "drop"} for row in likely])
+    assert "Few suspects are left" in advice(grid=True) != advice()
+
+
 def test_a_filter_finds_a_chosen_class_and_gives_no_advice_on_the_whole(client, audit):
     row = int(np.argmin(audit.p_wrong))
     given = int(audit.labels.codes[row])

@@ -18,6 +18,7 @@ from labelsift.auditing.assessment import Assessment
 from labelsift.common.intervals import Z
 
 _SUREST = 1e-6
+_SLIPS = 0.02  # of a reviewer's answers
 
 # Prior spreads in log-odds. The first four are scaled together to match the audit's interval.
 _LEVEL, _SLOPE, _DOUBT, _BAND = 1.0, 0.15, 0.5, 0.7
@@ -88,18 +89,25 @@ def _fit(
     transposed = design.T.tocsr()
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        odds = offset + design @ weights
-        value = np.logaddexp(0, odds).sum() - odds[wrong].sum() + weights @ weights / 2
-        return value, transposed @ (expit(odds) - wrong) + weights
+        called_wrong, slope = _answers(offset + design @ weights)
+        chance = np.where(wrong, called_wrong, 1 - called_wrong)
+        value = weights @ weights / 2 - np.log(chance).sum()
+        return value, transposed @ (np.where(wrong, -slope, slope) / chance) + weights
 
     mode = np.zeros(design.shape[1])
     if len(wrong):
         mode = minimize(loss, mode, jac=True, method="L-BFGS-B", options={"ftol": 1e-7}).x
-    p_wrong = expit(offset + design @ mode)
-    curvature = p_wrong * (1 - p_wrong)
+    called_wrong, slope = _answers(offset + design @ mode)
+    curvature = slope**2 / (called_wrong * (1 - called_wrong))
     return mode, LinearOperator(
         (len(mode), len(mode)), lambda v: v + transposed @ (curvature * (design @ v)), dtype=float
     )
+
+
+def _answers(log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The chance that a reviewer, who slips at times, calls each label wrong, and its slope."""
+    p_wrong, careful = expit(log_odds), 1 - 2 * _SLIPS
+    return _SLIPS + careful * p_wrong, careful * p_wrong * (1 - p_wrong)
 
 
 def _shared_effects(audit: Assessment, offset: np.ndarray) -> _Effects:

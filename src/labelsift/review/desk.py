@@ -36,6 +36,11 @@ class Selection:
     first: Collection[int] = ()
     """Rows to put before the others, whatever the filters: those whose decision was undone."""
 
+    @property
+    def has_spot_checks(self) -> bool:
+        # A narrowed list says little about the whole, and is not what the reviewer asked to see.
+        return self.spot_checks and not self.grid and self.given is None
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -74,11 +79,8 @@ class Desk:
     def view(self, selection: Selection) -> dict[str, Any]:
         now = self.standing()
         among = _filtered(now.audit, selection)
-        spot_checks = selection.spot_checks and not selection.grid
-        # A narrowed list says little about the whole, and is not what the reviewer asked to see.
-        spot_checks &= selection.given is None
         coming = self._queue.next_rows(
-            now.estimate, max(selection.count, HORIZON), among, spot_checks
+            now.estimate, max(selection.count, HORIZON), among, selection.has_spot_checks
         )
         if selection.show == "open":
             rows = coming
@@ -120,7 +122,15 @@ def _filtered(audit: Assessment, selection: Selection) -> np.ndarray:
 def _advice(outlook: Outlook, now: Standing, selection: Selection, among: np.ndarray) -> str:
     if selection.show == "unlabelled":
         return f"Rows without a label that are left: {len(_listed(now, 'unlabelled', among)):,}."
-    return outlook.advice if selection.given is None else outlook.advice_on_a_part
+    if selection.given is not None:
+        return outlook.plain_advice or "Few are left under this filter."
+    if outlook.plain_advice:
+        return outlook.plain_advice
+    if skipped := np.sum(now.estimate.open_rows & ~among & (now.estimate.p_wrong > 0.5)):
+        return f"Skipped rows that are likely wrong: {skipped:,}. Reload to see them again."
+    if not selection.has_spot_checks:
+        return "Few suspects are left. A consistent mistake would not be among them."
+    return outlook.advice
 
 
 def _listed(now: Standing, show: str, among: np.ndarray) -> list[int]:

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from labelsift.review.calibration import Calibration
 
 _MISFIT = 1.6  # the model is only roughly right: without this the intervals are too narrow
-_SURE = 0.98
 _HALF_LIFE = 8  # decisions
 _REASONS = {
     "keep": "Kept in review.",
@@ -93,9 +92,6 @@ class Learner:
             return Estimate(audit.p_wrong, open_rows, count, 0, left, (low * count, high * count))
 
         teaches &= truth >= 0  # a row can be dropped for many reasons besides its label
-        # One sure find that was kept may be a slip, and would cast doubt on all the others.
-        surprise = audit.p_wrong[rows] * (teaches & (truth == codes[rows]))
-        teaches[surprise.argmax()] &= surprise.max() < _SURE
         belief = self.calibration.belief(rows[teaches], truth[teaches], open_rows)
         p_wrong = np.where(labelled, belief.p_wrong, np.nan)
         p_wrong[rows] = truth != codes[rows]

@@ -37,18 +37,16 @@ class Outlook:
     noise_rate_interval: tuple[float, float]
     likeliest: float = 0.0
     """The highest `p_wrong` among the next rows."""
+    still_to_check: int = 0
+    """The decisions that are lacking before the audit's own figures can be trusted."""
 
     @property
     def advice(self) -> str:
-        return self._plain_advice or self._reason_to_stop
+        return self.plain_advice or self._advice_on_stopping
 
     @property
-    def advice_on_a_part(self) -> str:
-        """Where the next rows are those of a filter, which says nothing of the rest."""
-        return self._plain_advice or "Few are left under this filter."
-
-    @property
-    def _plain_advice(self) -> str:
+    def plain_advice(self) -> str:
+        """By the next rows alone. It is empty where they hold few finds."""
         if not self.next_rows:
             return "No rows are left to review here."
         if self.next_finds >= _WORTHWHILE * self.next_rows:
@@ -56,11 +54,16 @@ class Outlook:
         return "It is worth going on for a few rows more." if self.likeliest > 0.5 else ""
 
     @property
-    def _reason_to_stop(self) -> str:
+    def _advice_on_stopping(self) -> str:
         unsettled = self.noise_rate_interval[1] > self.noise_rate + _UNSETTLED
         if unsettled and self.left_interval[1] > max(4 * self.left, 10):
             return (
                 f"Few are expected, but {self.left_interval[1]:,.0f} may be left. More will tell."
+            )
+        if self.still_to_check:
+            return (
+                "Few are expected, but a consistent mistake shows only in review. "
+                f"Rows still to check: {self.still_to_check}."
             )
         if self.left_interval[1] < max(3, self.found / 10):
             return "A good place to stop: few wrong labels are left."
@@ -122,6 +125,7 @@ class Queue:
             noise_rate=estimate.noise_rate,
             noise_rate_interval=estimate.noise_rate_interval,
             likeliest=float(estimate.p_wrong[rows].max(initial=0)),
+            still_to_check=max(min(_EARLY_TURNS, estimate.labelled // 10) - estimate.decided, 0),
         )
 
     def _checks_by(self, turn: int) -> int:

@@ -166,7 +166,8 @@ def create_app(
         for item in _shaped(request.get_json(), list):
             code = _shaped(item, dict).get("code")
             label = None if code is None else classes[_index(code, len(classes))]
-            decisions[_index(item.get("row"), rows)] = Decision(item.get("action"), label)
+            decision = Decision(item.get("action"), label, bool(item.get("teaches", True)))
+            decisions[_index(item.get("row"), rows)] = decision
         return {"batch": desk.store.record(decisions)}
 
     @app.post("/api/undo")

@@ -188,9 +188,18 @@ function write(send, failed) {
   });
 }
 
-function decide(items, action, codeOf = () => undefined) {
-  const step = { items, before: items.map(({ outcome }) => outcome) };
-  const decisions = items.map((item) => ({ row: item.row, action, code: codeOf(item) }));
+// A bulk accept may be unseen, and the model would then learn its own suggestions and flag ever more.
+// It counts as seen if a suggestion was overruled on this page or the one before.
+function isChecking() {
+  const lastButOne = state.steps.filter((step) => step.bulk).at(-2);
+  return state.steps.slice(state.steps.indexOf(lastButOne) + 1).some((step) => step.overrules);
+}
+
+function decide(items, action, codeOf = () => undefined, bulk = false) {
+  const overrules = items.some((item) => codeOf(item) !== item.proposed);
+  const step = { items, before: items.map(({ outcome }) => outcome), bulk, overrules };
+  const teaches = !bulk || isChecking();
+  const decisions = items.map((item) => ({ row: item.row, action, code: codeOf(item), teaches }));
   for (const item of items) {
     item.outcome = OUTCOMES[action] ?? `→ ${state.classes[codeOf(item)]}`;
     state.unsaved.add(item.row);
@@ -247,7 +256,7 @@ const actions = {
   drop: () => decide([current()], "drop"),
   skip: () => skip([current()]),
   undo,
-  bulk: () => decide(acceptable(), "relabel", (item) => item.proposed),
+  bulk: () => decide(acceptable(), "relabel", (item) => item.proposed, true),
   more: () => skip(state.items),
   layout: () => ((state.grid = !state.grid), restart()),
 };
