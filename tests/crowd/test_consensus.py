@@ -257,3 +257,40 @@ def test_items_that_are_named_by_their_texts_have_those_as_inputs():
     for item, inputs in ((votes.review, ["review"]), (np.tile(np.arange(60), 2), [])):
         result = consensus(votes.assign(review=item), "who", item="review", label="said")
         assert result.summary["input_columns"] == inputs
+
+
+def votes_of(truth, accuracies, rng):
+    count = truth.max() + 1
+    slips = rng.random((len(truth), len(accuracies))) > accuracies
+    return pd.DataFrame((truth[:, None] + slips * rng.integers(1, count, slips.shape)) % count)
+
+
+def test_weak_colleagues_do_not_let_the_models_overrule_an_expert():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(4, size=1000)
+    votes = votes_of(truth, [0.99] + [0.45] * 6, rng)
+    found = consensus(votes, list(votes), inputs=rng.normal(2 * np.eye(4)[truth]))
+    assert np.sum(found.labels != truth) < 25
+
+
+def test_a_rare_class_does_not_put_the_common_one_in_doubt():
+    rng = np.random.default_rng(0)
+    truth = (rng.random(2000) < 0.03).astype(int)
+    found = consensus(votes_of(truth, [0.8] * 3, rng), [0, 1, 2])
+    assert len(found.label_again) < 400
+    assert np.sum(found.labels != truth) < 70
+
+
+def test_two_annotators_alone_cannot_be_told_apart(crowd):
+    for people, warned in [(PEOPLE[:2], True), (PEOPLE, False)]:
+        notes = consensus(crowd[0][people], people).summary["notes"]
+        assert ("may be far off" in notes[-1]) == warned
+
+
+def test_the_command_lists_a_busy_guesser_before_unlucky_newcomers(command, tmp_path):
+    rng = np.random.default_rng(0)
+    votes = votes_of(rng.integers(3, size=600), [0.9, 0.9, 0.9, 0.4], rng).add_prefix("rater_")
+    for row in range(8):
+        votes.loc[row, f"rater_new{row}"] = (votes.loc[row, "rater_0"] + 1) % 3
+    votes.to_csv(tmp_path / "votes.csv", index=False)
+    assert "rater_3" in command("consensus", "votes.csv", "--annotator", "rater_*").stdout

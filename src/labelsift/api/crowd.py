@@ -12,15 +12,17 @@ from labelsift.common.progress import Progress, silent
 from labelsift.crowd.items import read_items
 from labelsift.crowd.lone_votes import lone_vote_notes
 from labelsift.crowd.reading import Layout, join_inputs, read_votes
-from labelsift.crowd.settling import from_votes, labels_of, vanished_classes, with_inputs
+from labelsift.crowd.settling import (
+    from_votes,
+    labels_of,
+    limits_of_votes,
+    vanished_classes,
+    with_inputs,
+)
 from labelsift.data import frames
 from labelsift.data.choosing import as_list, is_kept
 from labelsift.data.table import Request
 from labelsift.features import Featurizer
-
-_VOTES_ALONE = (
-    "This rests on the votes alone, which cannot show a mistake that the annotators share."
-)
 
 
 def consensus(
@@ -84,7 +86,7 @@ def consensus(
     notes += lone_vote_notes(votes, found)
     if not used:
         useless = "The inputs say nothing about the labels. " * bool(items.columns)
-        notes.append(useless + _VOTES_ALONE)
+        notes.append(useless + " ".join(limits_of_votes(votes)))
     backend = frames.backend_of(data if frames.is_frame(data) else inputs)
     items = replace(
         items, labels=labels_of(votes, found), notes=notes, backend=backend, index=index

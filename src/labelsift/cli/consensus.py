@@ -102,16 +102,19 @@ def _screen(summary: dict[str, Any], folder: Path, again: list[tuple[str, str]])
     for title, names in (("Inputs", "input_columns"), ("Left out", "ignored_columns")):
         if summary[names]:
             prose.append(printable(f"{title}: {', '.join(summary[names])}", width))
+    # By the interval's top, or those with a few unlucky votes would hide the busy guessers.
+    doubtful = sorted(people, key=lambda person: person["high"])[:_SHOWN_ANNOTATORS]
     table = [["annotator", "votes", "reliability"]] + [
         [
             printable(str(person["annotator"]), 30),
             f"{person['votes']:,}",
             "{reliability:.1%} ({low:.1%} to {high:.1%})".format(**person),
         ]
-        for person in people[:_SHOWN_ANNOTATORS]
+        for person in people
+        if person in doubtful
     ]
     if (unlisted := len(people) - _SHOWN_ANNOTATORS) > 0:
-        table.append(["...", "", f"{unlisted:,} more, all more reliable"])
+        table.append(["...", "", f"{unlisted:,} more, with better or fewer votes"])
     steps = [printable(f"Wrote {', '.join(TABLES)} to {folder}")]
     if summary["input_columns"]:
         words = [quoted(folder / LABELLED), f"--label {LABEL}"]

@@ -69,15 +69,16 @@ def infer_classes(
 
     plain = log_prior + support
     agrees = hit[np.arange(len(item)), plain.argmax(axis=1)[item]]
-    weight = vote_weights(item, annotator, agrees)[:, None]
+    weight = vote_weights(item, annotator, agrees, n_classes)[:, None]
     if belief is None:
-        scores = weight * plain
-    else:
-        scores = prior.at(trust * np.where(votes > 1, _MODEL_DISCOUNT, 1)) + weight * support
-        # What the votes echo was counted once for the models and again for each of them.
-        best, telling = scores.argmax(axis=1)[item], votes[item, 0] > 1
-        at = item[telling], best[telling]
-        scores /= 1 + estimate_echo(code[telling], classes[at], chance[at]) * weight * votes
+        # The discount changes no label, or the votes could seldom outweigh a class's rarity.
+        found = Inference(classes, softmax(log_prior + weight * support), softmax(plain))
+        return found.ranked(plain == plain.max(axis=1, keepdims=True))
+    scores = prior.at(trust * np.where(votes > 1, _MODEL_DISCOUNT, 1)) + weight * support
+    # What the votes echo was counted once for the models and again for each of them.
+    best, telling = scores.argmax(axis=1)[item], votes[item, 0] > 1
+    at = item[telling], best[telling]
+    scores /= 1 + estimate_echo(code[telling], classes[at], chance[at]) * weight * votes
     return Inference(classes, softmax(scores), softmax(plain)).ranked()
 
 

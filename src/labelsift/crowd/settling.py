@@ -1,5 +1,6 @@
 """From votes, and perhaps inputs, to a consensus."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
 
@@ -19,7 +20,7 @@ from labelsift.data.names import listing
 from labelsift.features import Featurizer
 
 _STEP = "Weighing the votes"
-_KEPT_SHARE, _FEW_ITEMS = 0.1, 5
+_KEPT_SHARE, _FEW_ITEMS, _HARDLY_ANY = 0.1, 5, 0.003
 
 
 def from_votes(votes: Votes, belief: Belief | None = None) -> Inference:
@@ -47,12 +48,23 @@ def vanished_classes(votes: Votes, found: Inference) -> list[str]:
     classes, settled = votes.labels.classes, found.classes[:, 0]
     backing = np.bincount(votes.code, 1 / np.bincount(votes.item)[votes.item], len(classes))
     kept = np.bincount(settled[settled >= 0], minlength=len(classes))
-    if not (names := listing(compress(classes, kept < _KEPT_SHARE * (backing - _FEW_ITEMS)), 3)):
+    least = np.minimum(_KEPT_SHARE * (backing - _FEW_ITEMS), _FEW_ITEMS + _HARDLY_ANY * kept.sum())
+    if not (names := listing(compress(classes, kept < least), 3)):
         return []
     return [
         f"Hardly any item ends up as {names}, since those votes look like slips. If that is a "
         "real but rare class, have the items with such a vote labelled again."
     ]
+
+
+def limits_of_votes(votes: Votes) -> Iterator[str]:
+    """Sentences for a consensus that had no inputs to go by."""
+    yield "This rests on the votes alone, which cannot show a mistake that the annotators share."
+    if len(votes.annotators) <= 3 and np.mean(np.bincount(votes.item) >= 3) < 0.5:
+        yield (
+            "Where two differ, only a third vote on a random sample shows who is right. Without "
+            "that or inputs, the annotators' reliabilities may be far off."
+        )
 
 
 def with_inputs(
