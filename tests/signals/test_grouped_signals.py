@@ -8,6 +8,7 @@ from sklearn.linear_model import Ridge
 
 from labelsift.common.arrays import one_hot
 from labelsift.common.views import Views
+from labelsift.signals import distinct
 from labelsift.signals import evidence as gathering
 from labelsift.signals import gather
 from labelsift.signals.folded_ridge import FoldedRidge
@@ -40,7 +41,7 @@ def test_twins_predict_each_other_only_without_groups(n_classes, shortlists, mon
     if shortlists:
         monkeypatch.setattr(gathering, "_MANY_CLASSES", 0)
         monkeypatch.setattr(gathering, "_MANY_CELLS", 0)
-    monkeypatch.setattr(gathering, "with_near_copies", lambda keys, *_: keys)
+    monkeypatch.setattr(distinct, "with_near_copies", lambda keys, *_: keys)
     views, labels, groups = twins(n_classes)
     loose = accuracies(gather(views, labels, n_classes))
     strict = accuracies(gather(Views(**vars(views) | {"groups": groups}), labels, n_classes))

@@ -14,7 +14,7 @@ import numpy as np
 from labelsift.auditing.assessment import Signal
 from labelsift.auditing.judgement import Beliefs, Judgement
 from labelsift.signals.copies import Copies, find_copies
-from labelsift.signals.evidence import SKETCH_WIDTH
+from labelsift.signals.ridge import SKETCH_WIDTH
 
 PART_ROWS = 180_000
 _CLASS_ROWS = 40

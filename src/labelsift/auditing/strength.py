@@ -9,6 +9,7 @@ from labelsift.auditing.assessment import Signal
 from labelsift.common.arrays import ranks
 from labelsift.signals import Evidence
 from labelsift.signals.agreement import agreement, z_of_sum
+from labelsift.signals.association import chance_of_association
 from labelsift.signals.meta import MetaFeatures
 
 Link = Literal["clear", "faint", "none"]
@@ -21,6 +22,7 @@ _DOMINANT = 0.7
 _LEAST_RANK_Z = 4.0
 _FEW_ROWS, _FAINT_Z = 250, 2.3
 _TOPS, _FAINT_CHANCE, _TREES_CHANCE = (5, 10, 20, 40, 80), 0.003, 0.1
+_COLUMNS_CHANCE, _MOST_CLASSES = 0.01, 30
 _BROAD_MODELS = ("trees", "kernel", "wide")
 
 
@@ -29,7 +31,9 @@ def find_link(evidence: Evidence, meta: MetaFeatures) -> Link:
         return "none"
     if _follow_labels(evidence) or _spot_the_few(evidence):
         return "faint" if _only_the_nearest_tell(evidence, meta) else "clear"
-    return "faint" if evidence.groups is None and _most_models_agree(evidence) else "none"
+    if evidence.groups is not None:
+        return "none"
+    return "faint" if _most_models_agree(evidence) or _columns_differ(evidence) else "none"
 
 
 def signal_strength(
@@ -108,6 +112,13 @@ def _most_models_agree(evidence: Evidence) -> bool:
     if "trees" in evidence.opinions and chance(evidence.opinions["trees"]) > _TREES_CHANCE:
         return False  # as in `_spot_the_few`
     return bool(np.median([*map(chance, opinions)]) < _FAINT_CHANCE)
+
+
+def _columns_differ(evidence: Evidence) -> bool:
+    """Between the classes, beyond chance."""
+    if (sample := evidence.sample) is None or evidence.labels.max() >= _MOST_CLASSES:
+        return False
+    return chance_of_association(sample, evidence.labels[: len(sample)]) <= _COLUMNS_CHANCE
 
 
 def _chance_of_so_early(marks: np.ndarray) -> float:

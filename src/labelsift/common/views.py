@@ -49,6 +49,12 @@ class Views:
         """The table, unless there is an embedding beside it."""
         return None if self.origin is not None and self.origin.min() < 0 else self.table
 
+    @property
+    def embedding(self) -> np.ndarray:
+        """The columns of `dense` that follow the table's."""
+        assert self.dense is not None and self.origin is not None
+        return self.dense[:, np.sum(self.origin >= 0) :]
+
     def take(self, rows: np.ndarray | slice) -> Self:
         """The same views of some of the rows."""
         names = ("dense", "table", "sparse", "probs", "blank", "unread", "groups")

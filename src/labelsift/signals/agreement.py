@@ -12,6 +12,10 @@ def skill(probs: np.ndarray, labels: np.ndarray) -> float:
     return float(1 - errors / (targets.var(axis=0).mean() + 1e-12))
 
 
+def accuracy(probs: np.ndarray, labels: np.ndarray) -> float:
+    return float(np.mean(probs[: len(labels)].argmax(axis=1) == labels))
+
+
 def agreement(opinion: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Each row's part in the covariance of opinions and labels."""
     guesses, targets = opinion[: len(labels)], one_hot(labels, opinion.shape[1])

@@ -11,6 +11,7 @@ from labelsift.signals.agreement import agreement, skill, z_of_sum
 from labelsift.signals.centroids import centroid_opinion
 from labelsift.signals.ridge import kernel_path
 
+IDLE_SKILL = 0.02
 _FULL_SKILL = 0.6
 _NARROW = 0.1  # columns for each row
 _LINK_ROWS, _LINK_Z = 20_000, (2.6, 3.9)  # by chance, z has a deviation of about 1.3
@@ -99,8 +100,7 @@ def weigh_columns(views: Views, labels: np.ndarray, gains: np.ndarray, skill: fl
 
 def _embedding_lift(views: Views, labels: np.ndarray) -> float:
     """How much more than chance the embeddings, or else the words, give to the labels."""
-    assert views.dense is not None and views.origin is not None
-    embedded = views.dense[: len(labels), views.origin < 0]
+    embedded = views.embedding[: len(labels)]
     targets = one_hot(labels, labels.max() + 1)
     lifts = []
     for matrix in (embedded - embedded.mean(axis=0), views.sparse):

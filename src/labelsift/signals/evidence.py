@@ -11,35 +11,30 @@ from labelsift.common.memory import return_freed_memory
 from labelsift.common.parallel import thread_map
 from labelsift.common.progress import Progress, silent
 from labelsift.common.views import Views
-from labelsift.signals.agreement import skill
+from labelsift.signals.by_folds import linear_opinions, tree_opinions, with_one_kind_of_trees
 from labelsift.signals.centroids import centroid_opinion
-from labelsift.signals.column_weights import separation, weigh_by_trees, weigh_columns
-from labelsift.signals.copies import Copies, find_copies, view_keys
-from labelsift.signals.discriminant import discriminant_opinion
+from labelsift.signals.column_weights import separation, weigh_columns
+from labelsift.signals.copies import Copies
+from labelsift.signals.distinct import distinct_rows
 from labelsift.signals.folds import FINE_FOLDS, make_folds
 from labelsift.signals.given import and_softened, are_coarse, tempered
-from labelsift.signals.near_copies import with_near_copies
 from labelsift.signals.neighbours import Neighbours, find_neighbours
 from labelsift.signals.posterior import Posterior, infer
-from labelsift.signals.ridge import kernel_path, linear_path, main_directions
+from labelsift.signals.ridge import kernel_path, linear_path, sketch_of
 from labelsift.signals.shortlists import PLACES, Shortlists
-from labelsift.signals.sparse import naive_bayes, sparse_ridge
 from labelsift.signals.trajectory import Trajectory, train_and_record
-from labelsift.signals.trees import boosted_trees
 
 Effort = Literal["full", "quick", "least"]
 """The lesser ones suffice to clean a training set. "quick" goes without the network and the
 neighbours, and has a coarse kernel and fewer folds. "least" also goes without the trees."""
 
-SKETCH_WIDTH = 12
 POOLED_PAST = 40_000
 """Past that many rows the pool of opinions ranks alone, so no row's own trajectory is read."""
 _RECORDED_ROWS = 10_000
 _STEP = "Weighing the labels"
 _MANY_ROWS = 110_000
 _MANY_CLASSES = 200
-_WIDEST_DISCRIMINANT = 200
-_IDLE_SKILL = 0.02
+_SAMPLE_ROWS = 2_000
 _MANY_CELLS = 10_000_000
 _SHORTLIST_LEAN = 1.4
 """Its few models leave the posterior more room to take noise for a soft belief."""
@@ -66,6 +61,8 @@ class Evidence:
     effort: Effort = "full"
     coarse: bool = False
     """Whether it rests on a user's probabilities alone, and they are too coarse to prove much."""
+    sample: np.ndarray | None = None
+    """The first labelled rows of the dense view."""
 
     def classes(self, rows: np.ndarray, places: np.ndarray) -> np.ndarray:
         """The classes that these rows have in these places."""
@@ -104,16 +101,9 @@ def gather(
 ) -> Evidence:
     """`codes` holds each row's class, or -1 where it has none. With `shortlists`, or where there
     are too many classes to weigh all, each row has a few candidates."""
-    exact = view_keys(views)
-    keys = with_near_copies(exact, views, codes)
-    if keys is not exact and _table_matters(views, codes, n_classes):
-        # Their cells may differ in what matters, so each needs a verdict of its own.
-        keys, views = exact, replace(views, groups=keys)
-    if views.groups is not None:  # numbered afresh, since these may be a few rows of many
-        views = replace(views, groups=np.unique(views.groups, return_inverse=True)[1])
-    copies = find_copies(keys, codes, views.groups, views.plain_table)
+    views, copies = distinct_rows(views, codes, n_classes)
     labels = codes[copies.kept]
-    views, labels = views.take(copies.kept), labels[labels >= 0]
+    labels = labels[labels >= 0]
     coarse = views.dense is None and views.probs is not None and are_coarse(views.probs, labels)
     if views.table is not None and (effort == "least" or n_classes > _MANY_CLASSES):
         weigh_columns(views, labels, *separation(views, labels, n_classes))
@@ -123,7 +113,7 @@ def gather(
     opinions = {} if views.probs is None else and_softened(tempered(views.probs, labels))
     if views.dense is None:
         posterior = infer(list(opinions.values()), labels, groups=groups)
-        sketch = _sketch(opinions["given"])
+        sketch = sketch_of(opinions["given"])
         return Evidence(
             copies, labels, opinions, posterior, posterior, sketch, groups=groups, coarse=coarse
         )
@@ -131,19 +121,9 @@ def gather(
     progress(_STEP, 0, 4)
     dense, count = views.dense, len(labels)
     if views.table is not None and effort != "least" and n_classes <= _MANY_CLASSES:
-        opinions["trees"], gains = boosted_trees(
-            views.table, views.categorical, labels, n_classes, groups, coarse=effort == "quick"
-        )
-        weigh_by_trees(views, labels, gains, opinions["trees"])
-    dense -= dense[:count].mean(axis=0)  # in place, as `take` has made a copy
-    if views.table is not None and n_classes > 2 and dense.shape[1] <= _WIDEST_DISCRIMINANT:
-        opinions["discriminant"] = discriminant_opinion(dense, labels, n_classes, groups)
-    if views.sparse is not None:
-        ridge = sparse_ridge(views.sparse, labels, n_classes, groups)
-        # Beside a table, the many levels of a category may well be idle.
-        if views.table is None or skill(ridge, labels) > 0:
-            opinions["sparse"] = ridge
-            opinions["bayes"] = naive_bayes(views.sparse, labels, n_classes, groups)
+        opinions |= tree_opinions(views, labels, n_classes, coarse=effort == "quick")
+    dense -= dense[:count].mean(axis=0)  # in place, as it is a copy
+    opinions |= linear_opinions(views, labels, n_classes)
     views = replace(views, table=None, sparse=views.sparse if "sparse" in opinions else None)
 
     progress(_STEP, 1, 4)
@@ -172,7 +152,8 @@ def gather(
         return found
 
     progress(_STEP, 2, 4)
-    opinions |= (again := consult(one_hot(labels, n_classes)))
+    again = consult(one_hot(labels, n_classes))
+    opinions = with_one_kind_of_trees(opinions | again, labels)
     first = infer(list(opinions.values()), labels, groups=groups)
     progress(_STEP, 3, 4)
     # A group's labels have swayed the cleaned labels around it, and would vouch for it through
@@ -182,9 +163,9 @@ def gather(
     opinions |= {f"cleaned {name}": probs for name, probs in again.items()}
     final = infer(list(opinions.values()), labels, first, groups)
     progress(_STEP, 4, 4)
-    sketch = _sketch(dense)
+    sketch, sample = sketch_of(dense), dense[: min(count, _SAMPLE_ROWS)].copy()
     found = opinions, first, final, sketch, neighbours, trajectory
-    return Evidence(copies, labels, *found, groups, effort=effort)
+    return Evidence(copies, labels, *found, groups, effort=effort, sample=sample)
 
 
 def _among_shortlists(
@@ -210,19 +191,7 @@ def _among_shortlists(
         opinions |= {f"cleaned {name}": probs for name, probs in again.items()}
         final = infer(list(opinions.values()), labels, first, groups, _SHORTLIST_LEAN)
     progress(_STEP, 4, 4)
-    sketch = _sketch(np.asarray(views.probs) if dense is None else dense)
+    sketch = sketch_of(np.asarray(views.probs) if dense is None else dense)
     return Evidence(
         copies, labels, opinions, first, final, sketch, neighbours, None, groups, lists.classes
     )
-
-
-def _sketch(matrix: np.ndarray) -> np.ndarray:
-    return matrix @ main_directions(matrix, min(SKETCH_WIDTH, *matrix.shape))
-
-
-def _table_matters(views: Views, codes: np.ndarray, n_classes: int) -> bool:
-    """Whether there is one that stands alone or, beside an embedding, tells of the labels."""
-    if views.table is None or views.plain_table is not None:
-        return views.table is not None
-    rows = np.flatnonzero(codes >= 0)[:: 1 + len(codes) // 5_000]
-    return separation(views.take(rows), codes[rows], n_classes)[1] > _IDLE_SKILL

@@ -50,7 +50,7 @@ def _candidates(views: Views, rows: np.ndarray, labels: np.ndarray) -> Iterator[
     vectors, least, links = views.dense, _LEAST_SHARE, []
     if views.table is not None and views.origin is not None:
         if views.origin[-1] < 0:  # a date or a channel makes no new item of a text
-            vectors = vectors[:, np.sum(views.origin >= 0) :]
+            vectors = views.embedding
             links += _equal(vectors[rows])
         else:
             least = _LEAST_SHARE_IN_TABLES

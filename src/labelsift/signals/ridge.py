@@ -13,6 +13,7 @@ from labelsift.common.parallel import blocks, thread_map
 from labelsift.signals.folded_ridge import FoldedRidge
 from labelsift.signals.folds import Fold
 
+SKETCH_WIDTH = 12
 _BLOCK = 2_048
 _MAX_LINEAR_WIDTH = 512
 _RATING_ROWS = 4_000
@@ -139,6 +140,11 @@ def main_directions(centred: np.ndarray, count: int) -> np.ndarray:
     sample = centred[:_RATING_ROWS]
     directions = sample.T @ np.random.default_rng(0).standard_normal((len(sample), count), "f4")
     return np.linalg.qr(sample.T @ (sample @ np.linalg.qr(directions)[0]))[0]
+
+
+def sketch_of(centred: np.ndarray) -> np.ndarray:
+    """A few coordinates in which similar rows lie close."""
+    return centred @ main_directions(centred, min(SKETCH_WIDTH, *centred.shape))
 
 
 def _landmark_count(labelled: int) -> int:
