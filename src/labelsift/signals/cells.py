@@ -57,7 +57,11 @@ def _crowding_group(groups: np.ndarray) -> int | None:
 
 
 def _nearest_centres(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    halves = np.einsum("ij,ij->i", centres, centres) / 2
+
     def nearest(block: slice) -> np.ndarray:
-        return squared_distances(rows[block], centres).argmin(axis=1)
+        closeness = rows[block] @ centres.T
+        closeness -= halves
+        return closeness.argmax(axis=1)
 
     return np.concatenate(list(thread_map(nearest, blocks(len(rows), 2_048))))

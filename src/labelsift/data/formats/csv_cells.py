@@ -92,7 +92,7 @@ def _gather(
 def _texts(file: TextFile, layout: Layout) -> list[pa.ChunkedArray]:
     columns = None
     if layout.regular:
-        columns = _parse(memoryview(file.content)[layout.body :], layout.dialect, layout, 1 << 24)
+        columns = _parse(memoryview(file.content)[layout.body :], layout.dialect, layout, 1 << 22)
     if columns is None:
         columns = _parse(_evened_out(file, layout), Dialect(b",", True), layout, 4 * MAX_CELL_BYTES)
     if columns is None:
