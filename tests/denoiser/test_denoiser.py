@@ -6,12 +6,13 @@ import pandas as pd
 import pytest
 from safetensors.numpy import save_file
 from sklearn.datasets import make_blobs
-from sklearn.metrics import average_precision_score
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.metrics import average_precision_score, cohen_kappa_score
 
 import labelsift
 from labelsift import InputError, noise
 from labelsift.api.denoisers import read_source, train_denoiser
-from labelsift.denoiser import Denoiser, shipped
+from labelsift.denoiser import Denoiser, generated, shipped
 from labelsift.denoiser.lessons import make_lessons, many_class_lessons
 
 
@@ -62,11 +63,21 @@ def test_every_feature_of_the_shipped_denoiser_is_still_computed():
             assert all(np.isfinite(value).all() for value in getattr(lesson.meta, kind).values())
 
 
+@pytest.mark.parametrize("make", [generated.generate_overlapping, generated.generate_gaussian])
+def test_generated_tables_keep_the_columns_that_tell(make):
+    for seed in range(4):
+        views, gold = make(1500, np.random.default_rng(seed))
+        forest = ExtraTreesClassifier(20, min_samples_leaf=5, random_state=0)
+        forest.fit(views.dense[:1000], gold[:1000])
+        assert views.dense.shape[1] >= 3
+        assert cohen_kappa_score(forest.predict(views.dense[1000:]), gold[1000:]) > 0.2
+
+
 def test_the_shipped_denoiser_saw_no_benchmark_set(shared_data):
-    *named, generated = shipped().sources
+    *named, made_up = shipped().sources
     tables = {name for name in named if not name.startswith("docstrings_of_")}
     assert tables == {path.stem for path in (shared_data / "source").glob("*.parquet")}
-    assert generated.endswith("generated sets")
+    assert made_up.endswith("generated sets")
 
 
 @pytest.mark.parametrize("version", [1, 2])

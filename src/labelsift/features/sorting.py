@@ -54,9 +54,11 @@ def sort_columns(
 
 def _numeric(columns: Sequence[Column]) -> list[tuple[Any, list[str]]]:
     """Each matrix, with the names of its columns if they have any. The plain numbers come first."""
-    numbers = {column.name: column.values for column in columns if column.kind == "number"}
     found = [(column.values, list[str]()) for column in columns if column.kind == "vector"]
-    return [(np.stack([*numbers.values()], axis=1), [*numbers]), *found] if numbers else found
+    if numbers := [column for column in columns if column.kind == "number"]:
+        matrix = np.stack([column.values for column in numbers], axis=1)
+        found.insert(0, (matrix, [column.name for column in numbers]))
+    return found
 
 
 def _add_sparse(
