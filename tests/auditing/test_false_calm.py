@@ -68,3 +68,33 @@ def test_a_dozen_rows_of_a_rare_class_are_signal_enough():
 def test_a_dozen_random_rows_of_a_wide_table_are_no_signal(seed):
     X = np.random.default_rng(seed).normal(size=(1_000, 128))
     assert labelsift.audit(X, np.arange(1_000) < 12).signal == "none"
+
+
+def test_labels_that_are_nearly_all_shuffled_fail_the_gate():
+    weak = 0
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        truth = rng.integers(2, size=1500)
+        X = (rng.normal(size=(1500, 32)) + rng.normal(size=(2, 32))[truth]).astype("f4")
+        result = labelsift.audit(X, np.where(rng.random(1500) < 0.9, rng.permutation(truth), truth))
+        assert result.exceeds(0.35)
+        weak += result.signal == "weak"
+    assert weak
+
+
+def test_a_rate_that_the_data_do_not_allow_for_proves_nothing():
+    rng = np.random.default_rng(0)
+    y = rng.integers(4, size=400)
+    result = labelsift.audit(rng.normal(6 * np.eye(4)[y]), y, noise_rate=0.2)
+    assert result.noise_rate == pytest.approx(0.2)
+    assert not result.wrong.any()
+    assert "The data suggest a noise rate of" in " ".join(result.summary["notes"])
+
+
+def test_a_harder_split_may_be_clean():
+    rng = np.random.default_rng(0)
+    truth, test = rng.integers(4, size=800), np.arange(800) >= 600
+    X = rng.normal(3.5 * np.eye(4)[truth], np.where(test, 1.6, 1)[:, None])
+    y = np.where(~test & (rng.random(800) < 0.1), (truth + rng.integers(1, 4, 800)) % 4, truth)
+    splits = labelsift.audit(X, y, split=np.where(test, "test", "train")).splits
+    assert splits["test"].noise_rate_interval[0] == 0 < splits["train"].noise_rate_interval[0]

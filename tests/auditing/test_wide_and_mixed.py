@@ -82,3 +82,10 @@ def test_naive_bayes_is_left_out_where_siblings_mislead_it():
     for columns, heeded in [(6, True), (None, False)]:
         matrix = sparse.csr_matrix(unit_rows(words[:, :columns]), dtype=np.float32)
         assert ("bayes" in gather(Views(dense, sparse=matrix), labels, 2).opinions) == heeded
+
+
+def test_a_placeholder_text_is_no_copy():
+    rng = np.random.default_rng(0)
+    rows = np.where(np.arange(300) < 120, 0, np.arange(300))
+    views = views_of(rng.normal(size=(300, 2)), rng.normal(size=(300, 16))[rows])
+    assert not gather(views, rng.integers(2, size=300), 2).copies.conflict.any()

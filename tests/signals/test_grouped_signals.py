@@ -8,9 +8,8 @@ from sklearn.linear_model import Ridge
 
 from labelsift.common.arrays import one_hot
 from labelsift.common.views import Views
-from labelsift.signals import distinct
+from labelsift.signals import distinct, gather
 from labelsift.signals import evidence as gathering
-from labelsift.signals import gather
 from labelsift.signals.folded_ridge import FoldedRidge
 from labelsift.signals.folds import make_folds
 from labelsift.signals.neighbours import find_neighbours

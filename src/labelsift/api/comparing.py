@@ -13,7 +13,7 @@ from labelsift.data.frames import check_order, is_frame, is_path, pandas_index
 from labelsift.data.hugging_face import is_hugging_face
 from labelsift.data.labels import labels_from_y
 from labelsift.data.names import listing
-from labelsift.data.partitions import split_names
+from labelsift.data.partitions import group_codes, ids_that_fix_labels, split_names
 from labelsift.data.reading import read_labels
 from labelsift.data.table import Table
 from labelsift.data.tasks import as_numbers
@@ -29,6 +29,7 @@ def compare(
     *,
     label: str | None = None,
     noise_rate: float | None = None,
+    group: Any = None,
     sheet: str | None = None,
     encoding: str | None = None,
     all_splits: bool = False,
@@ -41,13 +42,14 @@ def compare(
             a `predicted` column. Files may also come as a list.
         label: The column of `data` that holds the labels.
         noise_rate: The share of wrong test labels. With it, true accuracy is estimated too.
+        group: A column of `data`, or a value for each row, that says which rows belong together.
         sheet: The sheet of a workbook.
         encoding: The encoding of a text file.
         all_splits: Where the data have test or validation splits, score the training rows too.
     """
     if label is None and not (is_path(data) or is_frame(data) or is_hugging_face(data)):
         labels = labels_from_y(data, as_classes=True)
-        table, splits = Table("y", len(labels.codes)), None
+        table, column, splits = Table("y", len(labels.codes)), None, None
     else:
         labels, column, table = read_labels(data, label, sheet, encoding)
         splits = None if all_splits else split_names(table, None, column)
@@ -66,7 +68,12 @@ def compare(
         predicted, codes = read_predictions(given, str(name), table, labels, label, rows)
         notes += _checked(str(name), predicted[scored], codes[scored], given_codes[scored], labels)
         right[str(name)] = (codes == given_codes)[scored]
-    standings = rank(right, len(labels.classes), noise_rate)
+    groups = group_codes(table, group)
+    if groups is None and (ids := ids_that_fix_labels(table, column, labels.codes)):
+        groups = ids[name := min(ids, key=lambda name: ids[name].max())]
+        notes.append(f"The intervals allow for the rows of one {name!r} going together.")
+    groups = None if groups is None else groups[rows][scored]
+    standings = rank(right, len(labels.classes), noise_rate, groups)
     if noise_rate is not None and standings[0].accuracy.low > 1 - noise_rate:
         notes.append(
             f"With {noise_rate:.1%} of the labels wrong at random, not even a perfect model would "

@@ -7,6 +7,7 @@ import numpy as np
 from labelsift.auditing.assessment import Signal
 from labelsift.denoiser.trajectories import Trajectories
 from labelsift.denoiser.trajectory_classes import ranks_within
+from labelsift.denoiser.trajectory_features import agreement_by_chance
 
 _NEARLY_ALL, _FEW_LEFT, _LEAST_KAPPA = 0.995, 0.03, 0.02
 _EARLY_EPOCHS, _LEAST_POCKET, _MOST_ROWS = 12, 10, 20_000
@@ -73,7 +74,7 @@ def doubts_about(
 
 def _ends_at_chance(predicted: np.ndarray, labels: np.ndarray) -> bool:
     def kappa(guesses: np.ndarray) -> float:
-        chance = np.bincount(guesses, minlength=labels.max() + 1)[labels].mean() / len(labels)
+        chance = agreement_by_chance(guesses, labels)
         return (np.mean(guesses == labels) - chance) / (1 - chance + 1e-3)
 
     later = predicted[:, predicted.shape[1] // 2 :].T

@@ -28,6 +28,8 @@ from labelsift.review.report import Excerpts, notebook_html
 if TYPE_CHECKING:
     from labelsift.review.server import ReviewServer
 
+_NEARLY_SHUFFLED = 0.4
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Audit:
@@ -111,14 +113,17 @@ class Audit:
 
         With no signal the estimate is only a prior, so the top of its interval counts instead.
         Labels that were shuffled or joined to the wrong rows look like that, and must not pass.
-        The same holds where many rows are empty or cannot be read.
+        The same holds where a weak signal leaves room for nearly that, and where many rows are
+        empty or cannot be read.
         """
         if not 0 <= max_noise_rate <= 1:
             raise InputError(
                 f"The limit is a share from 0 to 1, such as 0.05, not {max_noise_rate}."
             )
-        unknown = self.signal == "none" or self.assessment.has_many_unread
-        return (self.noise_rate_interval[1] if unknown else self.noise_rate) > max_noise_rate
+        top = self.noise_rate_interval[1]
+        unknown = self.signal == "none" or (self.signal == "weak" and top > _NEARLY_SHUFFLED)
+        unknown |= self.assessment.has_many_unread
+        return (top if unknown else self.noise_rate) > max_noise_rate
 
     def decide(
         self,

@@ -53,7 +53,7 @@ def assess(
     if probs is not None:
         notes = about_probabilities(probs, codes, not columns, judgement.memorised)
         dataset = replace(dataset, notes=[*notes, *dataset.notes])
-    return put_into_words(judgement.given_rate(noise_rate), dataset, keys)
+    return put_into_words(judgement.with_users_rate(noise_rate), dataset, keys)
 
 
 def check_request(

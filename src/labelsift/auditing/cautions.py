@@ -21,6 +21,12 @@ def cautions(judgement: Judgement, codes: np.ndarray, classes: Sequence[str]) ->
     notes = [_SIGNAL[judgement.signal]] if judgement.signal in _SIGNAL else []
     if judgement.signal == "none":
         return notes
+    if judgement.overruled:
+        low, high = judgement.overruled
+        notes.append(
+            f"The data suggest a noise rate of {low:.1%} to {high:.1%}, but the verdicts follow "
+            "yours. Unless you are sure of it, audit without it."
+        )
     if swamped := _swamped_classes(judgement, codes):
         names = ", ".join(f"'{classes[code]}'" for code in swamped[:3]) + ", ..." * (
             len(swamped) > 3

@@ -35,7 +35,7 @@ def judge(
         return judge_part(views.take(rows), codes[rows], n_classes, denoiser, progress, effort)
 
     judgement = in_parts(judge_rows, view_keys(views), codes, views.groups, progress)
-    return judgement.given_rate(noise_rate)
+    return judgement.with_users_rate(noise_rate)
 
 
 def in_parts(

@@ -6,12 +6,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from labelsift.auditing.assessment import Signal
-from labelsift.auditing.verdicts import assign_verdicts
+from labelsift.auditing.verdicts import PROOF, assign_verdicts
 from labelsift.common.arrays import logit, sigmoid
 from labelsift.common.intervals import Z
 
 SHOWN_NEIGHBOURS = 5
 VOTERS = 10
+_SHORT_OF_PROOF = PROOF - 0.09  # and a tenth of the row's own, which keeps the order
 
 
 class Beliefs(NamedTuple):
@@ -49,6 +50,8 @@ class Judgement:
     """None where they were let go to save memory."""
     memorised: bool = False
     """Whether the user's probabilities seem to have been fitted to these labels."""
+    overruled: tuple[float, float] | None = None
+    """The audit's own interval, where the user's rate lies outside it."""
 
     @property
     def noise_rate(self) -> float:
@@ -58,12 +61,21 @@ class Judgement:
     def verdict(self) -> np.ndarray:
         return assign_verdicts(self.p_wrong, self.doubt, self.signal)
 
-    def given_rate(self, noise_rate: float | None) -> Self:
-        """With all log-odds moved alike until they imply the user's own rate, if they know it."""
+    def with_users_rate(self, noise_rate: float | None) -> Self:
+        """A rate above what the data allow for may be a rough guess, and so proves no label."""
         if noise_rate is None:
             return self
+        low, high = self.noise_rate_interval
+        found = self.given_rate(noise_rate, proves=noise_rate <= high)
+        return found if low <= noise_rate <= high else replace(found, overruled=(low, high))
+
+    def given_rate(self, noise_rate: float, proves: bool = True) -> Self:
+        """With all log-odds moved alike until they imply that rate. Unless it `proves`, none that
+        was short of proof reaches it."""
         judged = ~np.isnan(self.p_wrong) & ~self.blank
-        shifted = sigmoid(shifted_to(logit(self.p_wrong[judged], 1e-15), noise_rate))
+        own = self.p_wrong[judged]
+        highest = np.where(proves | (own >= PROOF), np.inf, logit(_SHORT_OF_PROOF + own / 10))
+        shifted = sigmoid(shifted_to(logit(own, 1e-15), noise_rate, highest))
         rate = float(shifted.mean())
         p_wrong = np.where(np.isnan(self.p_wrong), np.nan, rate)
         p_wrong[judged] = shifted
@@ -72,10 +84,13 @@ class Judgement:
         return replace(self, p_wrong=p_wrong, noise_rate_interval=interval)
 
 
-def shifted_to(log_odds: np.ndarray, rate: float) -> np.ndarray:
-    """All moved alike, until their probabilities have that mean."""
+def shifted_to(
+    log_odds: np.ndarray, rate: float, highest: np.ndarray | float = np.inf
+) -> np.ndarray:
+    """All moved alike, as far as `highest`, until their probabilities have that mean."""
     low, high = -30.0, 30.0
     for _ in range(40):
         middle = (low + high) / 2
-        low, high = (middle, high) if sigmoid(log_odds + middle).mean() < rate else (low, middle)
-    return log_odds + low
+        short = sigmoid(np.minimum(log_odds + middle, highest)).mean() < rate
+        low, high = (middle, high) if short else (low, middle)
+    return np.minimum(log_odds + low, highest)

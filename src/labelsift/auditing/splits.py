@@ -15,6 +15,7 @@ from labelsift.common.intervals import Z
 
 _SHIFTS = np.linspace(-6, 6, 241)
 _SHIFT_PRIOR = -2 * np.log1p(_SHIFTS**2 / 1.5)  # most splits are alike, and a few differ a lot
+_HARDER_Z, _HARDER_SHARE = 3, 0.03
 _EDGES = np.linspace(-10, 10, 81)
 
 
@@ -43,7 +44,8 @@ def noise_by_split(audit: Assessment) -> dict[str, SplitNoise]:
     places, names = factorized(audit.splits)
     counts = [np.bincount(places[audit.verdict == v], minlength=len(names)) for v in VERDICTS]
     labelled = audit.labels.codes >= 0
-    figures = _rates(audit, audit.p_wrong[labelled], places[labelled], len(names))
+    harder = _are_harder(audit.doubt[labelled], places[labelled], len(names))
+    figures = _rates(audit, audit.p_wrong[labelled], places[labelled], harder)
     judged = np.bincount(places, labelled & (audit.doubt != 0), len(names)) > 0
     known = judged if judged.any() else np.bincount(places, labelled, len(names)) > 0
     return {
@@ -59,8 +61,20 @@ def noise_by_split(audit: Assessment) -> dict[str, SplitNoise]:
     }
 
 
-def _rates(audit: Assessment, p_wrong: np.ndarray, places: np.ndarray, count: int) -> np.ndarray:
+def _are_harder(doubt: np.ndarray, places: np.ndarray, count: int) -> np.ndarray:
+    """A mask of the splits on whose rows the models are clearly less sure, for or against the
+    label. Their mistakes there pass for noise."""
+    sureness, sizes = np.abs(np.nan_to_num(doubt)), np.bincount(places, minlength=count).clip(1)
+    lag = sureness.mean() - np.bincount(places, sureness, count) / sizes
+    chance = sureness.std() * np.sqrt((1 / sizes - 1 / len(places)).clip(0))
+    return lag > np.maximum(_HARDER_Z * chance, _HARDER_SHARE * sureness.mean())
+
+
+def _rates(
+    audit: Assessment, p_wrong: np.ndarray, places: np.ndarray, harder: np.ndarray
+) -> np.ndarray:
     """(splits, 3): the rate and the ends of its interval."""
+    count = len(harder)
     sizes = np.bincount(places, minlength=count).clip(1)
     found = np.bincount(places[p_wrong == 1], minlength=count)
     undecided = np.bincount(places[(p_wrong > 0) & (p_wrong < 1)], minlength=count)
@@ -76,6 +90,7 @@ def _rates(audit: Assessment, p_wrong: np.ndarray, places: np.ndarray, count: in
     margins = np.hypot(shared[:, None] * reach, own[:, None]) * [-1, 1]
     if audit.noise_rate_interval == (0, 1):
         margins[:] = -np.inf, np.inf
+    margins[harder, 0] = -np.inf
     ends = (left[:, None] + margins).clip(0, undecided[:, None])
     return (found[:, None] + np.column_stack([left, ends])) / sizes[:, None]
 

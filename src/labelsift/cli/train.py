@@ -182,6 +182,9 @@ def compare(
     noise_rate: Annotated[
         float | None, Option(help="The share of wrong labels, to estimate true accuracy.")
     ] = None,
+    group: Annotated[
+        str | None, Option(help="A column, such as a patient, whose rows go together.")
+    ] = None,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     all_splits: Annotated[
@@ -192,4 +195,5 @@ def compare(
     from labelsift.api import comparing
 
     options: dict[str, Any] = {"noise_rate": noise_rate, "sheet": sheet, "encoding": encoding}
-    typer.echo(comparing.compare(data, predictions, label=label, all_splits=all_splits, **options))
+    options |= {"label": label, "group": group, "all_splits": all_splits}
+    typer.echo(comparing.compare(data, predictions, **options))

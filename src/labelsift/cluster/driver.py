@@ -62,4 +62,4 @@ def assess_on_ray(
         else:
             known |= {"home": plan.home, "guest": plan.guest}
             judgement = merge(plan, judge_parts(job, plan.count, known, progress))
-    return put_into_words(judgement.given_rate(noise_rate), outline, keys)
+    return put_into_words(judgement.with_users_rate(noise_rate), outline, keys)

@@ -20,15 +20,18 @@ def row_weights(family_sizes: np.ndarray) -> np.ndarray:
 def share_labels(family: np.ndarray, codes: np.ndarray) -> bool:
     """Whether the rows of a family differ in label seldom, and far less often than by chance."""
     family, codes = family[codes >= 0], codes[codes >= 0]
-
-    def in_conflict(codes: np.ndarray) -> float:
-        """By pairs of rows, so that one dissenter does not speak for a large family."""
-        return (weights * (sizes - _alike(family, codes)) / np.maximum(sizes - 1, 1)).sum()
-
     weights = row_weights(sizes := np.bincount(family)[family])
     related = weights[sizes > 1].sum()
-    by_chance = in_conflict(np.random.default_rng(0).permutation(codes))
-    return bool(in_conflict(codes) < min(MOST_CONFLICTS * related, _MOST_OF_CHANCE * by_chance))
+    by_chance = weights @ dissent(family, np.random.default_rng(0).permutation(codes))
+    most = min(MOST_CONFLICTS * related, _MOST_OF_CHANCE * by_chance)
+    return bool(weights @ dissent(family, codes) < most)
+
+
+def dissent(family: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """For labelled rows, the share of the family's other rows that have another label. By pairs,
+    so that one dissenter does not speak for a large family."""
+    sizes = np.bincount(family)[family]
+    return (sizes - _alike(family, codes)) / np.maximum(sizes - 1, 1)
 
 
 def in_mixed_families(family: np.ndarray, codes: np.ndarray) -> np.ndarray:

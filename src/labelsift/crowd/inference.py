@@ -71,9 +71,10 @@ def infer_classes(
     agrees = hit[np.arange(len(item)), plain.argmax(axis=1)[item]]
     weight = vote_weights(item, annotator, agrees, n_classes)[:, None]
     if belief is None:
-        # The discount changes no label, or the votes could seldom outweigh a class's rarity.
-        found = Inference(classes, softmax(log_prior + weight * support), softmax(plain))
-        return found.ranked(plain == plain.max(axis=1, keepdims=True))
+        # The discount changes no label. Where the classes' sizes back the label, it spares them.
+        whole, spared = softmax(weight * plain), softmax(log_prior + weight * support)
+        lead = np.take_along_axis(spared - whole, plain.argmax(axis=1, keepdims=True), 1)
+        return Inference(classes, np.where(lead > 0, spared, whole), softmax(plain)).ranked()
     scores = prior.at(trust * np.where(votes > 1, _MODEL_DISCOUNT, 1)) + weight * support
     # What the votes echo was counted once for the models and again for each of them.
     best, telling = scores.argmax(axis=1)[item], votes[item, 0] > 1

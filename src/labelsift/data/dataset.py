@@ -60,6 +60,10 @@ class Labels:
     numbered: Sequence[str] = ()
     """The classes in the order of their numbers, where the data declare one."""
 
+    def name(self, row: int) -> str | None:
+        """The row's class, if it has one."""
+        return self.classes[code] if (code := self.codes[row]) >= 0 else None
+
 
 @dataclass(frozen=True)
 class Source:

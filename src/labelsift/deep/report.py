@@ -85,5 +85,7 @@ class NetworkReport:
             mark, gain = "*" if name == self.chosen else " ", self.gain[name].points()
             cells = f"{name:6}{_MEANINGS[name]:18}{estimate.percent():24}"
             lines.append(f"{mark} {cells}{gain * (name != LAST)}".rstrip())
-        lines.append("Wrong labels there count against every model, so these understate accuracy.")
+        lines.append(
+            "Wrong labels lower these figures. A best epoch was picked here, so it looks too good."
+        )
         return "\n".join(lines)

@@ -105,12 +105,16 @@ def _skill(rival: np.ndarray, margins: np.ndarray, labels: np.ndarray, meta: Met
         seen = (rival[:, epoch] >= 0) | (rival[:, epoch] < 0).all()
         given, agrees = labels[seen], margins[seen, epoch] > 0
         predicted = np.where(agrees, given, rival[seen, epoch].clip(0))
-        chance = np.bincount(predicted, minlength=labels.max() + 1)[given].mean() / len(given)
+        chance = agreement_by_chance(predicted, given)
         lift, room = agrees.mean() - chance, 1 - chance + 1e-3
         meta.whole[f"{name} kappa"] = lift / room
         meta.whole[f"{name} z"] = np.arcsinh(
             lift * (len(given) / (chance * room + 1e-3)) ** 0.5 / 3
         )
+
+
+def agreement_by_chance(predicted: np.ndarray, labels: np.ndarray) -> float:
+    return np.bincount(predicted, minlength=labels.max() + 1)[labels].mean() / len(labels)
 
 
 def correlation(a: np.ndarray, b: np.ndarray) -> float:

@@ -18,7 +18,7 @@ from labelsift.auditing.assessment import Assessment
 from labelsift.common.intervals import Z
 
 _SUREST = 1e-6
-_SLIPS = 0.02  # of a reviewer's answers
+_SLIPS = 0.02  # of the wrong labels that a reviewer sees
 
 # Prior spreads in log-odds. The first four are scaled together to match the audit's interval.
 _LEVEL, _SLOPE, _DOUBT, _BAND = 1.0, 0.15, 0.5, 0.7
@@ -105,9 +105,13 @@ def _fit(
 
 
 def _answers(log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The chance that a reviewer, who slips at times, calls each label wrong, and its slope."""
-    p_wrong, careful = expit(log_odds), 1 - 2 * _SLIPS
-    return _SLIPS + careful * p_wrong, careful * p_wrong * (1 - p_wrong)
+    """The chance that a reviewer calls each label wrong, and its slope.
+
+    Only a kept label may be a slip. Or the one spot check that exposes a consistent mistake would
+    pass for one.
+    """
+    p_wrong = expit(log_odds)
+    return 1e-9 + (1 - _SLIPS) * p_wrong, (1 - _SLIPS) * p_wrong * (1 - p_wrong)
 
 
 def _shared_effects(audit: Assessment, offset: np.ndarray) -> _Effects:

@@ -86,7 +86,7 @@ def read_review(audit: Assessment, export: Path) -> dict[int, tuple[Decision, Ta
     decisions = {}
     for own in rounds:
         # Once the wrong ones are fixed, the rest would teach that every flag is a false alarm.
-        unfixed = all(_label(audit, row) == task.get("data.given") for row, task in own)
+        unfixed = all(audit.labels.name(row) == task.get("data.given") for row, task in own)
         for row, task in own:
             if decision := _decision(task, class_of):
                 decisions[row] = replace(decision, teaches=unfixed), task
@@ -115,11 +115,7 @@ def _is_outdated(audit: Assessment, row: int, task: Task, class_of: Mapping[str,
     """Whether the answer's class is gone or the row has got a third, as by the split of a class."""
     answer = decision.label if (decision := _decision(task, class_of)) else None
     gone = answer is not None and _in_xml(answer) not in class_of
-    return gone or _label(audit, row) not in (task.get("data.given"), answer)
-
-
-def _label(audit: Assessment, row: int) -> str:
-    return audit.labels.classes[code] if (code := audit.labels.codes[row]) >= 0 else ""
+    return gone or (audit.labels.name(row) or "") not in (task.get("data.given"), answer)
 
 
 def _decision(task: Task, class_of: Mapping[str, str]) -> Decision | None:
@@ -135,7 +131,7 @@ def _moved_row(audit: Assessment, task: Task) -> int | None:
     if not (task.get("data.unique") and re.fullmatch("k[0-9a-f]{16}", str(task["data.row_key"]))):
         return None
     rows = np.flatnonzero(audit.keys == np.uint64(int(task["data.row_key"][1:], 16)))
-    found = len(rows) == 1 and _label(audit, rows[0]) == task.get("data.given")
+    found = len(rows) == 1 and audit.labels.name(rows[0]) == task.get("data.given")
     return int(rows[0]) if found else None
 
 

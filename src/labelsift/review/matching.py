@@ -55,13 +55,10 @@ class RowFinder:
         self._label_column = assessment.labels.column or (self._source and self._source.label)
         self._has_other_columns = bool(assessment.ignored_columns if left_out is None else left_out)
         self._codes = assessment.labels.codes
-        self._classes = assessment.labels.classes
+        self._classes, self.label = assessment.labels.classes, assessment.labels.name
         self._keys = assessment.keys.view(np.int64)  # SQLite's integers have a sign
         self._spelling = {_bare(name): name for name in self._classes}
         self._spelling |= {name: name for name in self._classes}
-
-    def label(self, row: int) -> str | None:
-        return self._classes[code] if (code := self._codes[row]) >= 0 else None
 
     def class_name(self, name: str | None) -> str | None:
         """How this audit spells a class of an earlier one; None if it has no such class."""

@@ -38,6 +38,7 @@ from labelsift.train.wrapping import (
     frame_columns,
     in_order,
     needed_rows,
+    takes_groups,
     weight_parameter,
 )
 
@@ -72,7 +73,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     classes_ : ndarray of shape (n_classes,)
     """
 
-    __metadata_request__fit: ClassVar = {WEIGHTS: None}
+    __metadata_request__fit: ClassVar = {WEIGHTS: None, "groups": False}
 
     def __init__(
         self,
@@ -94,19 +95,23 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         self.text = text
 
     def fit(self, X: Any, y: Any, **params: Any) -> Self:
-        """`params` go to the estimator's `fit`. The default model takes only `sample_weight`.
+        """`params` go to the estimator's `fit`. Two are for any estimator.
 
-        Those weights count in training, and not in the audit or the held-out scores.
+        `sample_weight` counts in training, and not in the audit or the held-out scores. The rows
+        of one of the `groups` are held out together, and do not vouch for each other.
         """
         if self.estimator is not None:
             check_estimator(self.estimator)
         self._columns: list[Any] = []
         X = self._checked(X, reset=True)
         readable = [" ".join(map(str, row)) for row in X] if self._are_tokens(X) else X
-        dataset, self.classes_ = _read(readable, y, as_list(self.text), as_list(self.keep))
+        groups = params.get("groups")
+        if not takes_groups(self.estimator):
+            params.pop("groups", None)
+        dataset, self.classes_ = _read(readable, y, groups, as_list(self.text), as_list(self.keep))
         if not dataset.columns and self.estimator is not None:
             # The estimator can use what looks like ids or stamps, such as addresses of pages.
-            dataset = _read(readable, y, as_text=list(dataset.ignored))[0]
+            dataset = _read(readable, y, groups, as_text=list(dataset.ignored))[0]
         seed = self.random_state
         if not isinstance(seed, int):
             seed = int(check_random_state(seed).randint(2**31))
@@ -122,7 +127,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             self.report_ = self.estimator_.report
             return self
 
-        views = featurizer.fit_transform(dataset.columns)
+        views = replace(featurizer.fit_transform(dataset.columns), groups=dataset.groups)
         spare = views if features_may_serve(dataset, self.estimator) else None
         learner = EstimatorLearner(
             self.estimator, X, len(dataset), self.classes_, spare, weights, params
@@ -160,6 +165,13 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
                 "Store your own estimator as you otherwise would."
             )
         return self.estimator_.save(folder)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """For one that was pickled when the schema was several values."""
+        if (encoder := state.get("_encoder")) and not isinstance(encoder[0], Schema):
+            featurizer, kinds, *parts = encoder
+            state["_encoder"] = Schema(dict(kinds), *parts), featurizer
+        super().__setstate__(state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimator_")
@@ -230,7 +242,7 @@ def _is_matrix(X: Any) -> bool:
 
 
 def _read(
-    X: Any, y: Any, as_text: Sequence[str], keep: Sequence[str] = ()
+    X: Any, y: Any, groups: Any, as_text: Sequence[str], keep: Sequence[str] = ()
 ) -> tuple[Dataset, np.ndarray]:
     """The data set with its classes in scikit-learn's order, and those classes."""
     if y is None:
@@ -245,7 +257,8 @@ def _read(
         check_classification_targets(known)
     if len(array) == 1:
         raise InputError("There is only 1 sample, and so only one class.")
-    dataset = read_dataset(X, y if hasattr(y, "__len__") else array, text=as_text, keep=keep)
+    labels = y if hasattr(y, "__len__") else array
+    dataset = read_dataset(X, labels, text=as_text, keep=keep, group=groups)
     classes = np.array(dataset.labels.values)
     if array.shape[1:] in ((), (1,)) and (array.dtype != object or classes.dtype.kind == "U"):
         classes = classes.astype(array.dtype)

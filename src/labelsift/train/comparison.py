@@ -91,7 +91,10 @@ def _unsettled(leader: Standing, other: Standing) -> str:
 
 
 def rank(
-    right: Mapping[str, np.ndarray], n_classes: int, noise_rate: float | None = None
+    right: Mapping[str, np.ndarray],
+    n_classes: int,
+    noise_rate: float | None = None,
+    groups: np.ndarray | None = None,
 ) -> tuple[Standing, ...]:
     """`right` holds for each model a mask of the rows on which it agrees with the label."""
     names = sorted(right, key=lambda name: -right[name].mean())
@@ -99,13 +102,13 @@ def rank(
     pairs = len(names) * (len(names) - 1) // 2
 
     def standing(name: str) -> Standing:
-        noisy, clean = intervals.accuracy(right[name]), None
+        noisy, clean = intervals.accuracy(right[name], groups), None
         if noise_rate is not None:
             ends = noisy.value, noisy.low, noisy.high
             clean = Estimate(*(clean_accuracy(end, noise_rate, n_classes) for end in ends))
         if name == names[0]:
             return Standing(name, noisy, clean_accuracy=clean)
-        pair = right[names[0]], right[name], pairs
+        pair = right[names[0]], right[name], pairs, groups
         behind, needed = intervals.difference(*pair), intervals.rows_to_separate(*pair)
         return Standing(name, noisy, behind, needed, clean)
 

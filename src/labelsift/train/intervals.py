@@ -49,7 +49,9 @@ def difference(
     return Estimate(value, max(centre - reach, -1.0), min(centre + reach, 1.0))
 
 
-def rows_to_separate(right: np.ndarray, other: np.ndarray, comparisons: int = 1) -> int | None:
+def rows_to_separate(
+    right: np.ndarray, other: np.ndarray, comparisons: int = 1, keys: np.ndarray | None = None
+) -> int | None:
     """The rows at which the interval of `difference` would exclude 0 four times in five, if the
     difference seen here is the true one. None where the two are level."""
     gap = float(right.mean() - other.mean())
@@ -58,7 +60,8 @@ def rows_to_separate(right: np.ndarray, other: np.ndarray, comparisons: int = 1)
     variance = float((right != other).mean()) - gap**2
     z = _z(comparisons) + NormalDist().inv_cdf(_POWER)
     # The second term is the interval's own half-count in each cell.
-    return math.ceil(z**2 * variance / gap**2 + 1 / abs(gap))
+    rows = z**2 * variance / gap**2 + 1 / abs(gap)
+    return math.ceil(rows * _design_effect(right.astype(int) - other, keys))
 
 
 def _design_effect(values: np.ndarray, keys: np.ndarray | None) -> float:

@@ -155,6 +155,13 @@ class Model:
     ) -> Self:
         return cls(list(classes), Schema.of(columns), featurizer, classifier, report)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """For a `RobustClassifier` that was pickled when the schema was several fields."""
+        if not isinstance(state["schema"], Schema):
+            parts = (state.pop(name, None) or {} for name in ("styles", "spans", "gaps", "widths"))
+            state["schema"] = Schema(dict(state["schema"]), *parts)
+        self.__dict__.update(state)
+
     def __repr__(self) -> str:
         return (
             f"<Model of {len(self.classes):,} classes from {len(self.schema.kinds):,} columns, "

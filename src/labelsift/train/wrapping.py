@@ -96,6 +96,12 @@ class EstimatorLearner:
         return model  # it stays the user's own
 
 
+def takes_groups(estimator: Any) -> bool:
+    """A search takes them among its further arguments, for its own folds."""
+    searches = hasattr(estimator, "cv") and not has_fit_parameter(estimator, WEIGHTS)
+    return searches or has_fit_parameter(estimator, "groups")
+
+
 def check_estimator(estimator: Any) -> None:
     if isinstance(estimator, type):
         raise InputError(f"estimator must be an instance, such as {estimator.__name__}().")
