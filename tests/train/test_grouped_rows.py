@@ -52,8 +52,9 @@ def test_chance_among_groups_does_not_pass_for_a_lead(command, tmp_path):
     table.to_parquet(tmp_path / "test.parquet")
     for name, predicted in models.items():
         predicted.rename("predicted").to_csv(tmp_path / f"{name}.csv", index=False)
-    words = "compare", "test.parquet", "a.csv", "b.csv", "--label", "label", "--group", "ward"
-    assert "within chance" in command(*words).stdout
+    words = "compare", "test.parquet", "a.csv", "b.csv", "--label", "label", "--group"
+    assert "within chance" in command(*words, "Ward").stdout
+    assert command(*words, "wing").stderr.count("\n") == 1
 
 
 def test_a_classifier_that_was_pickled_with_a_loose_schema_predicts_the_same(patients):

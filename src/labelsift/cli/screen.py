@@ -37,6 +37,11 @@ def over_the_limit(result: Audit, limit: float) -> str:
             "Too noisy: many rows are empty or cannot be read, so the noise rate cannot be shown "
             f"to be within {limit:.2%}."
         )
+    if result.noise_rate <= limit:
+        return (
+            f"Too noisy: the signal is weak, and the noise rate may be as high as "
+            f"{result.noise_rate_interval[1]:.0%}; the limit is {limit:.2%}. A review would tell."
+        )
     return f"Too noisy: the noise rate is about {result.noise_rate:.2%}; the limit is {limit:.2%}."
 
 
