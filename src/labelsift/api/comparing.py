@@ -12,9 +12,8 @@ from labelsift.data.agreement import agree_by_chance, agreement_if_renamed
 from labelsift.data.frames import check_order, is_frame, is_path, pandas_index
 from labelsift.data.hugging_face import is_hugging_face
 from labelsift.data.labels import labels_from_y
-from labelsift.data.names import find_name, listing
-from labelsift.data.nested import unnest_to
-from labelsift.data.partitions import group_codes, ids_that_fix_labels, split_names
+from labelsift.data.names import listing
+from labelsift.data.partitions import found_in, group_codes, ids_that_fix_labels, split_names
 from labelsift.data.reading import read_labels
 from labelsift.data.table import Table
 from labelsift.data.tasks import as_numbers
@@ -69,8 +68,7 @@ def compare(
         predicted, codes = read_predictions(given, str(name), table, labels, label, rows)
         notes += _checked(str(name), predicted[scored], codes[scored], given_codes[scored], labels)
         right[str(name)] = (codes == given_codes)[scored]
-    check_order(data, group, "group=")
-    groups = _groups(table, group, column, labels, notes)
+    groups = _groups(table, found_in(data, table, group, "group"), column, labels, notes)
     groups = None if groups is None else groups[rows][scored]
     standings = rank(right, len(labels.classes), noise_rate, groups)
     if noise_rate is not None and standings[0].accuracy.low > 1 - noise_rate:
@@ -86,9 +84,6 @@ def _groups(
     table: Table, group: Any, column: str | None, labels: Labels, notes: list[str]
 ) -> np.ndarray | None:
     """As asked or else, with a further note, by an id whose rows share their label."""
-    if isinstance(group, str):
-        unnest_to(table, [group])
-        group = find_name(group, table.cells, table.name)
     if group is not None or not (ids := ids_that_fix_labels(table, column, labels.codes)):
         return group_codes(table, group)
     name = min(ids, key=lambda name: ids[name].max())

@@ -12,7 +12,8 @@ from labelsift.common.families import dissolved, in_mixed_families, labelled_as_
 from labelsift.data import arrow, frames
 from labelsift.data.columns import make_column
 from labelsift.data.dataset import Column
-from labelsift.data.names import listing, name_words
+from labelsift.data.names import find_name, listing, name_words
+from labelsift.data.nested import unnest_to
 from labelsift.data.screening import is_id_name
 from labelsift.data.table import Table
 
@@ -61,6 +62,15 @@ def names_a_holdout(name: str) -> bool:
 def are_splits(folders: set[str]) -> bool:
     """Beside train and test there may be an extra, but a class may be called train too."""
     return 2 * sum(is_split_name(name) or name in _OTHER_SPLITS for name in folders) > len(folders)
+
+
+def found_in(data: Any, table: Table, chosen: Any, option: str) -> Any:
+    """A column's name as the table spells it, or values that are in the data's order."""
+    if isinstance(chosen, str):
+        unnest_to(table, [chosen])
+        return find_name(chosen, table.cells, table.name)
+    frames.check_order(data, chosen, f"{option}=")
+    return chosen
 
 
 def group_codes(table: Table, group: Any) -> np.ndarray | None:

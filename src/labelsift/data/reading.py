@@ -28,7 +28,7 @@ from labelsift.data.labels import label_notes, labels_from_column, labels_from_y
 from labelsift.data.limits import check_shape
 from labelsift.data.names import find_name
 from labelsift.data.nested import unnest, unnest_to
-from labelsift.data.partitions import group_codes, ids_that_fix_labels, split_names
+from labelsift.data.partitions import found_in, group_codes, ids_that_fix_labels, split_names
 from labelsift.data.source import fingerprint, unchanged_path
 from labelsift.data.table import Request, Table
 
@@ -109,7 +109,7 @@ def _read(
             raise InputError(f"The data have {table.rows:,} rows, but y has {count:,} labels.")
         check_order(data, y, "y")
     unnest(table, [*as_list(label), *named_columns(options)])
-    group, split = (_partition(data, table, options, key) for key in ("group", "split"))
+    group, split = (found_in(data, table, options.get(key), key) for key in ("group", "split"))
     groups, splits = group_codes(table, group), split_names(table, split, label)
     # Arrays cannot be stored, and the inputs do not depend on them.
     options = {k: v for k, v in options.items() if k not in PARTITIONS or isinstance(v, str)}
@@ -200,10 +200,3 @@ def read_table(data: Any, request: Request) -> Table:
         raise InputError(f"{table.name} has no sheets: --sheet is only for workbooks.")
     check_shape(table.rows, len(table.cells), table.name)
     return table
-
-
-def _partition(data: Any, table: Table, options: dict[str, Any], option: str) -> Any:
-    if isinstance(chosen := options.get(option), str):
-        return find_name(chosen, table.cells, table.name)
-    check_order(data, chosen, f"{option}=")
-    return chosen
