@@ -33,7 +33,7 @@ def test_groups_show_an_estimator_the_noise_that_they_share(patients):
 
 def test_a_search_still_gets_the_groups(patients):
     X, y, patient = patients
-    search = GridSearchCV(LogisticRegression(), {"C": [1]}, cv=GroupKFold(2))
+    search = GridSearchCV(LogisticRegression(), {"alpha": [1]}, cv=GroupKFold(2))
     assert labelsift.RobustClassifier(search).fit(X, y, groups=patient).estimator_.n_splits_ == 2
 
 

@@ -95,7 +95,7 @@ class Job:
         return make_column(table, name, kind, self.styles.get(name))
 
 
-_JUDGED = [field.name for field in fields(Judgement) if field.name != "beliefs"]
+_JUDGED = [field.name for field in fields(Judgement) if field.default is not None]
 
 
 def unpack_judgement(packed: bytes) -> Judgement:
